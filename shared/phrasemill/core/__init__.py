@@ -1,0 +1,1 @@
+"""Errors, options, the artifact store, corpus records and reading files."""

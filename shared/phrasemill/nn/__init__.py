@@ -1,0 +1,1 @@
+"""Tokenizers, the model contract, architectures, saved models and search."""

@@ -1,0 +1,50 @@
+"""The service through which callers put files into a server's store and take results out."""
+
+from collections.abc import Iterator
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.rpc import transfer
+from phrasemill.rpc.dispatch import Call, Service
+from phrasemill.rpc.host import Host
+from phrasemill.v1 import artifacts_pb2 as pb
+
+MAX_UPLOAD_BYTES = 200 * 2**30
+MAX_UPLOAD_FILES = 100
+
+
+class ArtifactService(Service):
+    descriptor = pb.DESCRIPTOR.services_by_name["ArtifactService"]
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def get_artifact(self, request: pb.GetArtifactRequest, call: Call) -> pb.GetArtifactResponse:
+        return pb.GetArtifactResponse(artifact=self._host.store.get(request.id))
+
+    def list_artifacts(self, request: pb.ListArtifactsRequest, call: Call) -> Iterator[pb.ListArtifactsResponse]:
+        return (pb.ListArtifactsResponse(artifact=each) for each in self._host.store if request.kind in ("", each.kind))
+
+    def delete_artifact(self, request: pb.DeleteArtifactRequest, call: Call) -> pb.DeleteArtifactResponse:
+        self._host.store.delete(request.id)
+        return pb.DeleteArtifactResponse()
+
+    def upload_artifact(self, requests: Iterator[pb.UploadArtifactRequest], call: Call) -> pb.UploadArtifactResponse:
+        manifest = next(requests, pb.UploadArtifactRequest()).manifest
+        if not 0 < len(manifest.files) <= MAX_UPLOAD_FILES:
+            raise InvalidInput(f"an upload starts with a manifest that lists 1 to {MAX_UPLOAD_FILES} files")
+        if sum(max(file.size, 0) for file in manifest.files) > MAX_UPLOAD_BYTES:
+            raise InvalidInput(f"an upload holds at most {MAX_UPLOAD_BYTES >> 30} GiB; split it into several files")
+        store = self._host.store
+        with store.draft() as draft:
+            transfer.write_chunks((request.chunk for request in requests), manifest, draft)
+            options = manifest.options if manifest.HasField("options") else None
+            artifact = store.publish(
+                draft, manifest.kind, inputs=manifest.inputs, options=options, counts=manifest.counts
+            )
+        return pb.UploadArtifactResponse(artifact=artifact)
+
+    def download_artifact(
+        self, request: pb.DownloadArtifactRequest, call: Call
+    ) -> Iterator[pb.DownloadArtifactResponse]:
+        files = sorted(self._host.store.folder(request.id).iterdir())
+        return (pb.DownloadArtifactResponse(chunk=chunk) for chunk in transfer.to_chunks(files))

@@ -1,0 +1,36 @@
+"""What a process gives to the service that it hosts."""
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from phrasemill.core.store import Store
+
+if TYPE_CHECKING:
+    from phrasemill.rpc.jobs import Jobs
+
+
+class Host:
+    """The store and the jobs open on first use, so that a plain call touches no disk."""
+
+    def __init__(self, name: str, *, jobs_at_once: int = 2, served: bool = False) -> None:
+        self._name, self._jobs_at_once, self._served = name, jobs_at_once, served
+        self._jobs: Jobs | None = None
+        self._lock = threading.Lock()
+
+    @cached_property
+    def store(self) -> Store:
+        return Store()
+
+    @property
+    def jobs(self) -> "Jobs":
+        from phrasemill.rpc.jobs import Jobs
+
+        with self._lock:
+            if self._jobs is None:
+                self._jobs = Jobs(self._name, self.store, at_once=self._jobs_at_once, served=self._served)
+            return self._jobs
+
+    def close(self) -> None:
+        if self._jobs is not None:
+            self._jobs.close()

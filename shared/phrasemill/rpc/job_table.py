@@ -1,0 +1,60 @@
+"""The jobs of one service, in SQLite. Several processes may share the table."""
+
+import sqlite3
+import threading
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import Message
+
+from phrasemill.core.errors import CannotProceed
+from phrasemill.v1.jobs_pb2 import Job
+
+FORMAT_VERSION = 1
+
+
+class JobTable:
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        if self._query("PRAGMA user_version")[0][0] > FORMAT_VERSION:
+            raise CannotProceed(f"{path} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
+        self._db.executescript(f"""
+            PRAGMA synchronous = NORMAL;
+            BEGIN IMMEDIATE;
+            CREATE TABLE IF NOT EXISTS jobs (
+                id TEXT PRIMARY KEY, job BLOB NOT NULL, request_type TEXT NOT NULL, request BLOB NOT NULL,
+                served INTEGER NOT NULL, cancel INTEGER NOT NULL DEFAULT 0
+            );
+            PRAGMA user_version = {FORMAT_VERSION};
+            COMMIT;
+        """)
+
+    def add(self, job: Job, request: Message, served: bool) -> None:
+        """Record a job as the newest, in place of an earlier try. `served` says that a server accepted it."""
+        row = (job.id, job.SerializeToString(), request.DESCRIPTOR.full_name, request.SerializeToString(), served)
+        self._query("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, 0)", *row)
+
+    def update(self, job: Job) -> None:
+        self._query("UPDATE jobs SET job = ? WHERE id = ?", job.SerializeToString(), job.id)
+
+    def get(self, job_id: str) -> Job | None:
+        rows = self._query("SELECT job FROM jobs WHERE id = ?", job_id)
+        return Job.FromString(rows[0][0]) if rows else None
+
+    def newest(self, limit: int) -> list[str]:
+        return [job_id for (job_id,) in self._query("SELECT id FROM jobs ORDER BY rowid DESC LIMIT ?", limit)]
+
+    def served_requests(self) -> list[tuple[str, str, bytes]]:
+        """The id, request type and request of each job that a server accepted and nobody cancelled."""
+        return self._query("SELECT id, request_type, request FROM jobs WHERE served AND NOT cancel ORDER BY rowid")
+
+    def ask_to_cancel(self, job_id: str) -> None:
+        self._query("UPDATE jobs SET cancel = 1 WHERE id = ?", job_id)
+
+    def should_cancel(self, job_id: str) -> bool:
+        return bool(self._query("SELECT 1 FROM jobs WHERE id = ? AND cancel", job_id))
+
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, parameters).fetchall()
