@@ -1,0 +1,5 @@
+"""`python -m phrasemill.cli`."""
+
+from phrasemill.cli.main import main
+
+main()

@@ -1,0 +1,38 @@
+"""The flags and the output that commands share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phrasemill.cli.progress import ProgressDisplay
+
+if TYPE_CHECKING:
+    from phrasemill.client import Client
+
+seed_option = click.option("--seed", type=int, help="Seed of every random choice.")
+set_option = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any option; repeatable.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+@contextmanager
+def connect() -> Iterator["Client"]:
+    """A client that shows its progress on standard error."""
+    from phrasemill.client import Client
+
+    with ProgressDisplay() as display, Client(on_progress=display.show) as client:
+        yield client
+
+
+def print_json(value: Any) -> None:
+    """Print plain data in which any part may be a message."""
+    from phrasemill.core.options import to_dict
+
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=to_dict))
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not the result."""
+    click.echo(message, err=True)

@@ -1,0 +1,73 @@
+"""The entry point. A command's module is imported only when it runs, and every error becomes one line."""
+
+import os
+import pkgutil
+import signal
+import sys
+
+import click
+
+COMMANDS = {
+    "demo": "Run both pipelines on a small built-in sample.",
+    "run": "Run a pipeline from files to a report.",
+    "clean": "Clean query logs or paraphrase pairs.",
+    "synthesize": "Have an LLM write paraphrases.",
+    "train": "Train a query model or a paraphraser.",
+    "generate": "Sample queries from a model.",
+    "paraphrase": "Paraphrase each line of a file.",
+    "score": "Score text with BLEU, chrF, TER and METEOR.",
+    "assess": "Compare generated queries with real ones.",
+    "review": "Make a blind review for raters, and tally their marks.",
+    "data": "Fetch public corpora, and manage stored artifacts.",
+    "jobs": "List, watch and cancel jobs.",
+    "serve": "Start one service.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(f"phrasemill.cli.{cmd_name}:{cmd_name}") if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="phrasemill")
+def cli() -> None:
+    """Synthetic search queries and small paraphrasers."""
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # With it, child processes abort now and then.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    sys.exit(_run())
+
+
+def _run() -> int:
+    try:
+        return int(cli.main(prog_name="phrasemill", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "phrasemill"
+        return _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+    except click.Abort:
+        return _fail("interrupted; the same command continues where this one stopped", 130)
+    except Exception as error:
+        from phrasemill.core.errors import explain
+
+        if os.environ.get("PHRASEMILL_DEBUG"):
+            raise
+        return _fail(str(explain(error)), 1)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"error: {message}", err=True)
+    return status

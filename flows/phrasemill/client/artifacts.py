@@ -1,0 +1,102 @@
+"""Getting files and artifacts to the service that needs them, and results back."""
+
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from phrasemill.client import wiring
+from phrasemill.client.connection import Connection
+from phrasemill.core import outputs, settings, store
+from phrasemill.core.errors import InvalidInput, NotFound, explain
+from phrasemill.rpc import transfer
+from phrasemill.v1 import artifacts_pb2 as pb
+from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
+
+Source = str | Path | pb.Artifact
+"""A local path, an artifact's id, or an artifact."""
+
+
+def check_source(source: str | Path) -> None:
+    """Refuse a file that is missing, unreadable or empty."""
+    path = Path(source)
+    if store.is_artifact_id(str(source)) and not path.exists():
+        return
+    if path.exists() and not path.is_file():
+        raise InvalidInput(f"{path} is not a regular file; name a file", "BAD_FILE")
+    try:
+        with path.open("rb") as file:
+            if not file.read(1):
+                raise InvalidInput(f"{path} is empty; name a file that has rows", "EMPTY_FILE")
+    except OSError as error:
+        raise explain(error) from None
+
+
+class ArtifactCalls(Connection):
+    def provide(self, service: str, source: Source) -> str:
+        """Make sure that the store of `service` has `source`, and return its id there.
+
+        A file is uploaded unless the store has the same one. An artifact is copied from another service if
+        the two do not share a store.
+        """
+        if isinstance(source, pb.Artifact):
+            source = source.id
+        elif not store.is_artifact_id(str(source)) or Path(source).exists():
+            check_source(source)
+            return self.upload(service, "file", [Path(source)]).id
+        if (artifact := self._lookup(service, str(source))) is None:
+            holder, artifact = self.locate(str(source))
+            artifact = self._send(service, artifact, self._chunks(holder, artifact))
+        return artifact.id
+
+    def upload(self, service: str, kind: str, files: list[Path]) -> pb.Artifact:
+        manifest = store.describe(kind, files)
+        return self._lookup(service, manifest.id) or self._send(service, manifest, transfer.to_chunks(files))
+
+    def locate(self, artifact_id: str) -> tuple[str, pb.Artifact]:
+        """A service whose store has the artifact, and its manifest."""
+        for service in self.store_holders():
+            if artifact := self._lookup(service, artifact_id):
+                return service, artifact
+        raise NotFound(f"no store has an artifact {artifact_id!r}; see `phrasemill data`", "NO_SUCH_ARTIFACT")
+
+    def download(self, artifact: str | pb.Artifact, folder: str | Path) -> None:
+        """Write an artifact's files into `folder`."""
+        service, manifest = self.locate(artifact if isinstance(artifact, str) else artifact.id)
+        with outputs.atomic_folder(Path(folder)) as draft:
+            transfer.write_chunks(self._chunks(service, manifest), manifest, draft)
+
+    @contextmanager
+    def opened(self, artifact: str | pb.Artifact) -> Iterator[Path]:
+        """A private local folder with an artifact's files, to be read only, until the block ends."""
+        service, manifest = self.locate(artifact if isinstance(artifact, str) else artifact.id)
+        if self.addresses[service] is None:
+            yield store.Store().folder(manifest.id)
+            return
+        with tempfile.TemporaryDirectory(dir=settings.home("downloads")) as folder:
+            transfer.write_chunks(self._chunks(service, manifest), manifest, Path(folder))
+            yield Path(folder)
+
+    def store_holders(self) -> list[str]:
+        """One service for each address that offers a store, the embedded one first."""
+        holders: dict[str, str] = {}
+        for name, each in wiring.SERVICES.items():
+            if each.offers_store:
+                holders.setdefault(self.addresses[name] or "", name)
+        return [holders[address] for address in sorted(holders)]
+
+    def _lookup(self, service: str, artifact_id: str) -> pb.Artifact | None:
+        try:
+            return self.stub(service, ArtifactServiceStub).GetArtifact(pb.GetArtifactRequest(id=artifact_id)).artifact
+        except NotFound:
+            return None
+
+    def _chunks(self, service: str, artifact: pb.Artifact) -> Iterator[pb.Chunk]:
+        parts = self.stub(service, ArtifactServiceStub).DownloadArtifact(pb.DownloadArtifactRequest(id=artifact.id))
+        return (part.chunk for part in parts)
+
+    def _send(self, service: str, manifest: pb.Artifact, chunks: Iterable[pb.Chunk]) -> pb.Artifact:
+        parts = (pb.UploadArtifactRequest(chunk=chunk) for chunk in chunks)
+        requests = itertools.chain([pb.UploadArtifactRequest(manifest=manifest)], parts)
+        return self.stub(service, ArtifactServiceStub).UploadArtifact(requests).artifact

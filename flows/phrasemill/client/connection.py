@@ -1,0 +1,69 @@
+"""The client's channels: one for each service, remote if it has an address and embedded if not."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
+
+from phrasemill.client import wiring
+from phrasemill.core.errors import InvalidInput
+from phrasemill.rpc.channels import Channel, LocalChannel, RemoteChannel
+from phrasemill.v1.jobs_pb2 import Job
+
+S = TypeVar("S")
+
+
+class Connection:
+    def __init__(
+        self,
+        address: str | Mapping[str, str] | None = None,
+        *,
+        token: str | None = None,
+        timeout: float | None = None,
+        on_progress: Callable[[Job], None] | None = None,
+    ) -> None:
+        """Connect lazily.
+
+        Args:
+            address: `HOST:PORT` for every call, or addresses by service name. A service without one takes
+                PHRASEMILL_<NAME>_ADDRESS, or else runs in this process.
+            token: The servers' token. The default is PHRASEMILL_TOKEN or, on loopback, the owner's own.
+            timeout: Seconds that one remote call may take.
+            on_progress: Called with a job each time that it changes.
+        """
+        given = dict.fromkeys(wiring.SERVICES, address) if isinstance(address, str) else dict(address or {})
+        if unknown := given.keys() - wiring.SERVICES.keys():
+            raise InvalidInput(f"unknown service {min(unknown)!r}; the services are {', '.join(wiring.SERVICES)}")
+        self.addresses = {
+            name: given.get(name) or os.environ.get(f"PHRASEMILL_{name.upper()}_ADDRESS") or None
+            for name in wiring.SERVICES
+        }
+        self.on_progress = on_progress or (lambda job: None)
+        self._token = token or os.environ.get("PHRASEMILL_TOKEN")
+        self._timeout = timeout
+        self._channels: dict[str, Channel] = {}
+        self._lock = threading.Lock()
+
+    def stub(self, service: str, cls: Callable[[Any], S]) -> S:
+        """A generated stub on the channel to `service`. Its calls raise `PhrasemillError`."""
+        with self._lock:
+            if service not in self._channels:
+                self._channels[service] = self._open(service)
+        return cls(self._channels[service])
+
+    def close(self) -> None:
+        """Close the channels, and stop the jobs of embedded services."""
+        while self._channels:
+            self._channels.popitem()[1].close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self, service: str) -> Channel:
+        if address := self.addresses[service]:
+            return RemoteChannel(service, address, self._token, os.environ.get("PHRASEMILL_CA_FILE"), self._timeout)
+        host, dispatcher = wiring.assemble(service)
+        return LocalChannel(dispatcher, host.close)

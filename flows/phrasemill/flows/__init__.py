@@ -1,0 +1,1 @@
+"""The Prefect flows, their recipes and their reports."""

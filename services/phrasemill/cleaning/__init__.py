@@ -1,0 +1,1 @@
+"""The cleaning service: from the files that people have to corpora."""

@@ -1,0 +1,1 @@
+"""The evaluation service: scores, checks of generated queries, and expert review."""

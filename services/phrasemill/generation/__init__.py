@@ -1,0 +1,1 @@
+"""The generation service: queries and paraphrases from trained models."""

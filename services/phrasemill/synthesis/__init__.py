@@ -1,0 +1,1 @@
+"""The synthesis service: paraphrases written by an LLM."""
