@@ -22,17 +22,36 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephrasemill/v1/assessment.proto\x12\rphrasemill.v1\"\x0f\n\rAssessRequest\"\x10\n\x0e\x41ssessResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephrasemill/v1/assessment.proto\x12\rphrasemill.v1\x1a\x1bphrasemill/v1/options.proto\"}\n\rAssessRequest\x12-\n\x07options\x18\x01 \x01(\x0b\x32\x1c.phrasemill.v1.AssessOptions\x12\x11\n\tgenerated\x18\x02 \x03(\t\x12\x0c\n\x04real\x18\x03 \x03(\t\x12\r\n\x05train\x18\x04 \x03(\t\x12\r\n\x05words\x18\x05 \x03(\t\"\xa5\x03\n\rAssessOptions\x12\x1a\n\x04seed\x18\x01 \x01(\rB\x07\xca\xf3\x18\x03\n\x01\x30H\x00\x88\x01\x01\x12\x38\n\x0bsample_size\x18\x02 \x01(\x05\x42\x1e\xca\xf3\x18\x1a\n\x06\x31\x30\x30\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00Y@\x19\x00\x00\x00\x00\x80\x84.AH\x01\x88\x01\x01\x12:\n\x0f\x63lassifier_size\x18\x03 \x01(\x05\x42\x1c\xca\xf3\x18\x18\n\x04\x31\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x88\xd3@H\x02\x88\x01\x01\x12\x36\n\nindex_size\x18\x04 \x01(\x05\x42\x1d\xca\xf3\x18\x19\n\x05\x31\x30\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00$@\x19\x00\x00\x00\x00\x00j\xf8@H\x03\x88\x01\x01\x12\x30\n\x06topics\x18\x05 \x01(\x05\x42\x1b\xca\xf3\x18\x17\n\x03\x32\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00@\x7f@H\x04\x88\x01\x01\x12$\n\nsave_index\x18\x06 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x05\x88\x01\x01\x12\x12\n\x05index\x18\x07 \x01(\tH\x06\x88\x01\x01\x42\x07\n\x05_seedB\x0e\n\x0c_sample_sizeB\x12\n\x10_classifier_sizeB\r\n\x0b_index_sizeB\t\n\x07_topicsB\r\n\x0b_save_indexB\x08\n\x06_index\"\xdf\x01\n\x0e\x41ssessResponse\x12&\n\x07\x66igures\x18\x01 \x03(\x0b\x32\x15.phrasemill.v1.Figure\x12\x10\n\x08\x66indings\x18\x02 \x03(\t\x12\r\n\x05notes\x18\x03 \x03(\t\x12\x17\n\x0fgenerated_count\x18\x04 \x01(\x03\x12\x16\n\x0eheld_out_count\x18\x05 \x01(\x03\x12\x17\n\x0freference_count\x18\x06 \x01(\x03\x12+\n\x07lengths\x18\x07 \x03(\x0b\x32\x1a.phrasemill.v1.LengthShare\x12\r\n\x05index\x18\x08 \x01(\t\"\x8b\x01\n\x06\x46igure\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x11\n\tgenerated\x18\x03 \x01(\x01\x12\x10\n\x08held_out\x18\x04 \x01(\x01\x12\x0f\n\x07\x66lagged\x18\x05 \x01(\x08\x12\x16\n\x0estandard_error\x18\x06 \x01(\x01\x12\x10\n\x08is_share\x18\x07 \x01(\x08\"A\n\x0bLengthShare\x12\r\n\x05words\x18\x01 \x01(\x05\x12\x11\n\tgenerated\x18\x02 \x01(\x01\x12\x10\n\x08held_out\x18\x03 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.assessment_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ASSESSREQUEST']._serialized_start=49
-  _globals['_ASSESSREQUEST']._serialized_end=64
-  _globals['_ASSESSRESPONSE']._serialized_start=66
-  _globals['_ASSESSRESPONSE']._serialized_end=82
+  _globals['_ASSESSOPTIONS'].fields_by_name['seed']._loaded_options = None
+  _globals['_ASSESSOPTIONS'].fields_by_name['seed']._serialized_options = b'\312\363\030\003\n\0010'
+  _globals['_ASSESSOPTIONS'].fields_by_name['sample_size']._loaded_options = None
+  _globals['_ASSESSOPTIONS'].fields_by_name['sample_size']._serialized_options = b'\312\363\030\032\n\006100000\021\000\000\000\000\000\000Y@\031\000\000\000\000\200\204.A'
+  _globals['_ASSESSOPTIONS'].fields_by_name['classifier_size']._loaded_options = None
+  _globals['_ASSESSOPTIONS'].fields_by_name['classifier_size']._serialized_options = b'\312\363\030\030\n\0041000\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\210\323@'
+  _globals['_ASSESSOPTIONS'].fields_by_name['index_size']._loaded_options = None
+  _globals['_ASSESSOPTIONS'].fields_by_name['index_size']._serialized_options = b'\312\363\030\031\n\00510000\021\000\000\000\000\000\000$@\031\000\000\000\000\000j\370@'
+  _globals['_ASSESSOPTIONS'].fields_by_name['topics']._loaded_options = None
+  _globals['_ASSESSOPTIONS'].fields_by_name['topics']._serialized_options = b'\312\363\030\027\n\003200\021\000\000\000\000\000\000\360?\031\000\000\000\000\000@\177@'
+  _globals['_ASSESSOPTIONS'].fields_by_name['save_index']._loaded_options = None
+  _globals['_ASSESSOPTIONS'].fields_by_name['save_index']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_ASSESSREQUEST']._serialized_start=78
+  _globals['_ASSESSREQUEST']._serialized_end=203
+  _globals['_ASSESSOPTIONS']._serialized_start=206
+  _globals['_ASSESSOPTIONS']._serialized_end=627
+  _globals['_ASSESSRESPONSE']._serialized_start=630
+  _globals['_ASSESSRESPONSE']._serialized_end=853
+  _globals['_FIGURE']._serialized_start=856
+  _globals['_FIGURE']._serialized_end=995
+  _globals['_LENGTHSHARE']._serialized_start=997
+  _globals['_LENGTHSHARE']._serialized_end=1062
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,30 +20,245 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class AssessRequest(_message.Message):
+    """One part of a request. The lists of all parts are joined; the options are those of the first part.
+    Queries are compared in NFKC form, in lower case and with single spaces. Blank ones are skipped.
+    """
+
     DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    GENERATED_FIELD_NUMBER: _builtins.int
+    REAL_FIELD_NUMBER: _builtins.int
+    TRAIN_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def options(self) -> Global___AssessOptions: ...
+    @_builtins.property
+    def generated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The queries to judge."""
+
+    @_builtins.property
+    def real(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Real queries that the generator never saw."""
+
+    @_builtins.property
+    def train(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The queries that the generator learned from. Without them, half of `real` takes their place."""
+
+    @_builtins.property
+    def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The words that count as words. Without them, a packaged English list."""
 
     def __init__(
         self,
+        *,
+        options: Global___AssessOptions | None = ...,
+        generated: _abc.Iterable[_builtins.str] | None = ...,
+        real: _abc.Iterable[_builtins.str] | None = ...,
+        train: _abc.Iterable[_builtins.str] | None = ...,
+        words: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generated", b"generated", "options", b"options", "real", b"real", "train", b"train", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssessRequest: _TypeAlias = AssessRequest  # noqa: Y015
 
 @_typing.final
-class AssessResponse(_message.Message):
+class AssessOptions(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
+
+    SEED_FIELD_NUMBER: _builtins.int
+    SAMPLE_SIZE_FIELD_NUMBER: _builtins.int
+    CLASSIFIER_SIZE_FIELD_NUMBER: _builtins.int
+    INDEX_SIZE_FIELD_NUMBER: _builtins.int
+    TOPICS_FIELD_NUMBER: _builtins.int
+    SAVE_INDEX_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    seed: _builtins.int
+    """Seeds the samples, the LSA fit and the classifier."""
+    sample_size: _builtins.int
+    """The most generated and the most held-out queries that the figures use. Copies are counted over all of them."""
+    classifier_size: _builtins.int
+    """The most queries of each kind that the classifier embeds. 0 skips it, and so needs no model."""
+    index_size: _builtins.int
+    """The most real queries that the LSA index holds."""
+    topics: _builtins.int
+    """LSA's number of topics."""
+    save_index: _builtins.bool
+    """Keep the LSA index in the service's store and return its id. It holds words of the real queries."""
+    index: _builtins.str
+    """The id of a kept index, to use in place of a new fit."""
+    def __init__(
+        self,
+        *,
+        seed: _builtins.int | None = ...,
+        sample_size: _builtins.int | None = ...,
+        classifier_size: _builtins.int | None = ...,
+        index_size: _builtins.int | None = ...,
+        topics: _builtins.int | None = ...,
+        save_index: _builtins.bool | None = ...,
+        index: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size", "_index", b"_index", "_index_size", b"_index_size", "_sample_size", b"_sample_size", "_save_index", b"_save_index", "_seed", b"_seed", "_topics", b"_topics", "classifier_size", b"classifier_size", "index", b"index", "index_size", b"index_size", "sample_size", b"sample_size", "save_index", b"save_index", "seed", b"seed", "topics", b"topics"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size", "_index", b"_index", "_index_size", b"_index_size", "_sample_size", b"_sample_size", "_save_index", b"_save_index", "_seed", b"_seed", "_topics", b"_topics", "classifier_size", b"classifier_size", "index", b"index", "index_size", b"index_size", "sample_size", b"sample_size", "save_index", b"save_index", "seed", b"seed", "topics", b"topics"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__classifier_size: _TypeAlias = _typing.Literal["classifier_size"]  # noqa: Y015
+    _WhichOneofArgType__classifier_size: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size"]  # noqa: Y015
+    _WhichOneofReturnType__index: _TypeAlias = _typing.Literal["index"]  # noqa: Y015
+    _WhichOneofArgType__index: _TypeAlias = _typing.Literal["_index", b"_index"]  # noqa: Y015
+    _WhichOneofReturnType__index_size: _TypeAlias = _typing.Literal["index_size"]  # noqa: Y015
+    _WhichOneofArgType__index_size: _TypeAlias = _typing.Literal["_index_size", b"_index_size"]  # noqa: Y015
+    _WhichOneofReturnType__sample_size: _TypeAlias = _typing.Literal["sample_size"]  # noqa: Y015
+    _WhichOneofArgType__sample_size: _TypeAlias = _typing.Literal["_sample_size", b"_sample_size"]  # noqa: Y015
+    _WhichOneofReturnType__save_index: _TypeAlias = _typing.Literal["save_index"]  # noqa: Y015
+    _WhichOneofArgType__save_index: _TypeAlias = _typing.Literal["_save_index", b"_save_index"]  # noqa: Y015
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__topics: _TypeAlias = _typing.Literal["topics"]  # noqa: Y015
+    _WhichOneofArgType__topics: _TypeAlias = _typing.Literal["_topics", b"_topics"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__classifier_size) -> _WhichOneofReturnType__classifier_size | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__index) -> _WhichOneofReturnType__index | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__index_size) -> _WhichOneofReturnType__index_size | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sample_size) -> _WhichOneofReturnType__sample_size | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__save_index) -> _WhichOneofReturnType__save_index | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__topics) -> _WhichOneofReturnType__topics | None: ...
+
+Global___AssessOptions: _TypeAlias = AssessOptions  # noqa: Y015
+
+@_typing.final
+class AssessResponse(_message.Message):
+    """Figures only: it holds no query and no word of one, so it may be shared."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIGURES_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    GENERATED_COUNT_FIELD_NUMBER: _builtins.int
+    HELD_OUT_COUNT_FIELD_NUMBER: _builtins.int
+    REFERENCE_COUNT_FIELD_NUMBER: _builtins.int
+    LENGTHS_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    generated_count: _builtins.int
+    """How many generated queries were sent."""
+    held_out_count: _builtins.int
+    """How many real queries the `held_out` figures stand for."""
+    reference_count: _builtins.int
+    """How many real queries both were compared with: `train`, or the other half of `real`."""
+    index: _builtins.str
+    """The id of the LSA index, if `save_index` or `index` was set."""
+    @_builtins.property
+    def figures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Figure]: ...
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the flagged figures mean, in plain words. Empty if none is flagged."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What limits the figures, such as a small sample or a check that could not run."""
+
+    @_builtins.property
+    def lengths(self) -> _containers.RepeatedCompositeFieldContainer[Global___LengthShare]:
+        """The share of queries with 1, 2, ... words. The last one takes all longer queries too."""
 
     def __init__(
         self,
+        *,
+        figures: _abc.Iterable[Global___Figure] | None = ...,
+        findings: _abc.Iterable[_builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        generated_count: _builtins.int = ...,
+        held_out_count: _builtins.int = ...,
+        reference_count: _builtins.int = ...,
+        lengths: _abc.Iterable[Global___LengthShare] | None = ...,
+        index: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "findings", b"findings", "generated_count", b"generated_count", "held_out_count", b"held_out_count", "index", b"index", "lengths", b"lengths", "notes", b"notes", "reference_count", b"reference_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+
+@_typing.final
+class Figure(_message.Message):
+    """One measure, taken of the generated queries and, in the same way, of held-out real ones."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    GENERATED_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
+    FLAGGED_FIELD_NUMBER: _builtins.int
+    STANDARD_ERROR_FIELD_NUMBER: _builtins.int
+    IS_SHARE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """A stable key, such as `copy_rate`."""
+    description: _builtins.str
+    """One line that says what is measured."""
+    generated: _builtins.float
+    held_out: _builtins.float
+    flagged: _builtins.bool
+    """The two differ by enough to matter, and by more than chance explains."""
+    standard_error: _builtins.float
+    """The standard error of the difference between the two."""
+    is_share: _builtins.bool
+    """The values are shares from 0 to 1, best shown as percentages."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        description: _builtins.str = ...,
+        generated: _builtins.float = ...,
+        held_out: _builtins.float = ...,
+        flagged: _builtins.bool = ...,
+        standard_error: _builtins.float = ...,
+        is_share: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "flagged", b"flagged", "generated", b"generated", "held_out", b"held_out", "is_share", b"is_share", "name", b"name", "standard_error", b"standard_error"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Figure: _TypeAlias = Figure  # noqa: Y015
+
+@_typing.final
+class LengthShare(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORDS_FIELD_NUMBER: _builtins.int
+    GENERATED_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
+    words: _builtins.int
+    """The length of a query, in words."""
+    generated: _builtins.float
+    held_out: _builtins.float
+    def __init__(
+        self,
+        *,
+        words: _builtins.int = ...,
+        generated: _builtins.float = ...,
+        held_out: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generated", b"generated", "held_out", b"held_out", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LengthShare: _TypeAlias = LengthShare  # noqa: Y015
