@@ -1,7 +1,161 @@
-"""Calls to the evaluation service."""
+"""Scoring through the evaluation service. Input of any length is sent in parts, so it may come from generators."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
 
 from phrasemill.client.connection import Connection
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import Options, build, resolve, update
+from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreRequest, ScoreResponse, ScoreStreamRequest, Segments
+
+References = Iterable[Sequence[str | None] | str]
+
+_PART_SEGMENTS = 4096
+_PART_BYTES = 4 << 20
 
 
 class ScoringCalls(Connection):
-    pass
+    def score(
+        self,
+        hypotheses: Iterable[str],
+        references: References,
+        metrics: Sequence[str] | None = None,
+        *,
+        sources: Iterable[str] | None = None,
+        options: Options[ScoreOptions] = None,
+        **settings: Any,
+    ) -> dict[str, Score]:
+        """Score one system. Returns a `Score` for each metric: `client.score(...)["bleu"].score`.
+
+        Args:
+            hypotheses: One text for each segment.
+            references: For each hypothesis, a list of its references, or just one.
+            metrics: Any of bleu, chrf, chrf++, ter and meteor.
+            sources: For each hypothesis, the text that it paraphrases. Adds the paraphrase checks and `copy_score`.
+            options: `ScoreOptions`, or its fields by name.
+            settings: More of those fields, such as `segments=True`, `confidence=True` or `bleu={"lowercase": True}`.
+        """
+        systems = {"hypotheses": hypotheses}
+        return self.compare(systems, references, metrics, sources=sources, options=options, **settings)["hypotheses"]
+
+    def compare(
+        self,
+        systems: Mapping[str, Iterable[str]],
+        references: References,
+        metrics: Sequence[str] | None = None,
+        *,
+        sources: Iterable[str] | None = None,
+        options: Options[ScoreOptions] = None,
+        **settings: Any,
+    ) -> dict[str, dict[str, Score]]:
+        """Score several systems' hypotheses, by name, and test each against the first. The rest is as in `score`."""
+        if not systems:
+            raise InvalidInput("there are no systems to compare; give at least one", "NO_SEGMENTS")
+        chosen = build(ScoreOptions, options)
+        update(chosen, {"metrics": metrics, **settings})
+        columns: list[tuple[str, Iterable[Any]]] = [*systems.items(), ("references", references)]
+        columns += [] if sources is None else [("sources", sources)]
+        advice = "give one of each for every segment: references[i] is the list of references for hypothesis i"
+        size = len(systems)
+        blocks = ((block[:size], block[size], list(chain(*block[size + 1 :]))) for block in in_step(columns, advice))
+        return dict(zip(systems, self.score_blocks(blocks, chosen), strict=True))
+
+    def score_blocks(
+        self, blocks: Iterable[tuple[list[list[str]], list[Any], list[str]]], options: ScoreOptions
+    ) -> list[dict[str, Score]]:
+        """Score runs of segments, each given as every system's hypotheses, the references, and any sources."""
+        stub, parts = self.stub("evaluation", EvaluationServiceStub), _parts(blocks)
+        options = resolve(build(ScoreOptions, options))
+        head = list(islice(parts, 2))
+        if len(head) < 2:
+            return _by_system(stub.Score(ScoreRequest(segments=head[0] if head else None, options=options)), options)
+        requests = (ScoreStreamRequest(segments=part, options=options) for part in chain(head, parts))
+        results: list[dict[str, Score]] = []
+        for message in stub.ScoreStream(requests):
+            scores = _by_system(message.total if message.HasField("total") else message.part, options)
+            results = results or [{name: Score() for name in each} for each in scores]
+            for whole, part in zip(results, scores, strict=True):
+                for name, score in part.items():
+                    whole[name].MergeFrom(score)
+        return results
+
+
+def in_step(columns: Sequence[tuple[str, Iterable[Any]]], advice: str) -> Iterator[list[list[Any]]]:
+    """Yield the next run of items from each named column. Unequal lengths are an error that gives both."""
+    for name, column in columns:
+        if isinstance(column, str | bytes | Mapping | set) or not isinstance(column, Iterable):
+            raise InvalidInput(f"{name} must be a list with an item for each segment, not a {type(column).__name__}")
+    readers, done = [iter(column) for _, column in columns], 0
+    while any(block := [list(islice(reader, _PART_SEGMENTS)) for reader in readers]):
+        for at, items in enumerate(block):
+            if len(items) != len(block[0]):
+                ours, theirs = (done + len(block[i]) + sum(1 for _ in readers[i]) for i in (0, at))
+                raise InvalidInput(
+                    f"the numbers of segments differ: {ours:,} in {columns[0][0]} but {theirs:,} in {columns[at][0]}; "
+                    + advice,
+                    "COUNT_MISMATCH",
+                )
+        done += len(block[0])
+        yield block
+
+
+def _parts(blocks: Iterable[tuple[list[list[str]], list[Any], list[str]]], done: int = 0) -> Iterator[Segments]:
+    for systems, references, sources in blocks:
+        part = _message(systems, references, sources, done)
+        if len(references) == 1 or part.ByteSize() <= _PART_BYTES:
+            yield part
+        else:
+            halves = (slice(len(references) // 2), slice(len(references) // 2, None))
+            yield from _parts([([each[h] for each in systems], references[h], sources[h]) for h in halves], done)
+        done += len(references)
+
+
+def _message(systems: list[list[str]], references: list[Any], sources: list[str], done: int) -> Segments:
+    try:
+        kinds = set(map(type, references))
+        if kinds <= {list, tuple} or kinds == {str}:
+            return _pack(systems, references, sources)
+    except (TypeError, ValueError):
+        pass
+    # Something is unusual or wrong, so go through the segments one by one.
+    groups = []
+    for at, group in enumerate(references):
+        several = isinstance(group, Iterable) and not isinstance(group, str | bytes | Mapping)
+        groups.append([text for text in (group if several else [group]) if text is not None])
+        roles = {"the hypothesis": [each[at] for each in systems], "a reference": groups[at]}
+        for role, texts in (roles | {"the source": sources[at : at + 1]}).items():
+            for text in texts:
+                _check_text(text, f"{role} of segment {done + at + 1}")
+    return _pack(systems, groups, sources)
+
+
+def _pack(systems: list[list[str]], references: list[Any], sources: list[str]) -> Segments:
+    part = Segments(hypotheses=systems[0], sources=sources)
+    for hypotheses in systems[1:]:
+        part.rivals.add(hypotheses=hypotheses)
+    if isinstance(references[0], str):
+        part.references.extend(references)
+    else:
+        part.references.extend(list(chain.from_iterable(references)))
+        if set(counts := list(map(len, references))) != {1}:
+            part.reference_counts.extend(counts)
+    return part
+
+
+def _check_text(text: object, place: str) -> None:
+    if not isinstance(text, str):
+        raise InvalidInput(f"{place} is a {type(text).__name__}; give a string", "NOT_TEXT")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(f"{place} holds a lone surrogate; decode the text as UTF-8", "NOT_TEXT") from None
+
+
+def _by_system(response: ScoreResponse, options: ScoreOptions) -> list[dict[str, Score]]:
+    """A proto map has no order, so put the metrics that were asked for first, in their order."""
+    asked = [name.lower() for name in options.metrics]
+    names = dict.fromkeys(asked + sorted(response.scores, reverse=True))
+    systems = [response.scores, *(rival.scores for rival in response.rivals)]
+    return [{name: scores[name] for name in names} for scores in systems]

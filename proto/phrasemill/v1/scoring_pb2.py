@@ -22,21 +22,96 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/scoring.proto\x12\rphrasemill.v1\"\x0e\n\x0cScoreRequest\"\x0f\n\rScoreResponse\"\x14\n\x12ScoreStreamRequest\"\x15\n\x13ScoreStreamResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/scoring.proto\x12\rphrasemill.v1\x1a\x1bphrasemill/v1/options.proto\"g\n\x0cScoreRequest\x12)\n\x08segments\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Segments\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.ScoreOptions\"\xba\x01\n\rScoreResponse\x12\x38\n\x06scores\x18\x01 \x03(\x0b\x32(.phrasemill.v1.ScoreResponse.ScoresEntry\x12*\n\x06rivals\x18\x02 \x03(\x0b\x32\x1a.phrasemill.v1.RivalScores\x1a\x43\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.phrasemill.v1.Score:\x02\x38\x01\"m\n\x12ScoreStreamRequest\x12)\n\x08segments\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Segments\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.ScoreOptions\"z\n\x13ScoreStreamResponse\x12,\n\x04part\x18\x01 \x01(\x0b\x32\x1c.phrasemill.v1.ScoreResponseH\x00\x12-\n\x05total\x18\x02 \x01(\x0b\x32\x1c.phrasemill.v1.ScoreResponseH\x00\x42\x06\n\x04kind\"\x83\x01\n\x08Segments\x12\x12\n\nhypotheses\x18\x01 \x03(\t\x12\x12\n\nreferences\x18\x02 \x03(\t\x12\x18\n\x10reference_counts\x18\x03 \x03(\r\x12\x0f\n\x07sources\x18\x04 \x03(\t\x12$\n\x06rivals\x18\x05 \x03(\x0b\x32\x14.phrasemill.v1.Rival\"\x1b\n\x05Rival\x12\x12\n\nhypotheses\x18\x01 \x03(\t\"\x8a\x01\n\x0bRivalScores\x12\x36\n\x06scores\x18\x01 \x03(\x0b\x32&.phrasemill.v1.RivalScores.ScoresEntry\x1a\x43\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.phrasemill.v1.Score:\x02\x38\x01\"\xed\x02\n\x05Score\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x11\n\tsignature\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x14\n\x07\x64\x65tails\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04note\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x17\n\ncopy_score\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12/\n\x08interval\x18\x07 \x01(\x0b\x32\x1d.phrasemill.v1.Score.Interval\x12\x14\n\x07p_value\x18\x08 \x01(\x01H\x03\x88\x01\x01\x12\x10\n\x08segments\x18\t \x03(\x01\x12\x1e\n\x11segment_signature\x18\n \x01(\tH\x04\x88\x01\x01\x1a\x33\n\x08Interval\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x0c\n\x04high\x18\x02 \x01(\x01\x12\x0c\n\x04mean\x18\x03 \x01(\x01\x42\n\n\x08_detailsB\x07\n\x05_noteB\r\n\x0b_copy_scoreB\n\n\x08_p_valueB\x14\n\x12_segment_signature\"\xbd\x04\n\x0cScoreOptions\x12$\n\x07metrics\x18\x01 \x03(\tB\x13\xca\xf3\x18\x0f\n\rbleu,chrf,ter\x12\"\n\x08segments\x18\x02 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x00\x88\x01\x01\x12$\n\nconfidence\x18\x03 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x01\x88\x01\x01\x12\x42\n\x04test\x18\x04 \x01(\tB/\xca\xf3\x18+\n\tbootstrap\"\tbootstrap\"\rrandomization\"\x04noneH\x02\x88\x01\x01\x12\x34\n\tresamples\x18\x05 \x01(\rB\x1c\xca\xf3\x18\x18\n\x04\x31\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\x00@\x19\x00\x00\x00\x00\x00j\xf8@H\x03\x88\x01\x01\x12\x32\n\x06trials\x18\x06 \x01(\rB\x1d\xca\xf3\x18\x19\n\x05\x31\x30\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00j\xf8@H\x04\x88\x01\x01\x12\x1e\n\x04seed\x18\x07 \x01(\x04\x42\x0b\xca\xf3\x18\x07\n\x05\x31\x32\x33\x34\x35H\x05\x88\x01\x01\x12 \n\x07meaning\x18\x08 \x01(\x08\x42\n\xca\xf3\x18\x06\n\x04trueH\x06\x88\x01\x01\x12(\n\x04\x62leu\x18\t \x01(\x0b\x32\x1a.phrasemill.v1.BleuOptions\x12(\n\x04\x63hrf\x18\n \x01(\x0b\x32\x1a.phrasemill.v1.ChrfOptions\x12&\n\x03ter\x18\x0b \x01(\x0b\x32\x19.phrasemill.v1.TerOptionsB\x0b\n\t_segmentsB\r\n\x0b_confidenceB\x07\n\x05_testB\x0c\n\n_resamplesB\t\n\x07_trialsB\x07\n\x05_seedB\n\n\x08_meaning\"\x91\x03\n\x0b\x42leuOptions\x12#\n\tlowercase\x18\x01 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x00\x88\x01\x01\x12 \n\x08tokenize\x18\x02 \x01(\tB\t\xca\xf3\x18\x05\n\x03\x31\x33\x61H\x01\x88\x01\x01\x12>\n\rsmooth_method\x18\x03 \x01(\tB\"\xca\xf3\x18\x1e\n\x03\x65xp\"\x03\x65xp\"\x05\x66loor\"\x05\x61\x64\x64-k\"\x04noneH\x02\x88\x01\x01\x12\x31\n\x0csmooth_value\x18\x04 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00@\x8f@H\x03\x88\x01\x01\x12\x37\n\x0fmax_ngram_order\x18\x05 \x01(\rB\x19\xca\xf3\x18\x15\n\x01\x34\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00@@H\x04\x88\x01\x01\x12)\n\x0f\x65\x66\x66\x65\x63tive_order\x18\x06 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x05\x88\x01\x01\x42\x0c\n\n_lowercaseB\x0b\n\t_tokenizeB\x10\n\x0e_smooth_methodB\x0f\n\r_smooth_valueB\x12\n\x10_max_ngram_orderB\x12\n\x10_effective_order\"\xed\x02\n\x0b\x43hrfOptions\x12\x32\n\nchar_order\x18\x01 \x01(\rB\x19\xca\xf3\x18\x15\n\x01\x36\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00@@H\x00\x88\x01\x01\x12\x32\n\nword_order\x18\x02 \x01(\rB\x19\xca\xf3\x18\x15\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00@@H\x01\x88\x01\x01\x12,\n\x04\x62\x65ta\x18\x03 \x01(\rB\x19\xca\xf3\x18\x15\n\x01\x32\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00@\x8f@H\x02\x88\x01\x01\x12#\n\tlowercase\x18\x04 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x03\x88\x01\x01\x12$\n\nwhitespace\x18\x05 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x04\x88\x01\x01\x12\'\n\reps_smoothing\x18\x06 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x05\x88\x01\x01\x42\r\n\x0b_char_orderB\r\n\x0b_word_orderB\x07\n\x05_betaB\x0c\n\n_lowercaseB\r\n\x0b_whitespaceB\x10\n\x0e_eps_smoothing\"\xea\x01\n\nTerOptions\x12$\n\nnormalized\x18\x01 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x00\x88\x01\x01\x12\"\n\x08no_punct\x18\x02 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x01\x88\x01\x01\x12\'\n\rasian_support\x18\x03 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x02\x88\x01\x01\x12(\n\x0e\x63\x61se_sensitive\x18\x04 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x03\x88\x01\x01\x42\r\n\x0b_normalizedB\x0b\n\t_no_punctB\x10\n\x0e_asian_supportB\x11\n\x0f_case_sensitiveb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.scoring_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCOREREQUEST']._serialized_start=46
-  _globals['_SCOREREQUEST']._serialized_end=60
-  _globals['_SCORERESPONSE']._serialized_start=62
-  _globals['_SCORERESPONSE']._serialized_end=77
-  _globals['_SCORESTREAMREQUEST']._serialized_start=79
-  _globals['_SCORESTREAMREQUEST']._serialized_end=99
-  _globals['_SCORESTREAMRESPONSE']._serialized_start=101
-  _globals['_SCORESTREAMRESPONSE']._serialized_end=122
+  _globals['_SCORERESPONSE_SCORESENTRY']._loaded_options = None
+  _globals['_SCORERESPONSE_SCORESENTRY']._serialized_options = b'8\001'
+  _globals['_RIVALSCORES_SCORESENTRY']._loaded_options = None
+  _globals['_RIVALSCORES_SCORESENTRY']._serialized_options = b'8\001'
+  _globals['_SCOREOPTIONS'].fields_by_name['metrics']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['metrics']._serialized_options = b'\312\363\030\017\n\rbleu,chrf,ter'
+  _globals['_SCOREOPTIONS'].fields_by_name['segments']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['segments']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_SCOREOPTIONS'].fields_by_name['confidence']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['confidence']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_SCOREOPTIONS'].fields_by_name['test']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['test']._serialized_options = b'\312\363\030+\n\tbootstrap\"\tbootstrap\"\rrandomization\"\004none'
+  _globals['_SCOREOPTIONS'].fields_by_name['resamples']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['resamples']._serialized_options = b'\312\363\030\030\n\0041000\021\000\000\000\000\000\000\000@\031\000\000\000\000\000j\370@'
+  _globals['_SCOREOPTIONS'].fields_by_name['trials']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['trials']._serialized_options = b'\312\363\030\031\n\00510000\021\000\000\000\000\000\000\360?\031\000\000\000\000\000j\370@'
+  _globals['_SCOREOPTIONS'].fields_by_name['seed']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['seed']._serialized_options = b'\312\363\030\007\n\00512345'
+  _globals['_SCOREOPTIONS'].fields_by_name['meaning']._loaded_options = None
+  _globals['_SCOREOPTIONS'].fields_by_name['meaning']._serialized_options = b'\312\363\030\006\n\004true'
+  _globals['_BLEUOPTIONS'].fields_by_name['lowercase']._loaded_options = None
+  _globals['_BLEUOPTIONS'].fields_by_name['lowercase']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_BLEUOPTIONS'].fields_by_name['tokenize']._loaded_options = None
+  _globals['_BLEUOPTIONS'].fields_by_name['tokenize']._serialized_options = b'\312\363\030\005\n\00313a'
+  _globals['_BLEUOPTIONS'].fields_by_name['smooth_method']._loaded_options = None
+  _globals['_BLEUOPTIONS'].fields_by_name['smooth_method']._serialized_options = b'\312\363\030\036\n\003exp\"\003exp\"\005floor\"\005add-k\"\004none'
+  _globals['_BLEUOPTIONS'].fields_by_name['smooth_value']._loaded_options = None
+  _globals['_BLEUOPTIONS'].fields_by_name['smooth_value']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000@\217@'
+  _globals['_BLEUOPTIONS'].fields_by_name['max_ngram_order']._loaded_options = None
+  _globals['_BLEUOPTIONS'].fields_by_name['max_ngram_order']._serialized_options = b'\312\363\030\025\n\0014\021\000\000\000\000\000\000\360?\031\000\000\000\000\000\000@@'
+  _globals['_BLEUOPTIONS'].fields_by_name['effective_order']._loaded_options = None
+  _globals['_BLEUOPTIONS'].fields_by_name['effective_order']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_CHRFOPTIONS'].fields_by_name['char_order']._loaded_options = None
+  _globals['_CHRFOPTIONS'].fields_by_name['char_order']._serialized_options = b'\312\363\030\025\n\0016\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000@@'
+  _globals['_CHRFOPTIONS'].fields_by_name['word_order']._loaded_options = None
+  _globals['_CHRFOPTIONS'].fields_by_name['word_order']._serialized_options = b'\312\363\030\025\n\0010\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000@@'
+  _globals['_CHRFOPTIONS'].fields_by_name['beta']._loaded_options = None
+  _globals['_CHRFOPTIONS'].fields_by_name['beta']._serialized_options = b'\312\363\030\025\n\0012\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000@\217@'
+  _globals['_CHRFOPTIONS'].fields_by_name['lowercase']._loaded_options = None
+  _globals['_CHRFOPTIONS'].fields_by_name['lowercase']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_CHRFOPTIONS'].fields_by_name['whitespace']._loaded_options = None
+  _globals['_CHRFOPTIONS'].fields_by_name['whitespace']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_CHRFOPTIONS'].fields_by_name['eps_smoothing']._loaded_options = None
+  _globals['_CHRFOPTIONS'].fields_by_name['eps_smoothing']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_TEROPTIONS'].fields_by_name['normalized']._loaded_options = None
+  _globals['_TEROPTIONS'].fields_by_name['normalized']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_TEROPTIONS'].fields_by_name['no_punct']._loaded_options = None
+  _globals['_TEROPTIONS'].fields_by_name['no_punct']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_TEROPTIONS'].fields_by_name['asian_support']._loaded_options = None
+  _globals['_TEROPTIONS'].fields_by_name['asian_support']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_TEROPTIONS'].fields_by_name['case_sensitive']._loaded_options = None
+  _globals['_TEROPTIONS'].fields_by_name['case_sensitive']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_SCOREREQUEST']._serialized_start=75
+  _globals['_SCOREREQUEST']._serialized_end=178
+  _globals['_SCORERESPONSE']._serialized_start=181
+  _globals['_SCORERESPONSE']._serialized_end=367
+  _globals['_SCORERESPONSE_SCORESENTRY']._serialized_start=300
+  _globals['_SCORERESPONSE_SCORESENTRY']._serialized_end=367
+  _globals['_SCORESTREAMREQUEST']._serialized_start=369
+  _globals['_SCORESTREAMREQUEST']._serialized_end=478
+  _globals['_SCORESTREAMRESPONSE']._serialized_start=480
+  _globals['_SCORESTREAMRESPONSE']._serialized_end=602
+  _globals['_SEGMENTS']._serialized_start=605
+  _globals['_SEGMENTS']._serialized_end=736
+  _globals['_RIVAL']._serialized_start=738
+  _globals['_RIVAL']._serialized_end=765
+  _globals['_RIVALSCORES']._serialized_start=768
+  _globals['_RIVALSCORES']._serialized_end=906
+  _globals['_RIVALSCORES_SCORESENTRY']._serialized_start=300
+  _globals['_RIVALSCORES_SCORESENTRY']._serialized_end=367
+  _globals['_SCORE']._serialized_start=909
+  _globals['_SCORE']._serialized_end=1274
+  _globals['_SCORE_INTERVAL']._serialized_start=1153
+  _globals['_SCORE_INTERVAL']._serialized_end=1204
+  _globals['_SCOREOPTIONS']._serialized_start=1277
+  _globals['_SCOREOPTIONS']._serialized_end=1850
+  _globals['_BLEUOPTIONS']._serialized_start=1853
+  _globals['_BLEUOPTIONS']._serialized_end=2254
+  _globals['_CHRFOPTIONS']._serialized_start=2257
+  _globals['_CHRFOPTIONS']._serialized_end=2622
+  _globals['_TEROPTIONS']._serialized_start=2625
+  _globals['_TEROPTIONS']._serialized_end=2859
 # @@protoc_insertion_point(module_scope)

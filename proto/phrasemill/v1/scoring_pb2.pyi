@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -20,12 +22,21 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class ScoreRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def segments(self) -> Global___Segments: ...
+    @_builtins.property
+    def options(self) -> Global___ScoreOptions: ...
     def __init__(
         self,
+        *,
+        segments: Global___Segments | None = ...,
+        options: Global___ScoreOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "segments", b"segments"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "segments", b"segments"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -35,12 +46,46 @@ Global___ScoreRequest: _TypeAlias = ScoreRequest  # noqa: Y015
 class ScoreResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ScoresEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Score: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Score | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SCORES_FIELD_NUMBER: _builtins.int
+    RIVALS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scores(self) -> _containers.MessageMap[_builtins.str, Global___Score]:
+        """By metric. With sources, also `self_bleu`, `ibleu`, `copy_rate` and `meaning`."""
+
+    @_builtins.property
+    def rivals(self) -> _containers.RepeatedCompositeFieldContainer[Global___RivalScores]:
+        """The same for each rival, in order."""
+
     def __init__(
         self,
+        *,
+        scores: _abc.Mapping[_builtins.str, Global___Score] | None = ...,
+        rivals: _abc.Iterable[Global___RivalScores] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rivals", b"rivals", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -50,12 +95,25 @@ Global___ScoreResponse: _TypeAlias = ScoreResponse  # noqa: Y015
 class ScoreStreamRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def segments(self) -> Global___Segments:
+        """Every part has the same rivals, and either all have sources or none does."""
+
+    @_builtins.property
+    def options(self) -> Global___ScoreOptions:
+        """Read from the first part only."""
+
     def __init__(
         self,
+        *,
+        segments: Global___Segments | None = ...,
+        options: Global___ScoreOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "segments", b"segments"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "segments", b"segments"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -65,13 +123,492 @@ Global___ScoreStreamRequest: _TypeAlias = ScoreStreamRequest  # noqa: Y015
 class ScoreStreamResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    PART_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def part(self) -> Global___ScoreResponse:
+        """With the option `segments`, the next segments' scores, and nothing else."""
+
+    @_builtins.property
+    def total(self) -> Global___ScoreResponse:
+        """The last message: everything but the segments' scores."""
+
     def __init__(
         self,
+        *,
+        part: Global___ScoreResponse | None = ...,
+        total: Global___ScoreResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "part", b"part", "total", b"total"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "part", b"part", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["part", "total"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+
+Global___ScoreStreamResponse: _TypeAlias = ScoreStreamResponse  # noqa: Y015
+
+@_typing.final
+class Segments(_message.Message):
+    """Segments in columns, which protobuf moves several times faster than a message for each."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HYPOTHESES_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
+    REFERENCE_COUNTS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    RIVALS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def hypotheses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def references(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The references of the first hypothesis, then those of the second, and so on.
+        A blank one beside a real one counts as missing.
+        """
+
+    @_builtins.property
+    def reference_counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """How many references each hypothesis has. Leave it out when each has one."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The text that each hypothesis paraphrases. Sources turn on the paraphrase checks."""
+
+    @_builtins.property
+    def rivals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rival]:
+        """Other systems' outputs for the same segments. Each is tested against `hypotheses`."""
+
+    def __init__(
+        self,
+        *,
+        hypotheses: _abc.Iterable[_builtins.str] | None = ...,
+        references: _abc.Iterable[_builtins.str] | None = ...,
+        reference_counts: _abc.Iterable[_builtins.int] | None = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
+        rivals: _abc.Iterable[Global___Rival] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypotheses", b"hypotheses", "reference_counts", b"reference_counts", "references", b"references", "rivals", b"rivals", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ScoreStreamResponse: _TypeAlias = ScoreStreamResponse  # noqa: Y015
+Global___Segments: _TypeAlias = Segments  # noqa: Y015
+
+@_typing.final
+class Rival(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HYPOTHESES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def hypotheses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        hypotheses: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hypotheses", b"hypotheses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rival: _TypeAlias = Rival  # noqa: Y015
+
+@_typing.final
+class RivalScores(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ScoresEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Score: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Score | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SCORES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scores(self) -> _containers.MessageMap[_builtins.str, Global___Score]: ...
+    def __init__(
+        self,
+        *,
+        scores: _abc.Mapping[_builtins.str, Global___Score] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RivalScores: _TypeAlias = RivalScores  # noqa: Y015
+
+@_typing.final
+class Score(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Interval(_message.Message):
+        """A 95% bootstrap interval, and the mean of the resampled scores."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        LOW_FIELD_NUMBER: _builtins.int
+        HIGH_FIELD_NUMBER: _builtins.int
+        MEAN_FIELD_NUMBER: _builtins.int
+        low: _builtins.float
+        high: _builtins.float
+        mean: _builtins.float
+        def __init__(
+            self,
+            *,
+            low: _builtins.float = ...,
+            high: _builtins.float = ...,
+            mean: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["high", b"high", "low", b"low", "mean", b"mean"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SCORE_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    COPY_SCORE_FIELD_NUMBER: _builtins.int
+    INTERVAL_FIELD_NUMBER: _builtins.int
+    P_VALUE_FIELD_NUMBER: _builtins.int
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    SEGMENT_SIGNATURE_FIELD_NUMBER: _builtins.int
+    score: _builtins.float
+    """The corpus score, on a 0-100 scale."""
+    signature: _builtins.str
+    """The settings behind the score. For BLEU, chrF and TER it is sacreBLEU's."""
+    name: _builtins.str
+    """The name to print, such as `chrF2++`."""
+    details: _builtins.str
+    """For BLEU, the precisions, brevity penalty and lengths."""
+    note: _builtins.str
+    """Why the score may surprise."""
+    copy_score: _builtins.float
+    """With sources: the score of a system that copies its input."""
+    p_value: _builtins.float
+    """For a rival: the p-value of its difference from the first system."""
+    segment_signature: _builtins.str
+    """Their signature. Segment BLEU always uses the effective order."""
+    @_builtins.property
+    def interval(self) -> Global___Score.Interval: ...
+    @_builtins.property
+    def segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """With the option `segments`: each segment's score."""
+
+    def __init__(
+        self,
+        *,
+        score: _builtins.float = ...,
+        signature: _builtins.str = ...,
+        name: _builtins.str = ...,
+        details: _builtins.str | None = ...,
+        note: _builtins.str | None = ...,
+        copy_score: _builtins.float | None = ...,
+        interval: Global___Score.Interval | None = ...,
+        p_value: _builtins.float | None = ...,
+        segments: _abc.Iterable[_builtins.float] | None = ...,
+        segment_signature: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "interval", b"interval", "note", b"note", "p_value", b"p_value", "segment_signature", b"segment_signature"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "score", b"score", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__copy_score: _TypeAlias = _typing.Literal["copy_score"]  # noqa: Y015
+    _WhichOneofArgType__copy_score: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score"]  # noqa: Y015
+    _WhichOneofReturnType__details: _TypeAlias = _typing.Literal["details"]  # noqa: Y015
+    _WhichOneofArgType__details: _TypeAlias = _typing.Literal["_details", b"_details"]  # noqa: Y015
+    _WhichOneofReturnType__note: _TypeAlias = _typing.Literal["note"]  # noqa: Y015
+    _WhichOneofArgType__note: _TypeAlias = _typing.Literal["_note", b"_note"]  # noqa: Y015
+    _WhichOneofReturnType__p_value: _TypeAlias = _typing.Literal["p_value"]  # noqa: Y015
+    _WhichOneofArgType__p_value: _TypeAlias = _typing.Literal["_p_value", b"_p_value"]  # noqa: Y015
+    _WhichOneofReturnType__segment_signature: _TypeAlias = _typing.Literal["segment_signature"]  # noqa: Y015
+    _WhichOneofArgType__segment_signature: _TypeAlias = _typing.Literal["_segment_signature", b"_segment_signature"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__copy_score) -> _WhichOneofReturnType__copy_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__details) -> _WhichOneofReturnType__details | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__note) -> _WhichOneofReturnType__note | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__p_value) -> _WhichOneofReturnType__p_value | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__segment_signature) -> _WhichOneofReturnType__segment_signature | None: ...
+
+Global___Score: _TypeAlias = Score  # noqa: Y015
+
+@_typing.final
+class ScoreOptions(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    METRICS_FIELD_NUMBER: _builtins.int
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    TEST_FIELD_NUMBER: _builtins.int
+    RESAMPLES_FIELD_NUMBER: _builtins.int
+    TRIALS_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    MEANING_FIELD_NUMBER: _builtins.int
+    BLEU_FIELD_NUMBER: _builtins.int
+    CHRF_FIELD_NUMBER: _builtins.int
+    TER_FIELD_NUMBER: _builtins.int
+    segments: _builtins.bool
+    """Also score each segment."""
+    confidence: _builtins.bool
+    """Add bootstrap intervals. The paired bootstrap always does."""
+    test: _builtins.str
+    """The paired test of each rival."""
+    resamples: _builtins.int
+    """Bootstrap resamples."""
+    trials: _builtins.int
+    """Trials of approximate randomization."""
+    seed: _builtins.int
+    meaning: _builtins.bool
+    """With sources, also measure the meaning kept. This loads a sentence encoder."""
+    @_builtins.property
+    def metrics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of bleu, chrf, chrf++, ter and meteor."""
+
+    @_builtins.property
+    def bleu(self) -> Global___BleuOptions: ...
+    @_builtins.property
+    def chrf(self) -> Global___ChrfOptions: ...
+    @_builtins.property
+    def ter(self) -> Global___TerOptions: ...
+    def __init__(
+        self,
+        *,
+        metrics: _abc.Iterable[_builtins.str] | None = ...,
+        segments: _builtins.bool | None = ...,
+        confidence: _builtins.bool | None = ...,
+        test: _builtins.str | None = ...,
+        resamples: _builtins.int | None = ...,
+        trials: _builtins.int | None = ...,
+        seed: _builtins.int | None = ...,
+        meaning: _builtins.bool | None = ...,
+        bleu: Global___BleuOptions | None = ...,
+        chrf: Global___ChrfOptions | None = ...,
+        ter: Global___TerOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "meaning", b"meaning", "resamples", b"resamples", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "meaning", b"meaning", "metrics", b"metrics", "resamples", b"resamples", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
+    _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__meaning: _TypeAlias = _typing.Literal["meaning"]  # noqa: Y015
+    _WhichOneofArgType__meaning: _TypeAlias = _typing.Literal["_meaning", b"_meaning"]  # noqa: Y015
+    _WhichOneofReturnType__resamples: _TypeAlias = _typing.Literal["resamples"]  # noqa: Y015
+    _WhichOneofArgType__resamples: _TypeAlias = _typing.Literal["_resamples", b"_resamples"]  # noqa: Y015
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__segments: _TypeAlias = _typing.Literal["segments"]  # noqa: Y015
+    _WhichOneofArgType__segments: _TypeAlias = _typing.Literal["_segments", b"_segments"]  # noqa: Y015
+    _WhichOneofReturnType__test: _TypeAlias = _typing.Literal["test"]  # noqa: Y015
+    _WhichOneofArgType__test: _TypeAlias = _typing.Literal["_test", b"_test"]  # noqa: Y015
+    _WhichOneofReturnType__trials: _TypeAlias = _typing.Literal["trials"]  # noqa: Y015
+    _WhichOneofArgType__trials: _TypeAlias = _typing.Literal["_trials", b"_trials"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__meaning) -> _WhichOneofReturnType__meaning | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resamples) -> _WhichOneofReturnType__resamples | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__segments) -> _WhichOneofReturnType__segments | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__test) -> _WhichOneofReturnType__test | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__trials) -> _WhichOneofReturnType__trials | None: ...
+
+Global___ScoreOptions: _TypeAlias = ScoreOptions  # noqa: Y015
+
+@_typing.final
+class BleuOptions(_message.Message):
+    """The arguments of `sacrebleu.BLEU`. Self-BLEU and iBLEU use them too."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOWERCASE_FIELD_NUMBER: _builtins.int
+    TOKENIZE_FIELD_NUMBER: _builtins.int
+    SMOOTH_METHOD_FIELD_NUMBER: _builtins.int
+    SMOOTH_VALUE_FIELD_NUMBER: _builtins.int
+    MAX_NGRAM_ORDER_FIELD_NUMBER: _builtins.int
+    EFFECTIVE_ORDER_FIELD_NUMBER: _builtins.int
+    lowercase: _builtins.bool
+    tokenize: _builtins.str
+    smooth_method: _builtins.str
+    smooth_value: _builtins.float
+    """For floor and add-k; unset, sacreBLEU's default for the method."""
+    max_ngram_order: _builtins.int
+    effective_order: _builtins.bool
+    def __init__(
+        self,
+        *,
+        lowercase: _builtins.bool | None = ...,
+        tokenize: _builtins.str | None = ...,
+        smooth_method: _builtins.str | None = ...,
+        smooth_value: _builtins.float | None = ...,
+        max_ngram_order: _builtins.int | None = ...,
+        effective_order: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order", "_lowercase", b"_lowercase", "_max_ngram_order", b"_max_ngram_order", "_smooth_method", b"_smooth_method", "_smooth_value", b"_smooth_value", "_tokenize", b"_tokenize", "effective_order", b"effective_order", "lowercase", b"lowercase", "max_ngram_order", b"max_ngram_order", "smooth_method", b"smooth_method", "smooth_value", b"smooth_value", "tokenize", b"tokenize"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order", "_lowercase", b"_lowercase", "_max_ngram_order", b"_max_ngram_order", "_smooth_method", b"_smooth_method", "_smooth_value", b"_smooth_value", "_tokenize", b"_tokenize", "effective_order", b"effective_order", "lowercase", b"lowercase", "max_ngram_order", b"max_ngram_order", "smooth_method", b"smooth_method", "smooth_value", b"smooth_value", "tokenize", b"tokenize"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__effective_order: _TypeAlias = _typing.Literal["effective_order"]  # noqa: Y015
+    _WhichOneofArgType__effective_order: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order"]  # noqa: Y015
+    _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
+    _WhichOneofArgType__lowercase: _TypeAlias = _typing.Literal["_lowercase", b"_lowercase"]  # noqa: Y015
+    _WhichOneofReturnType__max_ngram_order: _TypeAlias = _typing.Literal["max_ngram_order"]  # noqa: Y015
+    _WhichOneofArgType__max_ngram_order: _TypeAlias = _typing.Literal["_max_ngram_order", b"_max_ngram_order"]  # noqa: Y015
+    _WhichOneofReturnType__smooth_method: _TypeAlias = _typing.Literal["smooth_method"]  # noqa: Y015
+    _WhichOneofArgType__smooth_method: _TypeAlias = _typing.Literal["_smooth_method", b"_smooth_method"]  # noqa: Y015
+    _WhichOneofReturnType__smooth_value: _TypeAlias = _typing.Literal["smooth_value"]  # noqa: Y015
+    _WhichOneofArgType__smooth_value: _TypeAlias = _typing.Literal["_smooth_value", b"_smooth_value"]  # noqa: Y015
+    _WhichOneofReturnType__tokenize: _TypeAlias = _typing.Literal["tokenize"]  # noqa: Y015
+    _WhichOneofArgType__tokenize: _TypeAlias = _typing.Literal["_tokenize", b"_tokenize"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__effective_order) -> _WhichOneofReturnType__effective_order | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lowercase) -> _WhichOneofReturnType__lowercase | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_ngram_order) -> _WhichOneofReturnType__max_ngram_order | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__smooth_method) -> _WhichOneofReturnType__smooth_method | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__smooth_value) -> _WhichOneofReturnType__smooth_value | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tokenize) -> _WhichOneofReturnType__tokenize | None: ...
+
+Global___BleuOptions: _TypeAlias = BleuOptions  # noqa: Y015
+
+@_typing.final
+class ChrfOptions(_message.Message):
+    """The arguments of `sacrebleu.CHRF`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAR_ORDER_FIELD_NUMBER: _builtins.int
+    WORD_ORDER_FIELD_NUMBER: _builtins.int
+    BETA_FIELD_NUMBER: _builtins.int
+    LOWERCASE_FIELD_NUMBER: _builtins.int
+    WHITESPACE_FIELD_NUMBER: _builtins.int
+    EPS_SMOOTHING_FIELD_NUMBER: _builtins.int
+    char_order: _builtins.int
+    word_order: _builtins.int
+    """The metric `chrf++` sets this to 2."""
+    beta: _builtins.int
+    lowercase: _builtins.bool
+    whitespace: _builtins.bool
+    eps_smoothing: _builtins.bool
+    def __init__(
+        self,
+        *,
+        char_order: _builtins.int | None = ...,
+        word_order: _builtins.int | None = ...,
+        beta: _builtins.int | None = ...,
+        lowercase: _builtins.bool | None = ...,
+        whitespace: _builtins.bool | None = ...,
+        eps_smoothing: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_beta", b"_beta", "_char_order", b"_char_order", "_eps_smoothing", b"_eps_smoothing", "_lowercase", b"_lowercase", "_whitespace", b"_whitespace", "_word_order", b"_word_order", "beta", b"beta", "char_order", b"char_order", "eps_smoothing", b"eps_smoothing", "lowercase", b"lowercase", "whitespace", b"whitespace", "word_order", b"word_order"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_beta", b"_beta", "_char_order", b"_char_order", "_eps_smoothing", b"_eps_smoothing", "_lowercase", b"_lowercase", "_whitespace", b"_whitespace", "_word_order", b"_word_order", "beta", b"beta", "char_order", b"char_order", "eps_smoothing", b"eps_smoothing", "lowercase", b"lowercase", "whitespace", b"whitespace", "word_order", b"word_order"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__beta: _TypeAlias = _typing.Literal["beta"]  # noqa: Y015
+    _WhichOneofArgType__beta: _TypeAlias = _typing.Literal["_beta", b"_beta"]  # noqa: Y015
+    _WhichOneofReturnType__char_order: _TypeAlias = _typing.Literal["char_order"]  # noqa: Y015
+    _WhichOneofArgType__char_order: _TypeAlias = _typing.Literal["_char_order", b"_char_order"]  # noqa: Y015
+    _WhichOneofReturnType__eps_smoothing: _TypeAlias = _typing.Literal["eps_smoothing"]  # noqa: Y015
+    _WhichOneofArgType__eps_smoothing: _TypeAlias = _typing.Literal["_eps_smoothing", b"_eps_smoothing"]  # noqa: Y015
+    _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
+    _WhichOneofArgType__lowercase: _TypeAlias = _typing.Literal["_lowercase", b"_lowercase"]  # noqa: Y015
+    _WhichOneofReturnType__whitespace: _TypeAlias = _typing.Literal["whitespace"]  # noqa: Y015
+    _WhichOneofArgType__whitespace: _TypeAlias = _typing.Literal["_whitespace", b"_whitespace"]  # noqa: Y015
+    _WhichOneofReturnType__word_order: _TypeAlias = _typing.Literal["word_order"]  # noqa: Y015
+    _WhichOneofArgType__word_order: _TypeAlias = _typing.Literal["_word_order", b"_word_order"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__beta) -> _WhichOneofReturnType__beta | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__char_order) -> _WhichOneofReturnType__char_order | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__eps_smoothing) -> _WhichOneofReturnType__eps_smoothing | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lowercase) -> _WhichOneofReturnType__lowercase | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__whitespace) -> _WhichOneofReturnType__whitespace | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__word_order) -> _WhichOneofReturnType__word_order | None: ...
+
+Global___ChrfOptions: _TypeAlias = ChrfOptions  # noqa: Y015
+
+@_typing.final
+class TerOptions(_message.Message):
+    """The arguments of `sacrebleu.TER`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NORMALIZED_FIELD_NUMBER: _builtins.int
+    NO_PUNCT_FIELD_NUMBER: _builtins.int
+    ASIAN_SUPPORT_FIELD_NUMBER: _builtins.int
+    CASE_SENSITIVE_FIELD_NUMBER: _builtins.int
+    normalized: _builtins.bool
+    no_punct: _builtins.bool
+    asian_support: _builtins.bool
+    case_sensitive: _builtins.bool
+    def __init__(
+        self,
+        *,
+        normalized: _builtins.bool | None = ...,
+        no_punct: _builtins.bool | None = ...,
+        asian_support: _builtins.bool | None = ...,
+        case_sensitive: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_asian_support", b"_asian_support", "_case_sensitive", b"_case_sensitive", "_no_punct", b"_no_punct", "_normalized", b"_normalized", "asian_support", b"asian_support", "case_sensitive", b"case_sensitive", "no_punct", b"no_punct", "normalized", b"normalized"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_asian_support", b"_asian_support", "_case_sensitive", b"_case_sensitive", "_no_punct", b"_no_punct", "_normalized", b"_normalized", "asian_support", b"asian_support", "case_sensitive", b"case_sensitive", "no_punct", b"no_punct", "normalized", b"normalized"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__asian_support: _TypeAlias = _typing.Literal["asian_support"]  # noqa: Y015
+    _WhichOneofArgType__asian_support: _TypeAlias = _typing.Literal["_asian_support", b"_asian_support"]  # noqa: Y015
+    _WhichOneofReturnType__case_sensitive: _TypeAlias = _typing.Literal["case_sensitive"]  # noqa: Y015
+    _WhichOneofArgType__case_sensitive: _TypeAlias = _typing.Literal["_case_sensitive", b"_case_sensitive"]  # noqa: Y015
+    _WhichOneofReturnType__no_punct: _TypeAlias = _typing.Literal["no_punct"]  # noqa: Y015
+    _WhichOneofArgType__no_punct: _TypeAlias = _typing.Literal["_no_punct", b"_no_punct"]  # noqa: Y015
+    _WhichOneofReturnType__normalized: _TypeAlias = _typing.Literal["normalized"]  # noqa: Y015
+    _WhichOneofArgType__normalized: _TypeAlias = _typing.Literal["_normalized", b"_normalized"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__asian_support) -> _WhichOneofReturnType__asian_support | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__case_sensitive) -> _WhichOneofReturnType__case_sensitive | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__no_punct) -> _WhichOneofReturnType__no_punct | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__normalized) -> _WhichOneofReturnType__normalized | None: ...
+
+Global___TerOptions: _TypeAlias = TerOptions  # noqa: Y015

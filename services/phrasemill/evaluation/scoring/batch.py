@@ -1,0 +1,127 @@
+"""Segments in columns, checked against the limits and cut into chunks that fit the processor's cache."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import compress, pairwise
+
+import numpy as np
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.kernels.symbols import Symbols, code_points, lengths_of
+
+MAX_CHARACTERS = 50_000  # of one text
+MAX_REFERENCES = 10_000  # of one segment
+MAX_SEGMENT_CHARACTERS = 2_000_000  # of all the texts of one segment
+
+_CHUNK_CHARACTERS = 100_000
+_CHARACTERS_OF_OVERHEAD = 8  # an empty text costs something too
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One system's hypotheses. Segment `s` has `references[groups[s]:groups[s + 1]]`, never none."""
+
+    hypotheses: list[str]
+    references: list[str]
+    groups: Array
+    sources: list[str]  # empty if none were given
+    first: int  # the number of segments before these
+    _code_points: dict[bool, Symbols] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def texts(self) -> list[str]:
+        return self.hypotheses + self.references
+
+    @property
+    def counts(self) -> Array:
+        return self.groups[1:] - self.groups[:-1]
+
+    def code_points(self, lowercase: bool) -> Symbols:
+        """`texts` as code points, shared among the metrics."""
+        if lowercase not in self._code_points:
+            self._code_points[lowercase] = code_points(self.texts, lowercase)
+        return self._code_points[lowercase]
+
+    def with_hypotheses(self, hypotheses: list[str]) -> "Batch":
+        return Batch(hypotheses, self.references, self.groups, self.sources, self.first)
+
+    def against_sources(self) -> "Batch":
+        return Batch(self.hypotheses, self.sources, np.arange(len(self.sources) + 1), self.sources, self.first)
+
+
+def chunks(
+    systems: Sequence[list[str]], references: list[str], counts: Sequence[int], sources: list[str], first: int = 0
+) -> Iterator[list[Batch]]:
+    """Check the columns, then yield a batch for each system, a run of segments at a time.
+
+    `counts` is the number of references of each segment; if it is empty, each has one.
+    """
+    columns = {"the hypothesis": systems[0]}
+    columns |= {f"the hypothesis of rival {number}": texts for number, texts in enumerate(systems[1:], 1)}
+    columns |= {"the source": sources} if sources else {}
+    groups = _check_counts(columns, len(references), counts, first)
+    if not systems[0]:
+        return
+    if len(references) > len(systems[0]):
+        references, groups = _drop_missing(references, groups)
+    sizes = _check_sizes(columns, references, groups, first)
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_CHARACTERS)) + 1
+    for start, end in pairwise([0, *cuts.tolist(), len(sizes)]):
+        theirs, bounds = references[groups[start] : groups[end]], groups[start : end + 1] - groups[start]
+        yield [Batch(texts[start:end], theirs, bounds, sources[start:end], first + start) for texts in systems]
+
+
+def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequence[int], first: int) -> Array:
+    segments = len(next(iter(columns.values())))
+    found = {role: len(texts) for role, texts in columns.items()} | {"references": len(counts) or references}
+    for role, count in found.items():
+        if count != segments:
+            raise InvalidInput(
+                f"there are {segments:,} hypotheses but {role} for {count:,}; the columns must cover the same "
+                "segments, with reference_counts if a segment has several references",
+                "COUNT_MISMATCH",
+            )
+    if not len(counts):
+        return np.arange(segments + 1)
+    each = np.asarray(counts, np.int64)
+    if each.sum() != references:
+        raise InvalidInput(
+            f"reference_counts add up to {each.sum():,} but there are {references:,} references", "COUNT_MISMATCH"
+        )
+    if each.min() == 0:
+        raise InvalidInput(f"segment {first + each.argmin() + 1} has no reference; give at least one", "NO_REFERENCE")
+    _refuse_over(MAX_REFERENCES, each, "segment {}", "references", first, "use fewer")
+    return np.concatenate(([0], np.cumsum(each)))
+
+
+def _drop_missing(references: list[str], groups: Array) -> tuple[list[str], Array]:
+    """A blank reference beside a real one is a missing one. A segment with only blank ones keeps its first."""
+    if all(map(str.strip, references)):
+        return references, groups
+    keep = np.fromiter(map(bool, map(str.strip, references)), np.bool_, len(references))
+    keep[groups[:-1]] |= ~np.logical_or.reduceat(keep, groups[:-1])
+    return list(compress(references, keep.tolist())), np.concatenate(([0], np.cumsum(keep)))[groups]
+
+
+def _check_sizes(columns: dict[str, list[str]], references: list[str], groups: Array, first: int) -> Array:
+    """Return roughly how much work each segment is."""
+    lengths = lengths_of(references)
+    longest = {role: lengths_of(texts) for role, texts in columns.items()}
+    sizes: Array = np.add.reduceat(lengths, groups[:-1]) + sum(longest.values())
+    if sizes.max() > MAX_CHARACTERS:
+        longest["a reference"] = np.maximum.reduceat(lengths, groups[:-1])
+        for role, each in longest.items():
+            _refuse_over(MAX_CHARACTERS, each, role + " of segment {}", "characters", first, "split it into sentences")
+        _refuse_over(MAX_SEGMENT_CHARACTERS, sizes, "segment {}", "characters in all", first, "use fewer references")
+    sizes += (groups[1:] - groups[:-1] + len(columns)) * _CHARACTERS_OF_OVERHEAD
+    return sizes
+
+
+def _refuse_over(limit: int, amounts: Array, subject: str, unit: str, first: int, fix: str) -> None:
+    if amounts.max() > limit:
+        at = int(np.argmax(amounts > limit))
+        raise InvalidInput(
+            f"{subject.format(first + at + 1)} has {amounts[at]:,} {unit}, over the limit of {limit:,}; {fix}",
+            "SEGMENT_TOO_LONG",
+        )

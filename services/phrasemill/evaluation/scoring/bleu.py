@@ -1,0 +1,127 @@
+"""BLEU (Papineni et al. 2002) as sacreBLEU computes it.
+
+A row is the hypothesis's length, the closest reference's length, the matches of each order, and the n-grams of each.
+"""
+
+import math
+import re
+
+import numpy as np
+from sacrebleu.metrics.bleu import BLEU
+
+from phrasemill.core.errors import CannotProceed, InvalidInput
+from phrasemill.core.options import build, to_dict
+from phrasemill.evaluation.scoring.batch import Batch
+from phrasemill.evaluation.scoring.kernels import Array, ngrams
+from phrasemill.evaluation.scoring.kernels.native import kernel
+from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, code_points, words
+from phrasemill.evaluation.scoring.metric import Metric, settings_of
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
+
+_REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}  # 13a's, in order
+_ENTITY = re.compile("&(?:quot|amp|lt|gt);")
+_LOG_OF_ZERO = -9999999999.0  # sacreBLEU's
+
+
+class Bleu(Metric):
+    name = "BLEU"
+
+    def __init__(self, options: ScoreOptions) -> None:
+        self._options, self._order, tokenizer = options, options.bleu.max_ngram_order, options.bleu.tokenize
+        if tokenizer not in BLEU.TOKENIZERS:
+            raise InvalidInput(
+                f"unknown tokenizer {tokenizer[:40]!r}; use one of {', '.join(BLEU.TOKENIZERS)}", "INVALID_OPTION"
+            )
+        try:
+            self._original = BLEU(**to_dict(options.bleu))
+        except (ImportError, RuntimeError, OSError, SystemExit) as error:  # a missing extra, or a failed download
+            raise CannotProceed(f"the tokenizer {tokenizer} cannot start: {' '.join(str(error).split())}") from None
+        self.settings = settings_of(self._original)
+
+    def statistics(self, batch: Batch) -> Array:
+        text, segments = self._words(batch), len(batch.hypotheses)
+        lengths, ref_lengths = text.lengths[:segments], text.lengths[segments:]
+        if len(ref_lengths) > segments:  # the closest length wins, then the shorter
+            gaps = np.abs(ref_lengths - np.repeat(lengths, batch.counts))
+            ref_lengths = np.minimum.reduceat(gaps << 32 | ref_lengths, batch.groups[:-1]) & 0xFFFFFFFF
+        rows = np.empty((2 + 2 * self._order, segments), np.int32)
+        rows[0], rows[1] = lengths, ref_lengths
+        rows[2 : 2 + self._order] = ngrams.matches(text, batch.groups, self._order, pooled=True).T
+        rows[2 + self._order :] = ngrams.totals(lengths, self._order).T
+        return rows.T
+
+    def scores(self, totals: Array) -> Array:
+        bleu, out = self._options.bleu, np.empty(len(totals))
+        method = bleu.smooth_method
+        value = float(bleu.smooth_value if bleu.HasField("smooth_value") else BLEU.SMOOTH_DEFAULTS[method] or 0)
+        added, floor = value * (method == "add-k"), value * (method == "floor")
+        _scores(np.ascontiguousarray(totals), added, floor, method == "exp", bleu.effective_order, out)
+        return out
+
+    def describe(self, totals: Array) -> Score:
+        counts = [int(count) for count in totals]
+        result = self._original._compute_score_from_stats(counts)
+        score = Score(score=result.score, details=result._verbose)
+        if (
+            result.score == 0
+            and any(counts[2 : 2 + self._order])
+            and not counts[-1]
+            and not self._options.bleu.effective_order
+        ):
+            score.note = (
+                f"BLEU is 0 because no hypothesis has {self._order} words; "
+                "set bleu.effective_order=true, or use segment scores or chrF"
+            )
+        return score
+
+    def for_segments(self) -> "Bleu":
+        options = build(ScoreOptions, self._options)
+        options.bleu.effective_order = True
+        return type(self)(options)
+
+    def _words(self, batch: Batch) -> Symbols:
+        tokenizer, lowercase = self._options.bleu.tokenize, self._options.bleu.lowercase
+        if tokenizer not in ("13a", "none"):
+            prepared = [self._original._preprocess_segment(text) for text in batch.texts]
+            return words(code_points(prepared), batch.groups, Split.SPACES)
+        text = batch.code_points(lowercase)
+        if tokenizer == "none":
+            return words(text, batch.groups, Split.SPACES)
+        # Few texts hold anything to replace, so look for the rarest character of each pattern first.
+        marks = np.flatnonzero((text.values == ord("&")) | (text.values == ord("<")) | (text.values == ord("\n")))
+        texts, replaced = batch.texts, False
+        for at in set((np.searchsorted(text.bounds, marks, "right") - 1).tolist()):
+            line = texts[at].lower() if lowercase else texts[at]
+            if "<skipped>" in line or "-\n" in line or _ENTITY.search(line):
+                texts[at], replaced = _replace(line.rstrip()), True
+        return words(code_points(texts, lowercase) if replaced else text, batch.groups, Split.MTEVAL)
+
+
+def _replace(text: str) -> str:
+    for old, new in _REPLACEMENTS.items():
+        text = text.replace(old, new)
+    return text
+
+
+@kernel
+def _scores(totals: Array, added: float, floor: float, halve: bool, effective: bool, out: Array) -> None:
+    """`BLEU.compute_bleu` for many rows, with its operations in its order, so that the floats are the same."""
+    order = (totals.shape[1] - 2) // 2
+    for i in range(len(totals)):
+        length, ref_length = totals[i, 0], totals[i, 1]
+        logs, used, divisor = 0.0, 0, 1.0
+        for n in range(order):
+            matched, total = totals[i, 2 + n] + added * (n > 0), totals[i, 2 + order + n] + added * (n > 0)
+            if total == 0:
+                break
+            if matched == 0 and halve:
+                divisor *= 2
+                precision = 100.0 / (divisor * total)
+            else:
+                precision = 100.0 * (matched if matched else floor) / total
+            logs += math.log(precision) if precision else _LOG_OF_ZERO
+            used += 1
+        if totals[i, 2] == 0 or (used < order and not effective):
+            out[i] = 0.0
+        else:
+            out[i] = (math.exp(1 - ref_length / length) if length < ref_length else 1.0) * math.exp(logs / used)

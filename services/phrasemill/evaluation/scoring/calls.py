@@ -1,0 +1,75 @@
+"""The scoring RPCs: messages in, batches to the scorer, messages out."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import resolve
+from phrasemill.evaluation.scoring import batch
+from phrasemill.evaluation.scoring.scorer import Scorer
+from phrasemill.rpc.dispatch import Call
+from phrasemill.v1.scoring_pb2 import (
+    RivalScores,
+    Score,
+    ScoreOptions,
+    ScoreRequest,
+    ScoreResponse,
+    ScoreStreamRequest,
+    ScoreStreamResponse,
+    Segments,
+)
+
+
+def score(request: ScoreRequest, call: Call) -> ScoreResponse:
+    *parts, last = score_stream([request], call)
+    for message in parts:
+        for whole, part in zip(_systems(last.total), _systems(message.part), strict=True):
+            for name, each in part.items():
+                whole[name].MergeFrom(each)
+    return last.total
+
+
+def score_stream(requests: Iterable[ScoreRequest | ScoreStreamRequest], call: Call) -> Iterator[ScoreStreamResponse]:
+    options, scorer, shape = None, None, None
+    for request in requests:
+        options, part = options or request.options, request.segments
+        if not part.ListFields():
+            continue
+        scorer, shape = scorer or Scorer(options, *_shape(part)), shape or _shape(part)
+        if _shape(part) != shape:
+            raise InvalidInput(
+                f"the part after segment {scorer.segments} differs from the first in its sources or rivals; "
+                "send the same columns in every part",
+                "COUNT_MISMATCH",
+            )
+        systems = [part.hypotheses[:], *(rival.hypotheses[:] for rival in part.rivals)]
+        counts = part.reference_counts[:]
+        for batches in batch.chunks(systems, part.references[:], counts, part.sources[:], scorer.segments):
+            call.check()
+            segments = scorer.add(batches)
+            if options.segments:
+                scores = [{name: Score(segments=each.tolist()) for name, each in one.items()} for one in segments]
+                yield ScoreStreamResponse(part=_response(scores))
+    if scorer is None or not scorer.segments:
+        raise InvalidInput("there are no segments to score; give at least one hypothesis and reference", "NO_SEGMENTS")
+    yield ScoreStreamResponse(total=_response(scorer.finish(call.check)))
+
+
+def warm() -> None:
+    """Compile or load every kernel, and METEOR's table. The sentence encoder waits, since it may need a download."""
+    texts = ["book a table for two"]
+    metrics = ["bleu", "chrf", "chrf++", "ter", "meteor"]
+    options = ScoreOptions(metrics=metrics, segments=True, confidence=True)
+    segments = Segments(hypotheses=texts, references=["reserve a table for two people"])
+    score(resolve(ScoreRequest(segments=segments, options=options)), Call())
+
+
+def _shape(part: Segments) -> tuple[int, bool]:
+    return 1 + len(part.rivals), bool(part.sources)
+
+
+def _systems(response: ScoreResponse) -> list[Mapping[str, Score]]:
+    return [response.scores, *(rival.scores for rival in response.rivals)]
+
+
+def _response(systems: Sequence[Mapping[str, Score]]) -> ScoreResponse:
+    return ScoreResponse(scores=systems[0], rivals=[RivalScores(scores=scores) for scores in systems[1:]])

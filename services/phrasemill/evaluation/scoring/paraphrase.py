@@ -1,0 +1,88 @@
+"""Checks against the sources, which show whether a paraphraser earns its score or copies its input."""
+
+from typing import cast
+
+import numpy as np
+
+from phrasemill.evaluation.scoring.batch import Batch
+from phrasemill.evaluation.scoring.bleu import Bleu
+from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.metric import Metric
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
+
+_ALPHA = 0.8
+
+
+class SelfBleu(Bleu):
+    """BLEU against the source."""
+
+    name = "self-BLEU"
+    uses_references, uses_sources = False, True
+
+    def statistics(self, batch: Batch) -> Array:
+        return super().statistics(batch.against_sources())
+
+
+class IBleu(Bleu):
+    """iBLEU (Sun and Zhou 2012): BLEU, less a share of self-BLEU. A row is one of each, side by side."""
+
+    name = "iBLEU"
+    uses_sources = True
+
+    def __init__(self, options: ScoreOptions) -> None:
+        super().__init__(options)
+        self.settings = f"alpha:{_ALPHA}|{self.settings}"
+
+    def statistics(self, batch: Batch) -> Array:
+        return np.hstack((super().statistics(batch), super().statistics(batch.against_sources())))
+
+    def scores(self, totals: Array) -> Array:
+        bleu, self_bleu = map(super().scores, np.hsplit(totals, 2))
+        return cast(Array, _ALPHA * bleu - (1 - _ALPHA) * self_bleu)
+
+    def describe(self, totals: Array) -> Score:
+        return Metric.describe(self, totals)
+
+
+class _MeanOverSources(Metric):
+    """A mean of one value a segment, which is 1 for a copy. A row is that value, and 1."""
+
+    uses_references, uses_sources = False, True
+
+    def __init__(self, options: ScoreOptions) -> None:
+        """These have no options."""
+
+    def statistics(self, batch: Batch) -> Array:
+        pairs = enumerate(zip(batch.hypotheses, batch.sources, strict=True))
+        changed = [s for s, (ours, theirs) in pairs if ours != theirs and ours.split() != theirs.split()]
+        rows = np.ones((len(batch.sources), 2))
+        if changed:
+            rows[changed, 0] = self.compare([batch.hypotheses[s] for s in changed], [batch.sources[s] for s in changed])
+        return rows
+
+    def compare(self, hypotheses: list[str], sources: list[str]) -> Array:
+        """The values of hypotheses that are no copies."""
+        return np.zeros(len(sources))
+
+    def scores(self, totals: Array) -> Array:
+        return cast(Array, 100 * totals[:, 0] / totals[:, 1])
+
+
+class CopyRate(_MeanOverSources):
+    """The share of hypotheses that equal their source, but for spacing."""
+
+    name = "copy rate"
+    settings = "case:mixed|space:collapsed"
+
+
+class Meaning(_MeanOverSources):
+    """The mean cosine between the sentence embeddings of hypothesis and source."""
+
+    name = "meaning"
+    settings = "model:all-MiniLM-L6-v2|sim:cosine"
+
+    def compare(self, hypotheses: list[str], sources: list[str]) -> Array:
+        from phrasemill.text.embeddings import embed
+
+        ours, theirs = np.split(embed(hypotheses + sources), 2)
+        return cast(Array, np.clip(np.einsum("ij,ij->i", ours, theirs), -1, 1))

@@ -1,0 +1,34 @@
+"""The metrics by name. A metric's module is imported when a request first asks for it."""
+
+import pkgutil
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.evaluation.scoring.metric import Metric
+from phrasemill.v1.scoring_pb2 import ScoreOptions
+
+METRICS = {
+    "bleu": "bleu:Bleu",
+    "chrf": "chrf:Chrf",
+    "chrf++": "chrf:ChrfPlusPlus",
+    "ter": "ter:Ter",
+    "meteor": "meteor:Meteor",
+    "self_bleu": "paraphrase:SelfBleu",
+    "ibleu": "paraphrase:IBleu",
+    "copy_rate": "paraphrase:CopyRate",
+    "meaning": "paraphrase:Meaning",
+}
+
+
+def select(options: ScoreOptions, has_sources: bool) -> dict[str, Metric]:
+    """The metrics that resolved `options` ask for and, if there are sources, the paraphrase checks."""
+    names = [name.lower() for name in options.metrics]
+    if has_sources:
+        names += ["self_bleu", "ibleu", "copy_rate", *["meaning"] * options.meaning]
+    for name in names:
+        if name not in METRICS:
+            raise InvalidInput(f"unknown metric {name[:40]!r}; the metrics are {', '.join(METRICS)}", "UNKNOWN_METRIC")
+    metrics = {name: pkgutil.resolve_name(f"{__package__}.{METRICS[name]}")(options) for name in dict.fromkeys(names)}
+    for name, metric in metrics.items():
+        if metric.uses_sources and not has_sources:
+            raise InvalidInput(f"{name} compares with the sources; give them too", "NO_SOURCES")
+    return metrics

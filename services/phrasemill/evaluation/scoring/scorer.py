@@ -1,0 +1,129 @@
+"""Scores any number of segments, a chunk at a time. It keeps only totals, unless resampling needs the rows."""
+
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.evaluation.scoring import registry, resampling
+from phrasemill.evaluation.scoring.batch import Batch
+from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.metric import Metric
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
+
+MAX_SYSTEMS = 100
+MAX_KEPT_STATISTICS = 100_000_000  # segments or resamples, times the columns of all systems and metrics
+MAX_DRAWS = 10_000_000_000  # segments times resamples
+
+
+class Scorer:
+    """Call `add` for each chunk, then `finish`. Results are lists with the first system first, then its rivals."""
+
+    def __init__(self, options: ScoreOptions, systems: int, has_sources: bool) -> None:
+        if systems > MAX_SYSTEMS:
+            raise InvalidInput(f"there are {systems:,} systems, over the limit of {MAX_SYSTEMS}; compare them in turns")
+        self._options, self._systems, self._has_sources = options, systems, has_sources
+        self._metrics = registry.select(options, has_sources)
+        self._segment_metrics = {name: each.for_segments() for name, each in self._metrics.items() if options.segments}
+        self._test = options.test if systems > 1 else "none"
+        self._resamples = options.resamples if options.confidence or self._test == "bootstrap" else 0
+        self._trials = options.trials if self._test == "randomization" else 0
+        self._totals: dict[tuple[int, str], Array] = {}  # by system and metric; the last system may be the copy row
+        self._kept: list[list[Array]] = []
+        self._reference_counts: set[int] = set()
+        self.segments = 0
+
+    def add(self, batches: list[Batch]) -> list[dict[str, Array]]:
+        """Take the same segments from each system. Returns their scores, if the options ask for them."""
+        counts = batches[0].counts
+        self._reference_counts |= {int(counts.min()), int(counts.max())}
+        self.segments += len(counts)
+        copy = [batches[0].with_hypotheses(batches[0].sources)] if self._has_sources else []
+        rows = [{name: each.statistics(batch) for name, each in self._metrics.items()} for batch in batches + copy]
+        for system, by_metric in enumerate(rows):
+            for name, new in by_metric.items():
+                self._totals[system, name] = _add(self._totals.get((system, name)), new)
+        del rows[self._systems :]
+        if self._resamples or self._trials:
+            self._keep([new for by_metric in rows for new in by_metric.values()])
+        return [
+            {name: each.scores(by_metric[name].astype(np.float64)) for name, each in self._segment_metrics.items()}
+            for by_metric in rows
+        ]
+
+    def finish(self, check: Callable[[], None] = lambda: None) -> list[dict[str, Score]]:
+        """The corpus scores. `check` is called now and then, and may raise to stop."""
+        results = [{name: self._describe(system, name) for name in self._metrics} for system in range(self._systems)]
+        if not self._kept:
+            return results
+        keys = [(system, name) for system in range(self._systems) for name in self._metrics]
+        ends = list(accumulate(len(self._totals[key]) for key in keys))
+        rows = self._stack(ends[-1])
+        if self._resamples:
+            totals = resampling.bootstrap_totals(rows, self._resamples, self._options.seed, check)
+            self._bootstrap(dict(zip(keys, np.hsplit(totals, ends[:-1]), strict=True)), results)
+        if self._trials:
+            totals = resampling.subset_totals(rows, self._trials, self._options.seed, check)
+            self._randomize(dict(zip(keys, np.hsplit(totals, ends[:-1]), strict=True)), results)
+        return results
+
+    def _keep(self, rows: list[Array]) -> None:
+        samples, columns = max(self._resamples, self._trials), sum(each.shape[1] for each in rows)
+        if max(self.segments, samples) * columns > MAX_KEPT_STATISTICS or self.segments * samples > MAX_DRAWS:
+            raise InvalidInput(
+                f"resampling {self.segments:,} segments of {columns:,} statistics {samples:,} times is over the limits "
+                f"({MAX_KEPT_STATISTICS:,} statistics, {MAX_DRAWS:,} draws); use fewer segments, systems or resamples",
+                "TOO_MUCH_RESAMPLING",
+            )
+        self._kept.append(rows)
+
+    def _stack(self, columns: int) -> Array:
+        rows, end = np.empty((self.segments, columns)), self.segments
+        while self._kept:
+            chunk = np.hstack(self._kept.pop())
+            rows[end - len(chunk) : end] = chunk
+            end -= len(chunk)
+        return rows
+
+    def _describe(self, system: int, name: str) -> Score:
+        metric = self._metrics[name]
+        score = metric.describe(self._totals[system, name])
+        draws = [f"{label}:{count}" for label, count in (("bs", self._resamples), ("ar", self._trials)) if count]
+        score.name = metric.name
+        score.signature = self._signature(metric, [*draws, f"seed:{self._options.seed}"] if draws else [])
+        if self._options.segments:
+            score.segment_signature = self._signature(self._segment_metrics[name], [])
+        if self._has_sources:
+            score.copy_score = metric.describe(self._totals[self._systems, name]).score
+        return score
+
+    def _signature(self, metric: Metric, draws: list[str]) -> str:
+        references = min(self._reference_counts) if len(self._reference_counts) == 1 else "var"
+        return "|".join([f"nrefs:{references if metric.uses_references else 1}", *draws, metric.settings])
+
+    def _bootstrap(self, totals: dict[tuple[int, str], Array], results: list[dict[str, Score]]) -> None:
+        scores = {(system, name): self._metrics[name].scores(each) for (system, name), each in totals.items()}
+        for (system, name), resampled in scores.items():
+            result = results[system][name]
+            result.interval.CopyFrom(resampling.interval(resampled))
+            if system and self._test == "bootstrap":
+                difference = result.score - results[0][name].score
+                result.p_value = resampling.bootstrap_p_value(resampled, scores[0, name], difference)
+
+    def _randomize(self, subsets: dict[tuple[int, str], Array], results: list[dict[str, Score]]) -> None:
+        """Approximate randomization (Riezler and Maxwell 2005): two systems swap their outputs on each subset."""
+        for (system, name), subset in subsets.items():
+            if system:
+                scores, swapped = self._metrics[name].scores, subset - subsets[0, name]
+                gaps = np.abs(scores(self._totals[0, name] + swapped) - scores(self._totals[system, name] - swapped))
+                result = results[system][name]
+                result.p_value = resampling.p_value(gaps, result.score - results[0][name].score)
+
+
+def _add(total: Array | None, rows: Array) -> Array:
+    """Fractions are added one by one, as sacreBLEU does, so that the total does not depend on the chunks."""
+    if total is None:
+        total = np.zeros(rows.shape[1])
+    added: Array = np.vstack((total, rows)).cumsum(0)[-1] if rows.dtype.kind == "f" else total + rows.sum(0)
+    return added

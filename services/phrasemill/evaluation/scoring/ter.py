@@ -1,0 +1,37 @@
+"""TER (Snover et al. 2006) as sacreBLEU computes it. A row is the fewest edits and the references' mean length."""
+
+import numpy as np
+from sacrebleu.metrics.ter import TER
+
+from phrasemill.core.options import to_dict
+from phrasemill.evaluation.scoring.batch import Batch
+from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.kernels.edits import fewest_edits
+from phrasemill.evaluation.scoring.kernels.symbols import Split, code_points, words
+from phrasemill.evaluation.scoring.metric import Metric, settings_of
+from phrasemill.v1.scoring_pb2 import ScoreOptions
+
+
+class Ter(Metric):
+    name = "TER"
+
+    def __init__(self, options: ScoreOptions) -> None:
+        self._options = options.ter
+        self._original = TER(**to_dict(options.ter))
+        self.settings = settings_of(self._original)
+
+    def statistics(self, batch: Batch) -> Array:
+        if self._options.normalized or self._options.no_punct:
+            prepare = self._original._preprocess_segment
+            # sacreBLEU prepares references twice, and the second pass can split what the first left whole.
+            text = code_points([*map(prepare, batch.hypotheses), *map(prepare, map(prepare, batch.references))])
+        else:
+            text = batch.code_points(lowercase=not self._options.case_sensitive)
+        text = words(text, batch.groups, Split.SPACES)
+        ends = text.bounds[len(batch.hypotheses) + batch.groups]
+        return np.column_stack((fewest_edits(text, batch.groups), (ends[1:] - ends[:-1]) / batch.counts))
+
+    def scores(self, totals: Array) -> Array:
+        edits, length = totals.T
+        rates: Array = np.divide(edits, length, out=(edits > 0).astype(np.float64), where=length > 0)
+        return 100 * rates
