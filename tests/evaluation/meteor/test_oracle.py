@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -21,12 +22,20 @@ not no don't cannot can able order so that as well also and lot many much"""
 TANGLE = WORDS.split()
 
 
+def confused(hypothesis, references):
+    """Tell whether the texts hold two words that the jar takes for one, as their Java hashes are equal."""
+    one, other = (set(re.findall(r"\w+", text.lower())) for text in (hypothesis, " ".join(references)))
+    return any(a in one and b in other for pair in [("f1", "do"), ("v1", "to")] for a, b in (pair, pair[::-1]))
+
+
 def assert_same(jar, hypotheses, references):
     theirs, ours = jar.statistics(hypotheses, references), statistics(hypotheses, references)
     expected = theirs[:, : CHUNKS + 1].copy()
     whole = (theirs[:, -2:] == theirs[:, :2]).all(axis=1) & (theirs[:, CHUNKS] == 1)
     expected[whole, CHUNKS] = 0
-    assert np.flatnonzero((ours != expected).any(axis=1)).tolist() == []
+    same = (ours == expected).all(axis=1)
+    assert [n for n in np.flatnonzero(~same) if not confused(hypotheses[n], references[n])] == []
+    ours, theirs = ours[same], theirs[same]
     segments, corpus = jar.scores(theirs)
     np.testing.assert_allclose(aggregate(ours), segments, rtol=0, atol=1e-11)
     assert aggregate(ours.sum(0)) == pytest.approx(corpus, abs=1e-11)
@@ -46,11 +55,10 @@ def test_wmt22(jar, data):
 
 @pytest.mark.parametrize(
     ("name", "column"),
-    [("train", 0), ("train_extra_lowercase", 0), ("bimpm_dev", 1), ("bimpm_test", 1)],
+    [("test_unseen", 0), ("train", 0), ("train_extra_lowercase", 0), ("bimpm_dev", 1), ("bimpm_test", 1)],
 )
 def test_qqp(jar, data, name, column):
     rows = [line.split("\t") for line in lines(data / f"qqp/{name}.tsv.gz")]
-    rows = [row for row in rows if "|||" not in "".join(row)]  # the jar would split there
     assert_same(jar, [row[column] for row in rows], [[row[column + 1]] for row in rows])
 
 

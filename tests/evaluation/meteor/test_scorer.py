@@ -107,5 +107,10 @@ def test_a_longer_segment_is_refused_by_number(monkeypatch):
         statistics(["a", "b", "c"], [["a", "a"], ["b", long], ["c"]])
     assert "secret" not in str(refusal.value)
     monkeypatch.setattr(scorer, "_BATCH_CHARACTERS", 1)
-    with pytest.raises(InvalidInput, match="the hypothesis of segment 3"):
-        statistics(["a", "b", long], [["a"], ["b"], ["c"]])
+    with pytest.raises(InvalidInput, match="the hypothesis of segment 103"):
+        statistics(["a", "b", long], [["a"], ["b"], ["c"]], first=100)
+
+
+def test_a_huge_segment_is_refused_before_it_is_split():
+    with pytest.raises(InvalidInput, match="segment 1 has 10,000,000 characters"):
+        statistics(["?" * 10_000_000], [["a"]])

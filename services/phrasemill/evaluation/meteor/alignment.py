@@ -5,7 +5,6 @@ of ties, the rounding of inexact matches and the way in which distance is charge
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from phrasemill.evaluation.meteor import formula
@@ -20,6 +19,8 @@ from phrasemill.evaluation.meteor.matching import (
     Matches,
     find_matches,
     find_phrases,
+    kernel,
+    leaf,
 )
 from phrasemill.evaluation.meteor.table import Table
 
@@ -37,7 +38,7 @@ _RANK = (1 << _RANK_BITS) - 1
 _COST, _CONTINUES, _FREE, _USED = range(4)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def align_all(words: Ints, starts: Longs, pair_starts: Longs, vocabulary: Vocabulary, table: Table, out: Ints) -> None:
     """Fill a row of `out` for each reference. In `words`, each hypothesis precedes its references.
 
@@ -60,7 +61,7 @@ def align_all(words: Ints, starts: Longs, pair_starts: Longs, vocabulary: Vocabu
             _count(hyp, ref, vocabulary.is_function, matches, chosen, out[pair])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def search(matches: Matches, hyp_length: int, ref_length: int) -> Ints:
     """Return, for each reference position, the row of the chosen match that starts there, or -1."""
     firsts, rows, fixed = _by_position(matches, hyp_length, ref_length)
@@ -101,7 +102,7 @@ def search(matches: Matches, hyp_length: int, ref_length: int) -> Ints:
     return _trace_best(paths[ref_length & 1, :width], moves)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _by_position(matches: Matches, hyp_length: int, ref_length: int) -> tuple[Ints, Ints, Ints]:
     """Group the rows, in order, by reference position, and mark where a match overlaps no other."""
     cover = np.zeros((2, max(hyp_length, ref_length)), np.int32)
@@ -125,7 +126,7 @@ def _by_position(matches: Matches, hyp_length: int, ref_length: int) -> tuple[In
     return firsts, rows, fixed
 
 
-@njit(cache=True, nogil=True)
+@leaf
 def _offer(costs: Longs, moves: Longs, at: int, offered: int, cost: int, move: int) -> int:
     """Insert a move behind all that cost no more, keep the best `BEAM`, and return their number."""
     place = offered
@@ -138,7 +139,7 @@ def _offer(costs: Longs, moves: Longs, at: int, offered: int, cost: int, move: i
     return min(offered + 1, BEAM)
 
 
-@njit(cache=True, nogil=True)
+@leaf
 def _advance(paths: Longs, matches: Matches, costs: Longs, moves: Longs, at: int, width: int) -> None:
     """Make the paths of the next position from the moves that stayed in the beam."""
     now, then = at & 1, ~at & 1
@@ -157,7 +158,7 @@ def _advance(paths: Longs, matches: Matches, costs: Longs, moves: Longs, at: int
             paths[then, rank, _CONTINUES] = -1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _trace_best(paths: Longs, moves: Longs) -> Ints:
     """Close each path's last chunk, and follow the first of the cheapest back to the start."""
     best = 0
@@ -172,7 +173,7 @@ def _trace_best(paths: Longs, moves: Longs) -> Ints:
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@leaf
 def _count(hyp: Ints, ref: Ints, is_function: NDArray[np.bool_], matches: Matches, chosen: Ints, out: Ints) -> None:
     """Add an alignment's statistics to a row of zeros."""
     unmatched = len(hyp) + len(ref)

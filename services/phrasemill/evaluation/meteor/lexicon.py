@@ -33,7 +33,6 @@ class Vocabulary(NamedTuple):
     stem: NDArray[np.int32]
     is_function: NDArray[np.bool_]
     table_word: NDArray[np.int32]  # the word's number in the paraphrase table, or -1
-    synset_bits: NDArray[np.int64]  # words that share a synset share a bit
     synset_starts: NDArray[np.int64]
     synsets: NDArray[np.int32]  # ascending for each word
 
@@ -69,12 +68,11 @@ class Lexicon:
             entries = [
                 self._remembered(word) if len(word) <= _REMEMBERED_LENGTH else self._describe(word) for word in words
             ]
-        stems, is_function, table_word, bits, synsets = zip(*entries, strict=True)
+        stems, is_function, table_word, synsets = zip(*entries, strict=True)
         return Vocabulary(
             numbers(stems, numbering()),
             np.array(is_function, np.bool_),
             np.array(table_word, np.int32),
-            np.array(bits, np.int64),
             starts(list(map(len, synsets))),
             np.fromiter(itertools.chain.from_iterable(synsets), np.int32),
         )
@@ -98,15 +96,10 @@ class Lexicon:
                         return (base,)
         return ()
 
-    def _describe(self, word: str) -> tuple[str, bool, int, int, tuple[int, ...]]:
-        synsets = self.synsets(word)
-        bits = 0
-        for synset in synsets:
-            bits |= 1 << synset % 61
+    def _describe(self, word: str) -> tuple[str, bool, int, tuple[int, ...]]:
         return (
             self._stemmer.stemWord(word) if len(word) > 1 else word,  # it refuses a lone surrogate
             word in self._english.function_words,
             self._table_words.get(word, -1),
-            bits,
-            synsets,
+            self.synsets(word),
         )

@@ -21,10 +21,14 @@ HYP, REF = 0, 1
 
 _NODE, _AT, _WORDS, _NEXT = range(4)  # the columns of a phrase found in a sentence
 _LONGEST_PHRASE = 7
-_BUCKETS = 2048
+_BUCKETS = 4096
+
+kernel = njit(cache=True, nogil=True)
+# For functions that allocate nothing. Counting references to their arrays costs more than their work.
+leaf = njit(cache=True, nogil=True, _nrt=False, forceinline=True)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_phrases(words: Ints, vocabulary: Vocabulary, table: Table) -> Ints:
     """Return the sentence's phrases that the table knows, by position and then by length."""
     last_word, child_starts, table_word = table.last_word, table.child_starts, vocabulary.table_word
@@ -51,7 +55,7 @@ def find_phrases(words: Ints, vocabulary: Vocabulary, table: Table) -> Ints:
     return found[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_matches(hyp: Ints, ref: Ints, hyp_phrases: Ints, vocabulary: Vocabulary, table: Table, out: Matches) -> int:
     """Write the matches to `out` and return their number, which may exceed the room there."""
     count = 0
@@ -62,24 +66,35 @@ def find_matches(hyp: Ints, ref: Ints, hyp_phrases: Ints, vocabulary: Vocabulary
     if _same(hyp, ref):
         return count
 
-    stem, bits = vocabulary.stem, vocabulary.synset_bits
+    stem = vocabulary.stem
     for j in range(len(ref)):
         for i in range(len(hyp)):
             if stem[hyp[i]] == stem[ref[j]] and hyp[i] != ref[j]:
                 count = _add(out, count, HYP, i, 1, j, 1, STEM)
-    starts, synsets = vocabulary.synset_starts, vocabulary.synsets
-    for j in range(len(ref)):
-        for i in range(len(hyp)):
-            one, other = hyp[i], ref[j]
-            if bits[one] & bits[other] and one != other and _meet(starts, synsets, one, other):
-                count = _add(out, count, HYP, i, 1, j, 1, SYNONYM)
-
+    count = _add_synonyms(hyp, ref, vocabulary.synset_starts, vocabulary.synsets, out, count)
     ref_phrases = find_phrases(ref, vocabulary, table)
     count = _add_paraphrases(ref_phrases, hyp_phrases, REF, table, out, count)
     return _add_paraphrases(hyp_phrases, ref_phrases, HYP, table, out, count)
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _add_synonyms(hyp: Ints, ref: Ints, starts: NDArray[np.int64], synsets: Ints, out: Matches, count: int) -> int:
+    """Add a match wherever two different words share a synset. A lossy filter spares most of the comparisons."""
+    holders = np.zeros(_BUCKETS, np.int32)  # bit i % 32: hypothesis word i has a synset in this bucket
+    for i in range(len(hyp)):
+        for entry in range(starts[hyp[i]], starts[hyp[i] + 1]):
+            holders[synsets[entry] & (_BUCKETS - 1)] |= 1 << (i & 31)
+    for j in range(len(ref)):
+        likely = 0
+        for entry in range(starts[ref[j]], starts[ref[j] + 1]):
+            likely |= holders[synsets[entry] & (_BUCKETS - 1)]
+        for i in range(len(hyp) if likely else 0):
+            if likely >> (i & 31) & 1 and hyp[i] != ref[j] and _meet(starts, synsets, hyp[i], ref[j]):
+                count = _add(out, count, HYP, i, 1, j, 1, SYNONYM)
+    return count
+
+
+@kernel
 def _add_paraphrases(own: Ints, other: Ints, side: int, table: Table, out: Matches, count: int) -> int:
     """Add a match wherever a paraphrase of a phrase in `own`, found on `side`, is in `other`."""
     first = np.full(_BUCKETS, -1, np.int16)
@@ -100,7 +115,7 @@ def _add_paraphrases(own: Ints, other: Ints, side: int, table: Table, out: Match
     return count
 
 
-@njit(cache=True, nogil=True)
+@leaf
 def _add(out: Matches, count: int, side: int, at: int, words: int, there: int, length: int, kind: int) -> int:
     if count < len(out):
         out[count, START + side], out[count, LENGTH + side] = at, words
@@ -109,7 +124,7 @@ def _add(out: Matches, count: int, side: int, at: int, words: int, there: int, l
     return count + 1
 
 
-@njit(cache=True, nogil=True)
+@leaf
 def _same(hyp: Ints, ref: Ints) -> bool:
     agreed = 0
     while agreed < min(len(hyp), len(ref)) and hyp[agreed] == ref[agreed]:
@@ -117,7 +132,7 @@ def _same(hyp: Ints, ref: Ints) -> bool:
     return agreed == len(hyp) == len(ref)
 
 
-@njit(cache=True, nogil=True)
+@leaf
 def _meet(starts: NDArray[np.int64], synsets: Ints, one: int, other: int) -> bool:
     """Tell whether two words share a synset."""
     a, b = starts[one], starts[other]

@@ -16,15 +16,17 @@ from phrasemill.evaluation.meteor.lexicon import Lexicon, numbering, numbers, st
 from phrasemill.evaluation.meteor.normalise import END, split_words
 
 MAX_WORDS = 2_000  # aligning takes time and memory in proportion to the product of two lengths
+MAX_CHARACTERS = 100_000
 _BATCH_CHARACTERS = 1 << 20
 
 _loading = threading.Lock()
 
 
-def statistics(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> NDArray[np.int32]:
+def statistics(hypotheses: Sequence[str], references: Sequence[Sequence[str]], first: int = 0) -> NDArray[np.int32]:
     """Return a row of counts for each hypothesis, against the first of its best references.
 
     Rows add up: `aggregate(rows.sum(0))` is the corpus score, and `aggregate(rows)` the segments'.
+    If these are part of a corpus, `first` is how many segments precede them, for error messages.
     """
     if len(hypotheses) != len(references):
         raise InvalidInput(
@@ -32,23 +34,23 @@ def statistics(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -
             "give one list of references for each hypothesis"
         )
     rows = np.empty((len(hypotheses), COLUMNS), np.int32)
-    for first, sentences, counts in _batches(hypotheses, references):
+    for at, sentences, counts in _batches(hypotheses, references, first):
         with _loading:
             scorer = _shared_scorer()
-        rows[first : first + len(counts)] = scorer.statistics(first, sentences, counts)
+        rows[at : at + len(counts)] = scorer.statistics(first + at, sentences, counts)
     return rows
 
 
 def _batches(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]]
+    hypotheses: Sequence[str], references: Sequence[Sequence[str]], first: int
 ) -> Iterator[tuple[int, list[str], list[int]]]:
-    """Yield a first index, each hypothesis followed by its references, and how many those are."""
+    """Yield a starting index, each hypothesis followed by its references, and how many those are."""
     sentences: list[str] = []
     counts: list[int] = []
     size = 0
     for number, (hypothesis, group) in enumerate(zip(hypotheses, references, strict=True), 1):
         if isinstance(group, str) or not group:
-            raise InvalidInput(f"segment {number} needs a list of one or more references")
+            raise InvalidInput(f"segment {first + number} needs a list of one or more references")
         sentences.append(hypothesis)
         sentences.extend(group)
         counts.append(len(group))
@@ -67,11 +69,12 @@ class _Scorer:
         self._lexicon = Lexicon(self._english, table_words)
 
     def statistics(self, first: int, sentences: list[str], counts: list[int]) -> NDArray[np.int32]:
+        pair_starts = starts(counts)
+        _check_lengths(np.fromiter(map(len, sentences), np.int64), MAX_CHARACTERS, "characters", first, pair_starts)
         known: defaultdict[str, int] = numbering()
         words = numbers(split_words(sentences, self._english), known)
         sentence_starts = np.concatenate(([0], np.flatnonzero(words == known[END]) + 1))
-        pair_starts = starts(counts)
-        _check_lengths(first, np.diff(sentence_starts) - 1, pair_starts)
+        _check_lengths(np.diff(sentence_starts) - 1, MAX_WORDS, "words and punctuation marks", first, pair_starts)
 
         pairs = np.zeros((pair_starts[-1], COLUMNS), np.int32)
         vocabulary = self._lexicon.vocabulary(known)
@@ -85,14 +88,16 @@ class _Scorer:
 _shared_scorer = functools.cache(_Scorer)
 
 
-def _check_lengths(first: int, lengths: NDArray[np.int64], pair_starts: NDArray[np.int64]) -> None:
-    if lengths.max() <= MAX_WORDS:
+def _check_lengths(
+    lengths: NDArray[np.int64], limit: int, unit: str, first: int, pair_starts: NDArray[np.int64]
+) -> None:
+    if lengths.max() <= limit:
         return
-    sentence = np.argmax(lengths > MAX_WORDS)
+    sentence = np.argmax(lengths > limit)
     hypotheses = pair_starts + np.arange(len(pair_starts))
     segment = np.searchsorted(hypotheses, sentence, side="right") - 1
     role = "the hypothesis" if sentence == hypotheses[segment] else "a reference"
     raise InvalidInput(
-        f"{role} of segment {first + segment + 1} has {lengths[sentence]:,} words and punctuation "
-        f"marks, and METEOR takes at most {MAX_WORDS:,}: split it into sentences"
+        f"{role} of segment {first + segment + 1} has {lengths[sentence]:,} {unit}, "
+        f"and METEOR takes at most {limit:,}: split it into sentences"
     )
