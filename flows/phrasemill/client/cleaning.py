@@ -1,11 +1,15 @@
 """Calls to the cleaning service."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
+from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import Options, build
+from phrasemill.core.readers.formats import check_output
 from phrasemill.v1 import cleaning_pb2 as pb
+from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_pb2_grpc import CleaningServiceStub
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
@@ -35,5 +39,21 @@ class CleaningCalls(JobCalls):
         )
         return self.wait("cleaning", self.stub("cleaning", CleaningServiceStub).CleanPairs(request).job).cleaning
 
+    @staticmethod
+    def check_corpus_path(path: str | Path) -> None:
+        """Refuse a path that `save_corpus` cannot write. Call it before long work."""
+        check_output(path)
+
+    def save_corpus(self, artifact: str | Artifact, path: str | Path) -> None:
+        """Write a corpus, whole or not at all, as .txt, .tsv, .csv, .jsonl (each also with .gz) or .parquet."""
+        from phrasemill.core.readers.writing import save
+
+        check_output(path)
+        with self.opened(artifact) as folder:
+            if not (rows := folder / "rows.parquet").exists():
+                raise InvalidInput("that artifact is not a corpus; see `phrasemill data list`", "NOT_A_CORPUS")
+            save(rows, Path(path))
+
     def _ids(self, sources: Iterable[Source]) -> list[str]:
+        sources = [sources] if isinstance(sources, str | Path | Artifact) else sources
         return [self.provide("cleaning", source) for source in sources]

@@ -20,8 +20,119 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class ReadOptions(_message.Message):
+    """How to read a file whose layout is not recognised. A column is given by its name, or its number from 1."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    USER_COLUMN_FIELD_NUMBER: _builtins.int
+    COUNT_COLUMN_FIELD_NUMBER: _builtins.int
+    LABEL_COLUMN_FIELD_NUMBER: _builtins.int
+    SCORE_COLUMN_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    DELIMITER_FIELD_NUMBER: _builtins.int
+    QUOTED_FIELD_NUMBER: _builtins.int
+    HEADER_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    MEMBER_FIELD_NUMBER: _builtins.int
+    user_column: _builtins.str
+    """The column of user ids."""
+    count_column: _builtins.str
+    """The column that says how often a query was made."""
+    label_column: _builtins.str
+    """The column that says whether a pair is a duplicate: 1 or 0, true or false, yes or no."""
+    score_column: _builtins.str
+    """The column that holds a pair's score."""
+    encoding: _builtins.str
+    """The encoding of text files, by its name in Python, such as `cp1252` or `utf-16`."""
+    format: _builtins.str
+    """The format. `lines` is one text a line, whatever it holds; `trec` is `id:query` or `id:priority:query`."""
+    delimiter: _builtins.str
+    """What separates columns: one character, or `tab`."""
+    quoted: _builtins.bool
+    """Whether double quotes enclose cells, as in CSV, or are part of the text."""
+    header: _builtins.int
+    """The line or row that holds the columns' names, from 1; 0 if there is none."""
+    sheet: _builtins.str
+    """The sheet of a workbook."""
+    member: _builtins.str
+    """The file inside a zip archive."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns of text: one for queries; for groups two or more, the source first."""
+
+    def __init__(
+        self,
+        *,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
+        user_column: _builtins.str | None = ...,
+        count_column: _builtins.str | None = ...,
+        label_column: _builtins.str | None = ...,
+        score_column: _builtins.str | None = ...,
+        encoding: _builtins.str | None = ...,
+        format: _builtins.str | None = ...,
+        delimiter: _builtins.str | None = ...,
+        quoted: _builtins.bool | None = ...,
+        header: _builtins.int | None = ...,
+        sheet: _builtins.str | None = ...,
+        member: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__count_column: _TypeAlias = _typing.Literal["count_column"]  # noqa: Y015
+    _WhichOneofArgType__count_column: _TypeAlias = _typing.Literal["_count_column", b"_count_column"]  # noqa: Y015
+    _WhichOneofReturnType__delimiter: _TypeAlias = _typing.Literal["delimiter"]  # noqa: Y015
+    _WhichOneofArgType__delimiter: _TypeAlias = _typing.Literal["_delimiter", b"_delimiter"]  # noqa: Y015
+    _WhichOneofReturnType__encoding: _TypeAlias = _typing.Literal["encoding"]  # noqa: Y015
+    _WhichOneofArgType__encoding: _TypeAlias = _typing.Literal["_encoding", b"_encoding"]  # noqa: Y015
+    _WhichOneofReturnType__format: _TypeAlias = _typing.Literal["format"]  # noqa: Y015
+    _WhichOneofArgType__format: _TypeAlias = _typing.Literal["_format", b"_format"]  # noqa: Y015
+    _WhichOneofReturnType__header: _TypeAlias = _typing.Literal["header"]  # noqa: Y015
+    _WhichOneofArgType__header: _TypeAlias = _typing.Literal["_header", b"_header"]  # noqa: Y015
+    _WhichOneofReturnType__label_column: _TypeAlias = _typing.Literal["label_column"]  # noqa: Y015
+    _WhichOneofArgType__label_column: _TypeAlias = _typing.Literal["_label_column", b"_label_column"]  # noqa: Y015
+    _WhichOneofReturnType__member: _TypeAlias = _typing.Literal["member"]  # noqa: Y015
+    _WhichOneofArgType__member: _TypeAlias = _typing.Literal["_member", b"_member"]  # noqa: Y015
+    _WhichOneofReturnType__quoted: _TypeAlias = _typing.Literal["quoted"]  # noqa: Y015
+    _WhichOneofArgType__quoted: _TypeAlias = _typing.Literal["_quoted", b"_quoted"]  # noqa: Y015
+    _WhichOneofReturnType__score_column: _TypeAlias = _typing.Literal["score_column"]  # noqa: Y015
+    _WhichOneofArgType__score_column: _TypeAlias = _typing.Literal["_score_column", b"_score_column"]  # noqa: Y015
+    _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
+    _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    _WhichOneofReturnType__user_column: _TypeAlias = _typing.Literal["user_column"]  # noqa: Y015
+    _WhichOneofArgType__user_column: _TypeAlias = _typing.Literal["_user_column", b"_user_column"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count_column) -> _WhichOneofReturnType__count_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__delimiter) -> _WhichOneofReturnType__delimiter | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__encoding) -> _WhichOneofReturnType__encoding | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__format) -> _WhichOneofReturnType__format | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__header) -> _WhichOneofReturnType__header | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__label_column) -> _WhichOneofReturnType__label_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__member) -> _WhichOneofReturnType__member | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__quoted) -> _WhichOneofReturnType__quoted | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__score_column) -> _WhichOneofReturnType__score_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__user_column) -> _WhichOneofReturnType__user_column | None: ...
+
+Global___ReadOptions: _TypeAlias = ReadOptions  # noqa: Y015
+
+@_typing.final
 class SplitOptions(_message.Message):
-    """Seeded sampling and splitting of the kept rows."""
+    """Seeded sampling and splitting of the kept rows. The order of the input makes no difference."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -29,6 +140,8 @@ class SplitOptions(_message.Message):
     DEV_FIELD_NUMBER: _builtins.int
     TEST_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    MAX_DEV_FIELD_NUMBER: _builtins.int
+    MAX_TEST_FIELD_NUMBER: _builtins.int
     sample: _builtins.int
     """Keep at most this many rows."""
     dev: _builtins.float
@@ -36,6 +149,11 @@ class SplitOptions(_message.Message):
     test: _builtins.float
     """The share of rows that is split off for evaluation."""
     seed: _builtins.int
+    """The seed of the sample and the split."""
+    max_dev: _builtins.int
+    """The most rows that `dev` takes."""
+    max_test: _builtins.int
+    """The most rows that `test` takes."""
     def __init__(
         self,
         *,
@@ -43,13 +161,19 @@ class SplitOptions(_message.Message):
         dev: _builtins.float | None = ...,
         test: _builtins.float | None = ...,
         seed: _builtins.int | None = ...,
+        max_dev: _builtins.int | None = ...,
+        max_test: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev", b"_dev", "_sample", b"_sample", "_seed", b"_seed", "_test", b"_test", "dev", b"dev", "sample", b"sample", "seed", b"seed", "test", b"test"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev", b"_dev", "_max_dev", b"_max_dev", "_max_test", b"_max_test", "_sample", b"_sample", "_seed", b"_seed", "_test", b"_test", "dev", b"dev", "max_dev", b"max_dev", "max_test", b"max_test", "sample", b"sample", "seed", b"seed", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev", b"_dev", "_sample", b"_sample", "_seed", b"_seed", "_test", b"_test", "dev", b"dev", "sample", b"sample", "seed", b"seed", "test", b"test"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev", b"_dev", "_max_dev", b"_max_dev", "_max_test", b"_max_test", "_sample", b"_sample", "_seed", b"_seed", "_test", b"_test", "dev", b"dev", "max_dev", b"max_dev", "max_test", b"max_test", "sample", b"sample", "seed", b"seed", "test", b"test"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__dev: _TypeAlias = _typing.Literal["dev"]  # noqa: Y015
     _WhichOneofArgType__dev: _TypeAlias = _typing.Literal["_dev", b"_dev"]  # noqa: Y015
+    _WhichOneofReturnType__max_dev: _TypeAlias = _typing.Literal["max_dev"]  # noqa: Y015
+    _WhichOneofArgType__max_dev: _TypeAlias = _typing.Literal["_max_dev", b"_max_dev"]  # noqa: Y015
+    _WhichOneofReturnType__max_test: _TypeAlias = _typing.Literal["max_test"]  # noqa: Y015
+    _WhichOneofArgType__max_test: _TypeAlias = _typing.Literal["_max_test", b"_max_test"]  # noqa: Y015
     _WhichOneofReturnType__sample: _TypeAlias = _typing.Literal["sample"]  # noqa: Y015
     _WhichOneofArgType__sample: _TypeAlias = _typing.Literal["_sample", b"_sample"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
@@ -58,6 +182,10 @@ class SplitOptions(_message.Message):
     _WhichOneofArgType__test: _TypeAlias = _typing.Literal["_test", b"_test"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__dev) -> _WhichOneofReturnType__dev | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_dev) -> _WhichOneofReturnType__max_dev | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_test) -> _WhichOneofReturnType__max_test | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sample) -> _WhichOneofReturnType__sample | None: ...
     @_typing.overload
@@ -69,51 +197,250 @@ Global___SplitOptions: _TypeAlias = SplitOptions  # noqa: Y015
 
 @_typing.final
 class QueryCleaningOptions(_message.Message):
+    """The rules for queries."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     SPLIT_FIELD_NUMBER: _builtins.int
     MAX_WORDS_FIELD_NUMBER: _builtins.int
+    READ_FIELD_NUMBER: _builtins.int
+    MAX_CHARS_FIELD_NUMBER: _builtins.int
+    PUBLIC_FIELD_NUMBER: _builtins.int
+    KEEP_WEBSITES_FIELD_NUMBER: _builtins.int
+    IGNORE_FIELD_NUMBER: _builtins.int
+    NORMAL_FORM_FIELD_NUMBER: _builtins.int
+    LOWERCASE_FIELD_NUMBER: _builtins.int
+    MIN_COUNT_FIELD_NUMBER: _builtins.int
+    MIN_USERS_FIELD_NUMBER: _builtins.int
+    LIST_REJECTS_FIELD_NUMBER: _builtins.int
     max_words: _builtins.int
+    """A query with more words is rejected."""
+    max_chars: _builtins.int
+    """A query with more characters is rejected."""
+    public: _builtins.bool
+    """The log is public already: keep queries that hold personal data."""
+    keep_websites: _builtins.bool
+    """Keep queries that hold a URL or a domain name."""
+    ignore: _builtins.str
+    """What two queries may differ in and still be repeats. Each choice includes those before it."""
+    normal_form: _builtins.str
+    """The Unicode normal form of the kept text."""
+    lowercase: _builtins.bool
+    """Put the kept text in lower case."""
+    min_count: _builtins.int
+    """A query that was made fewer times is rejected."""
+    min_users: _builtins.int
+    """A query that fewer distinct users made is rejected. It needs a column of user ids."""
+    list_rejects: _builtins.bool
+    """Also make an artifact that lists every rejected row."""
     @_builtins.property
-    def split(self) -> Global___SplitOptions: ...
+    def split(self) -> Global___SplitOptions:
+        """Sampling and splitting."""
+
+    @_builtins.property
+    def read(self) -> Global___ReadOptions:
+        """How to read the files."""
+
     def __init__(
         self,
         *,
         split: Global___SplitOptions | None = ...,
         max_words: _builtins.int | None = ...,
+        read: Global___ReadOptions | None = ...,
+        max_chars: _builtins.int | None = ...,
+        public: _builtins.bool | None = ...,
+        keep_websites: _builtins.bool | None = ...,
+        ignore: _builtins.str | None = ...,
+        normal_form: _builtins.str | None = ...,
+        lowercase: _builtins.bool | None = ...,
+        min_count: _builtins.int | None = ...,
+        min_users: _builtins.int | None = ...,
+        list_rejects: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_words", b"_max_words", "max_words", b"max_words", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_words", b"_max_words", "max_words", b"max_words", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
+    _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015
+    _WhichOneofReturnType__keep_websites: _TypeAlias = _typing.Literal["keep_websites"]  # noqa: Y015
+    _WhichOneofArgType__keep_websites: _TypeAlias = _typing.Literal["_keep_websites", b"_keep_websites"]  # noqa: Y015
+    _WhichOneofReturnType__list_rejects: _TypeAlias = _typing.Literal["list_rejects"]  # noqa: Y015
+    _WhichOneofArgType__list_rejects: _TypeAlias = _typing.Literal["_list_rejects", b"_list_rejects"]  # noqa: Y015
+    _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
+    _WhichOneofArgType__lowercase: _TypeAlias = _typing.Literal["_lowercase", b"_lowercase"]  # noqa: Y015
+    _WhichOneofReturnType__max_chars: _TypeAlias = _typing.Literal["max_chars"]  # noqa: Y015
+    _WhichOneofArgType__max_chars: _TypeAlias = _typing.Literal["_max_chars", b"_max_chars"]  # noqa: Y015
     _WhichOneofReturnType__max_words: _TypeAlias = _typing.Literal["max_words"]  # noqa: Y015
     _WhichOneofArgType__max_words: _TypeAlias = _typing.Literal["_max_words", b"_max_words"]  # noqa: Y015
+    _WhichOneofReturnType__min_count: _TypeAlias = _typing.Literal["min_count"]  # noqa: Y015
+    _WhichOneofArgType__min_count: _TypeAlias = _typing.Literal["_min_count", b"_min_count"]  # noqa: Y015
+    _WhichOneofReturnType__min_users: _TypeAlias = _typing.Literal["min_users"]  # noqa: Y015
+    _WhichOneofArgType__min_users: _TypeAlias = _typing.Literal["_min_users", b"_min_users"]  # noqa: Y015
+    _WhichOneofReturnType__normal_form: _TypeAlias = _typing.Literal["normal_form"]  # noqa: Y015
+    _WhichOneofArgType__normal_form: _TypeAlias = _typing.Literal["_normal_form", b"_normal_form"]  # noqa: Y015
+    _WhichOneofReturnType__public: _TypeAlias = _typing.Literal["public"]  # noqa: Y015
+    _WhichOneofArgType__public: _TypeAlias = _typing.Literal["_public", b"_public"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ignore) -> _WhichOneofReturnType__ignore | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_websites) -> _WhichOneofReturnType__keep_websites | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__list_rejects) -> _WhichOneofReturnType__list_rejects | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lowercase) -> _WhichOneofReturnType__lowercase | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_chars) -> _WhichOneofReturnType__max_chars | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_words) -> _WhichOneofReturnType__max_words | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_count) -> _WhichOneofReturnType__min_count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_users) -> _WhichOneofReturnType__min_users | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__normal_form) -> _WhichOneofReturnType__normal_form | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__public) -> _WhichOneofReturnType__public | None: ...
 
 Global___QueryCleaningOptions: _TypeAlias = QueryCleaningOptions  # noqa: Y015
 
 @_typing.final
 class PairCleaningOptions(_message.Message):
+    """The rules for pairs and larger groups of equivalent texts."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     SPLIT_FIELD_NUMBER: _builtins.int
     TEST_SET_FIELD_NUMBER: _builtins.int
+    READ_FIELD_NUMBER: _builtins.int
+    MIN_WORDS_FIELD_NUMBER: _builtins.int
+    MAX_WORDS_FIELD_NUMBER: _builtins.int
+    MAX_CHARS_FIELD_NUMBER: _builtins.int
+    MAX_RATIO_FIELD_NUMBER: _builtins.int
+    MAX_TEXTS_FIELD_NUMBER: _builtins.int
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    MAX_SCORE_FIELD_NUMBER: _builtins.int
+    IGNORE_FIELD_NUMBER: _builtins.int
+    NORMAL_FORM_FIELD_NUMBER: _builtins.int
+    LOWERCASE_FIELD_NUMBER: _builtins.int
+    DETOKENIZE_FIELD_NUMBER: _builtins.int
+    SPLIT_BY_COMPONENT_FIELD_NUMBER: _builtins.int
+    LIST_REJECTS_FIELD_NUMBER: _builtins.int
     test_set: _builtins.bool
     """The rows are a test set: they keep their order, and no quality filter drops any."""
+    min_words: _builtins.int
+    """A text with fewer words leaves its group."""
+    max_words: _builtins.int
+    """A text with more words leaves its group."""
+    max_chars: _builtins.int
+    """A text with more characters leaves its group."""
+    max_ratio: _builtins.float
+    """A pair is rejected if one text has more than this many times the characters of the other."""
+    max_texts: _builtins.int
+    """A group with more texts is rejected, since k texts make k(k-1) training pairs."""
+    min_score: _builtins.float
+    """A row with a lower score is rejected. It needs a column of scores."""
+    max_score: _builtins.float
+    """A row with a higher score is rejected. It needs a column of scores."""
+    ignore: _builtins.str
+    """What two texts may differ in and still be the same. Each choice includes those before it."""
+    normal_form: _builtins.str
+    """The Unicode normal form of the kept text."""
+    lowercase: _builtins.bool
+    """Put the kept text in lower case."""
+    detokenize: _builtins.bool
+    """Rejoin text that a tokeniser took apart, such as `do n't -LRB- yet -RRB- .`"""
+    split_by_component: _builtins.bool
+    """Rows that are linked by shared sentences go to the same split, so that the splits share no sentence."""
+    list_rejects: _builtins.bool
+    """Also make an artifact that lists every rejected row."""
     @_builtins.property
-    def split(self) -> Global___SplitOptions: ...
+    def split(self) -> Global___SplitOptions:
+        """Sampling and splitting."""
+
+    @_builtins.property
+    def read(self) -> Global___ReadOptions:
+        """How to read the files."""
+
     def __init__(
         self,
         *,
         split: Global___SplitOptions | None = ...,
         test_set: _builtins.bool | None = ...,
+        read: Global___ReadOptions | None = ...,
+        min_words: _builtins.int | None = ...,
+        max_words: _builtins.int | None = ...,
+        max_chars: _builtins.int | None = ...,
+        max_ratio: _builtins.float | None = ...,
+        max_texts: _builtins.int | None = ...,
+        min_score: _builtins.float | None = ...,
+        max_score: _builtins.float | None = ...,
+        ignore: _builtins.str | None = ...,
+        normal_form: _builtins.str | None = ...,
+        lowercase: _builtins.bool | None = ...,
+        detokenize: _builtins.bool | None = ...,
+        split_by_component: _builtins.bool | None = ...,
+        list_rejects: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_test_set", b"_test_set", "split", b"split", "test_set", b"test_set"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_detokenize", b"_detokenize", "_ignore", b"_ignore", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_ratio", b"_max_ratio", "_max_score", b"_max_score", "_max_texts", b"_max_texts", "_max_words", b"_max_words", "_min_score", b"_min_score", "_min_words", b"_min_words", "_normal_form", b"_normal_form", "_split_by_component", b"_split_by_component", "_test_set", b"_test_set", "detokenize", b"detokenize", "ignore", b"ignore", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_ratio", b"max_ratio", "max_score", b"max_score", "max_texts", b"max_texts", "max_words", b"max_words", "min_score", b"min_score", "min_words", b"min_words", "normal_form", b"normal_form", "read", b"read", "split", b"split", "split_by_component", b"split_by_component", "test_set", b"test_set"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_test_set", b"_test_set", "split", b"split", "test_set", b"test_set"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_detokenize", b"_detokenize", "_ignore", b"_ignore", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_ratio", b"_max_ratio", "_max_score", b"_max_score", "_max_texts", b"_max_texts", "_max_words", b"_max_words", "_min_score", b"_min_score", "_min_words", b"_min_words", "_normal_form", b"_normal_form", "_split_by_component", b"_split_by_component", "_test_set", b"_test_set", "detokenize", b"detokenize", "ignore", b"ignore", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_ratio", b"max_ratio", "max_score", b"max_score", "max_texts", b"max_texts", "max_words", b"max_words", "min_score", b"min_score", "min_words", b"min_words", "normal_form", b"normal_form", "read", b"read", "split", b"split", "split_by_component", b"split_by_component", "test_set", b"test_set"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__detokenize: _TypeAlias = _typing.Literal["detokenize"]  # noqa: Y015
+    _WhichOneofArgType__detokenize: _TypeAlias = _typing.Literal["_detokenize", b"_detokenize"]  # noqa: Y015
+    _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
+    _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015
+    _WhichOneofReturnType__list_rejects: _TypeAlias = _typing.Literal["list_rejects"]  # noqa: Y015
+    _WhichOneofArgType__list_rejects: _TypeAlias = _typing.Literal["_list_rejects", b"_list_rejects"]  # noqa: Y015
+    _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
+    _WhichOneofArgType__lowercase: _TypeAlias = _typing.Literal["_lowercase", b"_lowercase"]  # noqa: Y015
+    _WhichOneofReturnType__max_chars: _TypeAlias = _typing.Literal["max_chars"]  # noqa: Y015
+    _WhichOneofArgType__max_chars: _TypeAlias = _typing.Literal["_max_chars", b"_max_chars"]  # noqa: Y015
+    _WhichOneofReturnType__max_ratio: _TypeAlias = _typing.Literal["max_ratio"]  # noqa: Y015
+    _WhichOneofArgType__max_ratio: _TypeAlias = _typing.Literal["_max_ratio", b"_max_ratio"]  # noqa: Y015
+    _WhichOneofReturnType__max_score: _TypeAlias = _typing.Literal["max_score"]  # noqa: Y015
+    _WhichOneofArgType__max_score: _TypeAlias = _typing.Literal["_max_score", b"_max_score"]  # noqa: Y015
+    _WhichOneofReturnType__max_texts: _TypeAlias = _typing.Literal["max_texts"]  # noqa: Y015
+    _WhichOneofArgType__max_texts: _TypeAlias = _typing.Literal["_max_texts", b"_max_texts"]  # noqa: Y015
+    _WhichOneofReturnType__max_words: _TypeAlias = _typing.Literal["max_words"]  # noqa: Y015
+    _WhichOneofArgType__max_words: _TypeAlias = _typing.Literal["_max_words", b"_max_words"]  # noqa: Y015
+    _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
+    _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
+    _WhichOneofReturnType__min_words: _TypeAlias = _typing.Literal["min_words"]  # noqa: Y015
+    _WhichOneofArgType__min_words: _TypeAlias = _typing.Literal["_min_words", b"_min_words"]  # noqa: Y015
+    _WhichOneofReturnType__normal_form: _TypeAlias = _typing.Literal["normal_form"]  # noqa: Y015
+    _WhichOneofArgType__normal_form: _TypeAlias = _typing.Literal["_normal_form", b"_normal_form"]  # noqa: Y015
+    _WhichOneofReturnType__split_by_component: _TypeAlias = _typing.Literal["split_by_component"]  # noqa: Y015
+    _WhichOneofArgType__split_by_component: _TypeAlias = _typing.Literal["_split_by_component", b"_split_by_component"]  # noqa: Y015
     _WhichOneofReturnType__test_set: _TypeAlias = _typing.Literal["test_set"]  # noqa: Y015
     _WhichOneofArgType__test_set: _TypeAlias = _typing.Literal["_test_set", b"_test_set"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__detokenize) -> _WhichOneofReturnType__detokenize | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ignore) -> _WhichOneofReturnType__ignore | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__list_rejects) -> _WhichOneofReturnType__list_rejects | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lowercase) -> _WhichOneofReturnType__lowercase | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_chars) -> _WhichOneofReturnType__max_chars | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_ratio) -> _WhichOneofReturnType__max_ratio | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_score) -> _WhichOneofReturnType__max_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_texts) -> _WhichOneofReturnType__max_texts | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_words) -> _WhichOneofReturnType__max_words | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_words) -> _WhichOneofReturnType__min_words | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__normal_form) -> _WhichOneofReturnType__normal_form | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__split_by_component) -> _WhichOneofReturnType__split_by_component | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__test_set) -> _WhichOneofReturnType__test_set | None: ...
 
 Global___PairCleaningOptions: _TypeAlias = PairCleaningOptions  # noqa: Y015
@@ -129,7 +456,9 @@ class CleanQueriesRequest(_message.Message):
         """Ids of `file` or `queries` artifacts."""
 
     @_builtins.property
-    def options(self) -> Global___QueryCleaningOptions: ...
+    def options(self) -> Global___QueryCleaningOptions:
+        """The rules."""
+
     def __init__(
         self,
         *,
@@ -150,7 +479,9 @@ class CleanQueriesResponse(_message.Message):
 
     JOB_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def job(self) -> _jobs_pb2.Job: ...
+    def job(self) -> _jobs_pb2.Job:
+        """The job, whose outcome is `cleaning`."""
+
     def __init__(
         self,
         *,
@@ -177,14 +508,16 @@ class CleanPairsRequest(_message.Message):
         """Ids of `file` or `groups` artifacts."""
 
     @_builtins.property
-    def options(self) -> Global___PairCleaningOptions: ...
+    def options(self) -> Global___PairCleaningOptions:
+        """The rules."""
+
     @_builtins.property
     def exclude_pairs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Ids of `groups` artifacts whose pairs must not be trained on."""
+        """Ids of `groups` or `file` artifacts whose pairs must not be trained on."""
 
     @_builtins.property
     def exclude_texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Ids of `groups` artifacts whose sentences must not be trained on."""
+        """Ids of `groups`, `queries` or `file` artifacts whose sentences must not be trained on."""
 
     def __init__(
         self,
@@ -208,7 +541,9 @@ class CleanPairsResponse(_message.Message):
 
     JOB_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def job(self) -> _jobs_pb2.Job: ...
+    def job(self) -> _jobs_pb2.Job:
+        """The job, whose outcome is `cleaning`."""
+
     def __init__(
         self,
         *,

@@ -52,13 +52,15 @@ class CleaningServiceServicer(object):
     """
 
     def CleanQueries(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Starts a job that makes a `queries` corpus of query logs.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CleanPairs(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Starts a job that makes a `groups` corpus of paraphrase pairs or groups.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')

@@ -17,7 +17,9 @@ class CleaningServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     CleanQueries: _grpc.UnaryUnaryMultiCallable[_cleaning_pb2.CleanQueriesRequest, _cleaning_pb2.CleanQueriesResponse]
+    """Starts a job that makes a `queries` corpus of query logs."""
     CleanPairs: _grpc.UnaryUnaryMultiCallable[_cleaning_pb2.CleanPairsRequest, _cleaning_pb2.CleanPairsResponse]
+    """Starts a job that makes a `groups` corpus of paraphrase pairs or groups."""
 
 class CleaningServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns users' files into corpora."""
@@ -27,13 +29,15 @@ class CleaningServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _cleaning_pb2.CleanQueriesRequest,
         context: _grpc.ServicerContext,
-    ) -> _cleaning_pb2.CleanQueriesResponse: ...
+    ) -> _cleaning_pb2.CleanQueriesResponse:
+        """Starts a job that makes a `queries` corpus of query logs."""
 
     @_abc_1.abstractmethod
     def CleanPairs(
         self,
         request: _cleaning_pb2.CleanPairsRequest,
         context: _grpc.ServicerContext,
-    ) -> _cleaning_pb2.CleanPairsResponse: ...
+    ) -> _cleaning_pb2.CleanPairsResponse:
+        """Starts a job that makes a `groups` corpus of paraphrase pairs or groups."""
 
 def add_CleaningServiceServicer_to_server(servicer: CleaningServiceServicer, server: _grpc.Server) -> None: ...

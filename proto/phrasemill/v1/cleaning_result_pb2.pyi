@@ -21,6 +21,8 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class CleaningResult(_message.Message):
+    """What a cleaning job made, and what became of each row."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
@@ -49,22 +51,39 @@ class CleaningResult(_message.Message):
     READ_FIELD_NUMBER: _builtins.int
     KEPT_FIELD_NUMBER: _builtins.int
     REJECTED_FIELD_NUMBER: _builtins.int
+    REJECTS_FIELD_NUMBER: _builtins.int
+    DROPPED_TEXTS_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
+    HELD_OUT_SEEN_FIELD_NUMBER: _builtins.int
     read: _builtins.int
     """Rows read: those kept, in any split, plus those rejected."""
     kept: _builtins.int
+    """Rows kept, in any split."""
+    dropped_texts: _builtins.int
+    """Texts that left a group which was kept without them."""
+    held_out: _builtins.int
+    """Groups that are held out: those of `dev`, `test` and `exclude_pairs`."""
+    held_out_seen: _builtins.int
+    """Of those, the groups that share a sentence with `corpus`."""
     @_builtins.property
     def corpus(self) -> _artifacts_pb2.Artifact:
         """The kept rows, less those that were split off."""
 
     @_builtins.property
     def dev(self) -> _artifacts_pb2.Artifact:
-        """Set when the options ask for the split."""
+        """The rows for choosing checkpoints. Set when the options ask for them and there are rows to spare."""
 
     @_builtins.property
-    def test(self) -> _artifacts_pb2.Artifact: ...
+    def test(self) -> _artifacts_pb2.Artifact:
+        """The rows for evaluation. Set when the options ask for them and there are rows to spare."""
+
     @_builtins.property
     def rejected(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Rejected rows by reason."""
+
+    @_builtins.property
+    def rejects(self) -> _artifacts_pb2.Artifact:
+        """The file, line, reason and text of each rejected row. Set with `list_rejects`."""
 
     def __init__(
         self,
@@ -75,10 +94,14 @@ class CleaningResult(_message.Message):
         read: _builtins.int = ...,
         kept: _builtins.int = ...,
         rejected: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        rejects: _artifacts_pb2.Artifact | None = ...,
+        dropped_texts: _builtins.int = ...,
+        held_out: _builtins.int = ...,
+        held_out_seen: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "test", b"test"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "kept", b"kept", "read", b"read", "rejected", b"rejected", "test", b"test"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "dropped_texts", b"dropped_texts", "held_out", b"held_out", "held_out_seen", b"held_out_seen", "kept", b"kept", "read", b"read", "rejected", b"rejected", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

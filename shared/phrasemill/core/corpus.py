@@ -1,7 +1,8 @@
 """Corpus records. A corpus is an artifact with one Parquet file.
 
 Kind `queries` has a string column `text`; kind `groups` has a column `texts`, a list of equivalent strings.
-Either may have more columns. The manifest counts its `rows`.
+Either may have more columns: cleaned queries have `count` and, if the log had user ids, the number of `users`.
+The manifest counts its `rows`.
 """
 
 import itertools
@@ -17,6 +18,15 @@ GROUPS = "groups"
 _BATCH_ROWS = 16_384
 
 
+def schema(kind: str, totals: Iterable[str] = ()) -> pa.Schema:
+    text = {"text": pa.string()} if kind == QUERIES else {"texts": pa.list_(pa.string())}
+    return pa.schema(text | dict.fromkeys(totals, pa.int64()))
+
+
+def writer(path: Path, columns: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(path, columns, compression="zstd", use_dictionary=False, write_statistics=False)
+
+
 def read_groups(path: Path) -> Iterator[list[list[str]]]:
     """The rows of a corpus file, in batches. A query is a group of one."""
     with pq.ParquetFile(path) as file:
@@ -28,10 +38,9 @@ def read_groups(path: Path) -> Iterator[list[list[str]]]:
 
 def write_groups(path: Path, groups: Iterable[Sequence[str]]) -> int:
     """Write a `groups` file without holding it in memory, and return its number of rows."""
-    schema = pa.schema({"texts": pa.list_(pa.string())})
     rows, groups = 0, iter(groups)
-    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+    with writer(path, schema(GROUPS)) as file:
         while batch := list(itertools.islice(groups, _BATCH_ROWS)):
-            writer.write_table(pa.table({"texts": batch}, schema))
+            file.write_table(pa.table({"texts": batch}, file.schema))
             rows += len(batch)
     return rows

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import sys
 import zlib
@@ -12,14 +13,22 @@ from typing import IO, Any
 
 from phrasemill.core.errors import InvalidInput
 
-_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
+
+def _open_zstd(path: str | Path, mode: str) -> IO[bytes]:
+    import pyarrow as pa
+
+    return io.BufferedReader(pa.CompressedInputStream(Path(path).open(mode), "zstd"))
+
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": _open_zstd}
+"""How to open a compressed file, by its extension."""
 
 
 def read_lines(path: str | Path) -> Iterator[str]:
     """The lines of a UTF-8 file, or of standard input for `-`, blank ones included. Only LF and CRLF end a line."""
     stdin = str(path) == "-"
     name = "standard input" if stdin else path
-    with nullcontext(sys.stdin.buffer) if stdin else _OPENERS.get(Path(path).suffix, open)(path, "rb") as file:
+    with nullcontext(sys.stdin.buffer) if stdin else OPENERS.get(Path(path).suffix.lower(), open)(path, "rb") as file:
         number = 0
         try:
             for number, line in enumerate(file, 1):

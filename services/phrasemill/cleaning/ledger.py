@@ -1,0 +1,97 @@
+"""The account of a job's rows: a verdict for each, and which row stands for each set of repeats.
+
+Text is written once and read once. Repeats are found among 64-bit keys, one share of the keys at a time, so memory
+holds a few bytes a row however long the texts are.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phrasemill.cleaning.reasons import CODES, KEPT
+from phrasemill.cleaning.spill import Spill
+from phrasemill.core.errors import InvalidInput
+
+MAX_ROWS = 500_000_000
+_SHARES = 32
+_BUFFER_ROWS = 2**20
+_KEY_COLUMNS = ("key", "spelling", "count", "user", "users")
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.rows = 0
+        self.verdicts: NDArray[np.uint8] = np.zeros(0, np.uint8)
+        """One for each row, after `close`."""
+        self.keys: NDArray[np.uint64] = np.zeros(0, np.uint64)
+        """The key of each kept row, after `close`. It has a place for every row, as each of `totals` has."""
+        self.totals: dict[str, NDArray[np.int64]] = {}
+        self.has_users = False
+        self._texts, self._shares = Spill(folder / "texts"), Spill(folder / "keys")
+        self._verdicts: list[NDArray[np.uint8]] = []
+        self._buffer: list[pl.DataFrame] = []
+
+    def add(self, judged: pl.DataFrame) -> None:
+        """Take the next rows. Among repeats, the first row with the lowest `spelling` will stay."""
+        if self.rows + len(judged) > MAX_ROWS:
+            raise InvalidInput(f"a job reads at most {MAX_ROWS:,} rows; clean the files in parts", "TOO_LARGE")
+        names = [name for name in _KEY_COLUMNS if name in judged]
+        self.has_users |= "user" in names or "users" in names
+        kept = judged.select(*names, "verdict").with_row_index("row", self.rows).filter(verdict=KEPT)
+        order = pl.col("spelling") // 2**32 * 2**32 + pl.col("row")
+        self._buffer.append(kept.with_columns(spelling=order).drop("row", "verdict"))
+        self._verdicts.append(judged["verdict"].to_numpy())
+        self._texts.add(judged.drop(*names, "verdict"))
+        self.rows += len(judged)
+        if sum(map(len, self._buffer)) >= _BUFFER_ROWS:
+            self._share_out()
+
+    def close(self, check: Callable[[], None], *, repeats: bool, totals: bool) -> None:
+        """Reject the repeats, unless they are allowed, and add up each query's count and users."""
+        self.verdicts = np.concatenate([self.verdicts, *self._verdicts])
+        self._verdicts.clear()
+        self.keys = np.zeros(self.rows, np.uint64)
+        names = ["count", "users"][: 1 + self.has_users] if totals else []
+        self.totals = {name: np.zeros(self.rows, np.int64) for name in names}
+        self.verdicts[self.verdicts == KEPT] = CODES["repeat"]
+        for share in self._each_share():
+            check()
+            if not repeats:
+                share = share.group_by("key").agg(pl.col("spelling").min(), *_totals(share) if totals else ())
+            rows = (share["spelling"] % 2**32).to_numpy()
+            self.verdicts[rows] = KEPT
+            self.keys[rows] = share["key"].to_numpy()
+            for name, total in self.totals.items():
+                total[rows] = share[name].to_numpy() if name in share else 0
+
+    def frames(self, columns: list[str] | None = None) -> Iterator[tuple[slice, pl.DataFrame]]:
+        """The rows again, in order, each frame with its place among the verdicts."""
+        start = 0
+        for frame in self._texts.frames(columns=columns):
+            yield slice(start, start + len(frame)), frame
+            start += len(frame)
+
+    def _share_out(self) -> None:
+        keys = pl.concat(self._buffer, how="diagonal").with_columns(share=pl.col("key") % _SHARES)
+        for (share,), frame in keys.partition_by("share", as_dict=True, include_key=False).items():
+            self._shares.add(frame, share)
+        self._buffer.clear()
+
+    def _each_share(self) -> Iterator[pl.DataFrame]:
+        if self._buffer and self._shares.piles():
+            self._share_out()
+        if self._buffer:
+            yield pl.concat(self._buffer, how="diagonal")
+        for pile in self._shares.piles():
+            yield pl.concat(self._shares.frames(pile), how="diagonal", rechunk=True)
+
+
+def _totals(share: pl.DataFrame) -> list[pl.Expr]:
+    count = pl.col("count").fill_null(1).sum() if "count" in share else pl.len()
+    users = [pl.col("users").max().fill_null(0)] if "users" in share else []  # Users of two rows may be the same.
+    if "user" in share:
+        users.append(pl.col("user").n_unique() - pl.col("user").is_null().any())
+    return [count.alias("count"), *([pl.max_horizontal(users).alias("users")] if users else [])]

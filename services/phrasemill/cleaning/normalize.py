@@ -1,0 +1,41 @@
+"""One form for each text, and the keys under which texts count as the same."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import polars as pl
+
+from phrasemill.text import overlap
+from phrasemill.text.privacy import INVISIBLE
+
+_NOT_PLAIN = r"[^ -~]|^ | $|  "
+
+
+def patched(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`texts`, with a costly `change` made only to those that match `pattern`."""
+    where = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(where, change(texts.gather(where))) if len(where) else texts
+
+
+def tidy(texts: pl.Series, form: str) -> pl.Series:
+    """Texts in a Unicode normal form, with single spaces and no invisible characters."""
+
+    def change(some: pl.Series) -> pl.Series:
+        some = some.str.replace_all(INVISIBLE, "").str.normalize(cast(Any, form))
+        return some.str.replace_all(r"[\s\x1c-\x1f]{2,}|[[\s\x1c-\x1f]&&[^ ]]", " ").str.strip_chars(" ")
+
+    return patched(texts.fill_null(""), _NOT_PLAIN, change)
+
+
+def word_count(text: pl.Expr) -> pl.Expr:
+    return text.str.count_matches(" ", literal=True) + 1
+
+
+def keys(texts: pl.Series, ignore: str) -> pl.Series:
+    """A 64-bit hash of each tidy text, equal for texts that differ only in what is ignored."""
+    if ignore == "punctuation":
+        return overlap.skeletons(texts).hash()
+    if ignore == "word_order":
+        words = texts.str.to_lowercase().str.extract_all(r"[\p{L}\p{M}\p{N}\p{So}]+")
+        return words.list.sort().list.join(" ").hash()
+    return (texts.str.to_lowercase() if ignore == "case" else texts).hash()

@@ -1,0 +1,114 @@
+"""The rules for pairs and larger groups, applied to one frame of rows at a time."""
+
+import polars as pl
+
+from phrasemill.cleaning import normalize
+from phrasemill.cleaning.detokenize import detokenize
+from phrasemill.cleaning.leaks import HeldOut
+from phrasemill.cleaning.reasons import first_that_holds
+from phrasemill.core.errors import InvalidInput
+from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
+
+_YES = ["1", "1.0", "true", "yes", "y", "duplicate", "paraphrase"]
+_NO = ["0", "0.0", "false", "no", "n", "not_duplicate", "not duplicate", "not_paraphrase"]
+
+
+def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sentences: HeldOut) -> pl.DataFrame:
+    """Each row's tidy `texts`, their `sentences` (as hashes), and its `verdict`, `key`, `spelling` and `dropped`."""
+    flat = _texts(rows, options)
+    text, usable = pl.col("text"), pl.col("usable")
+    if options.test_set:
+        flat = flat.with_columns(too_long=False, too_short=False, no_information=False, usable=True)
+    else:
+        words = normalize.word_count(text)
+        flat = flat.with_columns(
+            too_long=(words > options.max_words) | (pl.col("chars") > options.max_chars),
+            too_short=words < options.min_words if options.min_words > 1 else False,
+            no_information=~text.str.contains(r"[\p{L}\p{N}]"),
+        ).with_columns(usable=~pl.any_horizontal("too_long", "too_short", "no_information"))
+        first = (pl.col("key") + pl.col("row").hash() + usable).is_first_distinct()
+        flat = flat.with_columns(usable=usable & first)
+
+    every = flat.group_by("row").agg(pl.col("too_long", "too_short", "no_information").any(), given=pl.len())
+    kept = (
+        flat.filter(usable)
+        .group_by("row")
+        .agg(
+            texts="text",
+            sentences="sentence",
+            key=pl.col("key").sum(),
+            size=pl.len(),
+            longest=pl.col("chars").max(),
+            shortest=pl.col("chars").min(),
+        )
+    )
+    rows = (
+        rows.rename({"texts": "raw"})
+        .with_row_index("row")
+        .join(every, "row", how="left", maintain_order="left")
+        .join(kept, "row", how="left", maintain_order="left")
+        .with_columns(pl.col("given", "size").fill_null(0))
+    )
+    row, size = pl.col("row"), pl.col("size")
+    rules = {} if options.test_set else _quality(rows, options)
+    verdict = first_that_holds(
+        header=pl.col("flaw") == "header",
+        blank=pl.col("given") == 0,
+        malformed=pl.col("flaw").is_not_null() | ~_label(rows).is_in(_YES + _NO),
+        not_duplicate=_label(rows).is_in(_NO),
+        one_text=pl.col("given") == 1,
+        test_pair=bool(pairs) and row.is_in(pairs.rows_with_a_pair(flat).implode()),
+        test_text=bool(sentences) and row.is_in(sentences.rows_with_a_sentence(flat).implode()),
+        **rules,
+    )
+    joined = pl.col("texts").list.join("\t")
+    spelling = joined.hash() // 2 + (~joined.str.contains(r"\p{Lu}")).cast(pl.UInt64) * 2**63  # Cased text wins.
+    return rows.with_columns(verdict=verdict).select(
+        "line",
+        pl.when(pl.col("verdict") == 0).then("texts").otherwise("raw").alias("texts"),
+        "sentences",
+        "verdict",
+        pl.col("key").hash(),
+        spelling=spelling,
+        dropped=pl.col("given") - size,
+    )
+
+
+def held_sentences(rows: pl.DataFrame) -> pl.Series:
+    """The sentences of each row of a held-out file, as lists of hashes, but for rows labelled as no duplicates."""
+    rows = rows.filter(pl.col("flaw").is_null(), ~_label(rows).is_in(_NO))
+    flat = _texts(rows, PairCleaningOptions(normal_form="NFC", ignore="punctuation"))
+    return flat.group_by("row").agg("sentence")["sentence"]
+
+
+def _texts(rows: pl.DataFrame, options: PairCleaningOptions) -> pl.DataFrame:
+    """One row for each text that is not blank."""
+    flat = rows.select(text="texts").with_row_index("row").explode("text")
+    flat = flat.with_columns(text=normalize.tidy(flat["text"], options.normal_form)).filter(pl.col("text") != "")
+    texts = detokenize(flat["text"]) if options.detokenize else flat["text"]
+    texts = texts.str.to_lowercase() if options.lowercase else texts
+    sentences = normalize.keys(texts, "punctuation")
+    keys = sentences if options.ignore == "punctuation" else normalize.keys(texts, options.ignore)
+    return flat.select(
+        pl.col("row").set_sorted(), text=texts, sentence=sentences, key=keys, chars=texts.str.len_chars()
+    )
+
+
+def _label(rows: pl.DataFrame) -> pl.Expr:
+    return pl.col("label").fill_null("").str.strip_chars().str.to_lowercase() if "label" in rows else pl.lit("1")
+
+
+def _quality(rows: pl.DataFrame, options: PairCleaningOptions) -> dict[str, pl.Expr]:
+    size = pl.col("size")
+    rules = {reason: (size < 2) & pl.col(reason) for reason in ("too_long", "too_short", "no_information")}
+    rules["identical"] = size < 2
+    rules["too_many"] = size > options.max_texts
+    rules["ratio"] = (size == 2) & (pl.col("longest") > options.max_ratio * pl.col("shortest"))
+    if options.HasField("min_score") or options.HasField("max_score"):
+        if "score" not in rows:
+            raise InvalidInput("a file has no scores to filter by; name them with read.score_column", "NO_SUCH_COLUMN")
+        score = pl.col("score").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+        low = options.min_score if options.HasField("min_score") else -float("inf")
+        high = options.max_score if options.HasField("max_score") else float("inf")
+        rules["score"] = ~score.is_between(low, high).fill_null(False)
+    return rules

@@ -1,0 +1,122 @@
+"""A cleaning job from end to end: read and judge the rows, reject repeats, split, and publish."""
+
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from phrasemill.cleaning import pairs, queries, splits
+from phrasemill.cleaning.leaks import HeldOut, flatten
+from phrasemill.cleaning.ledger import Ledger
+from phrasemill.cleaning.publishing import publish
+from phrasemill.cleaning.reasons import CODES, KEPT
+from phrasemill.core import corpus
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import resolve
+from phrasemill.core.readers.frames import read_frames, scan_frames
+from phrasemill.core.readers.source import SourceFile, Want
+from phrasemill.core.store import Store
+from phrasemill.rpc.jobs import JobContext
+from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, ReadOptions
+from phrasemill.v1.cleaning_result_pb2 import CleaningResult
+
+_MAX_THREADS = 8
+
+
+def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
+    options = request.options
+    sources = _sources(store, request.inputs, "queries", options.read)
+    with _ledger(job, sources, lambda rows: queries.judge(rows, options), options.list_rejects) as ledger:
+        if options.min_users and not ledger.has_users:
+            raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
+        ledger.close(job.check, repeats=False, totals=True)
+        for name, least in (("count", options.min_count), ("users", options.min_users)):
+            if least:
+                ledger.verdicts[(ledger.verdicts == KEPT) & (ledger.totals[name] < least)] = CODES["rare"]
+        splits.sample(ledger, options.split)
+        splits.split_rows(ledger, options.split)
+        return publish(ledger, corpus.QUERIES, request.inputs, options, store, job)
+
+
+def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> CleaningResult:
+    options = request.options
+    held_pairs, held_texts = (_held_out(store, ids) for ids in (request.exclude_pairs, request.exclude_texts))
+    sources = _sources(store, request.inputs, "groups", options.read)
+
+    def judge(rows: pl.DataFrame) -> pl.DataFrame:
+        return pairs.judge(rows, options, held_pairs, held_texts)
+
+    with _ledger(job, sources, judge, options.list_rejects) as ledger:
+        ledger.close(job.check, repeats=options.test_set, totals=False)
+        splits.sample(ledger, options.split)
+        (splits.split_components if options.split_by_component else splits.split_rows)(ledger, options.split)
+        held = [each for each in (held_pairs, _protect_splits(ledger, job)) if each]
+        dropped = 0
+        for at, frame in ledger.frames(["dropped", "sentences"] if held else ["dropped"]):
+            dropped += int(frame["dropped"].filter(ledger.verdicts[at] <= CODES["test"]).sum())
+            for each in held:
+                each.notice(frame["sentences"].filter(ledger.verdicts[at] == KEPT).explode())
+        inputs = [*request.inputs, *request.exclude_pairs, *request.exclude_texts]
+        result = publish(ledger, corpus.GROUPS, inputs, options, store, job)
+    result.dropped_texts = dropped
+    result.held_out, result.held_out_seen = sum(map(len, held)), sum(each.groups_seen() for each in held)
+    return result
+
+
+def _protect_splits(ledger: Ledger, job: JobContext) -> HeldOut:
+    """Reject the training groups that hold a pair of `dev` or `test`, as overlapping groups can."""
+    is_held = (ledger.verdicts == CODES["dev"]) | (ledger.verdicts == CODES["test"])
+    if not is_held.any():
+        return HeldOut()
+    held = HeldOut(frame["sentences"].filter(is_held[at]) for at, frame in ledger.frames(["sentences"]))
+    for at, frame in ledger.frames(["sentences"]):
+        job.check()
+        rows = np.flatnonzero(ledger.verdicts[at] == KEPT)
+        leaks = held.rows_with_a_pair(flatten(frame["sentences"].gather(rows)))
+        ledger.verdicts[at][rows[leaks.to_numpy()]] = CODES["test_pair"]
+    return held
+
+
+def _held_out(store: Store, ids: Iterable[str]) -> HeldOut:
+    sources = _sources(store, ids, "groups", resolve(ReadOptions()))
+    return HeldOut(pairs.held_sentences(rows) for source in sources for rows in read_frames(source))
+
+
+def _sources(store: Store, ids: Iterable[str], want: Want, options: ReadOptions) -> list[SourceFile]:
+    """The files of the artifacts. The options are for users' files, not for corpora."""
+    return [
+        SourceFile(path, want, options if store.get(each).kind == "file" else resolve(ReadOptions()))
+        for each in ids
+        for path in sorted(store.folder(each).iterdir())
+    ]
+
+
+@contextmanager
+def _ledger(
+    job: JobContext, sources: list[SourceFile], judge: Callable[[pl.DataFrame], pl.DataFrame], places: bool
+) -> Iterator[Ledger]:
+    """A ledger of the judged rows. Its files go when the block ends, however it ends."""
+
+    def work(source: SourceFile, rows: pl.LazyFrame) -> pl.DataFrame:
+        judged = judge(rows.collect(engine="in-memory"))
+        return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
+
+    threads = min(pl.thread_pool_size(), _MAX_THREADS)
+    with tempfile.TemporaryDirectory(dir=job.folder) as folder:
+        ledger = Ledger(Path(folder))
+        with ThreadPoolExecutor(threads) as pool:
+            pending: deque[Future[pl.DataFrame]] = deque()
+            for source in sources:
+                for rows in scan_frames(source):
+                    pending.append(pool.submit(work, source, rows))
+                    if len(pending) > threads:
+                        ledger.add(pending.popleft().result())
+                        job.progress(ledger.rows, unit="rows", note="reading")
+            while pending:
+                ledger.add(pending.popleft().result())
+        yield ledger

@@ -1,0 +1,63 @@
+"""The rules for queries, applied to one frame of rows at a time."""
+
+import polars as pl
+
+from phrasemill.cleaning import normalize
+from phrasemill.cleaning.reasons import first_that_holds
+from phrasemill.text import privacy
+from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
+
+_ENDINGS = "com|org|net|edu|gov|mil|info|biz|io|tv|ru|uk|de|fr|nl|cn|jp|au|br|eu|ch|pl|xyz|app|рф"
+_COUNTRIES = r"(?:co|com|org|gov|ac|state|k12)[. ][a-z]{2}"
+WEBSITE = "|".join(
+    [
+        r"(?:https?|ftp) ?: ?//|(?:^| )https? [^ ]+ (?:com|org|net|edu|gov)(?: |$)",
+        r"(?:^|[^a-z0-9])(?:www+[0-9]?(?:[.,]| [^ ]+ (?:com|org|net|edu|gov|co|[a-z]{2}$))|www[^ ]+ (?:com|org|net))",
+        r"^(?:https? )?www [^ ]+$",
+        rf"[^ .]{{2}}\.(?:{_ENDINGS})(?:$|[^a-z0-9\x80-\x{{10ffff}}])",
+        r"[a-z0-9] ?\. ?(?:com|org|edu|gov)$|[a-z0-9]\.(?:com|org|edu|gov)[^a-z]",
+        rf"[a-z0-9]\.{_COUNTRIES}(?:$|[ /.])|[a-z0-9]{{3}}\.(?:us|ca|co|it|es|in|me|ai|se|no|be|at|nz|mx)(?:$|/)",
+        r"[a-z0-9] (?:com|org|edu|gov|co uk|com au|dot net)$",
+    ]
+)
+"""URLs and domain names in lower-case text, also with the dots lost."""
+_NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot) com)(?: |$)"
+
+
+def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
+    """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them."""
+    texts = normalize.tidy(rows["text"], options.normal_form)
+    lower = texts.str.to_lowercase()
+    texts = lower if options.lowercase else texts
+    folded = lower if options.normal_form == "NFKC" else normalize.tidy(texts, "NFKC").str.to_lowercase()
+    rows = rows.with_columns(
+        text=texts,
+        lower=lower,
+        folded=normalize.patched(folded, _NOT_WEBSITE, lambda some: some.str.replace_all(_NOT_WEBSITE, " ")),
+        key=lower.hash() if options.ignore == "case" else normalize.keys(texts, options.ignore),
+    )
+    text = pl.col("text")
+    numbers = [name for name in ("count", "users") if name in rows]
+    unreadable = [_whole_number(name).is_null() & pl.col(name).str.contains(r"\S") for name in numbers]
+    verdict = first_that_holds(
+        header=pl.col("flaw") == "header",
+        malformed=pl.any_horizontal(pl.col("flaw").is_not_null(), *unreadable),
+        blank=text == "",
+        no_information=~text.str.contains(r"[\p{L}\p{N}]"),
+        too_long=(normalize.word_count(text) > options.max_words) | (text.str.len_chars() > options.max_chars),
+        personal=not options.public and pl.lit(folded).str.contains(privacy.ANY),
+        website=not options.keep_websites and pl.col("folded").str.contains(WEBSITE),
+    )
+    extras = [_whole_number(name) for name in numbers]
+    if "user" in rows:
+        user = pl.col("user").str.strip_chars()
+        extras.append(pl.when(user != "").then(user.hash()).alias("user"))
+    spelling = pl.when(text == pl.col("lower")).then(0).otherwise(text.hash() | 2**63)
+    return rows.select("line", "text", "key", *extras, verdict=verdict, spelling=spelling)
+
+
+def _whole_number(name: str) -> pl.Expr:
+    """A count as spreadsheets write it: `1234`, `1,234`, `1.234`, `1 234` or `1234.0`."""
+    digits = pl.col(name).str.strip_chars().str.replace(r"[.,]00?$", "")
+    readable = digits.str.contains(r"^(?:[0-9]{1,12}|[0-9]{1,3}(?:[,.'’\s][0-9]{2,3}){0,2}[,.'’\s][0-9]{3})$")
+    return pl.when(readable).then(digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False)).alias(name)

@@ -1,0 +1,38 @@
+"""What can become of a row. A verdict is one byte: a split that keeps the row, or the reason that rejects it."""
+
+import polars as pl
+
+SPLITS = ("corpus", "dev", "test")
+REASONS = {
+    "header": "it repeats the file's header",
+    "malformed": "it does not fit the columns, or its count, label or score is unreadable; see the read options",
+    "blank": "it has no text",
+    "no_information": "it has no letter or digit",
+    "too_long": "it is over max_words or max_chars",
+    "too_short": "it is under min_words",
+    "personal": "it seems to hold personal data; public=true keeps it",
+    "website": "it holds a URL or a domain name; keep_websites=true keeps it",
+    "rare": "it is under min_count or min_users",
+    "not_duplicate": "its label says that the texts differ in meaning",
+    "one_text": "it has one text where a pair needs two; see read.delimiter and read.columns",
+    "identical": "its texts are the same; see the option ignore",
+    "too_many": "it is over max_texts",
+    "ratio": "its lengths differ by more than max_ratio",
+    "score": "its score is outside min_score and max_score",
+    "test_pair": "it holds a pair of a held-out set",
+    "test_text": "it holds a sentence of a held-out set",
+    "repeat": "another row is the same; see the option ignore",
+    "not_sampled": "split.sample left it out",
+}
+VERDICTS = (*SPLITS, *REASONS)
+CODES = {name: code for code, name in enumerate(VERDICTS)}
+KEPT = CODES["corpus"]
+
+
+def first_that_holds(**rules: pl.Expr | bool) -> pl.Expr:
+    """The code of the first reason whose condition is true, or else that of a kept row."""
+    verdict = pl.lit(KEPT, pl.UInt8)
+    for reason, condition in reversed(rules.items()):
+        if condition is not False:
+            verdict = pl.when(condition).then(pl.lit(CODES[reason], pl.UInt8)).otherwise(verdict)
+    return verdict

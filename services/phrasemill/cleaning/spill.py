@@ -1,0 +1,38 @@
+"""Frames that wait for a later pass: in memory while they are few, and then on disk."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+MEMORY_BYTES = 2**28
+
+
+class Spill:
+    """Numbered piles of frames, which share one allowance of memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._piles: dict[int, list[pl.DataFrame | Path]] = {}
+        self._bytes = 0
+
+    def add(self, frame: pl.DataFrame, pile: int = 0) -> None:
+        frames = self._piles.setdefault(pile, [])
+        self._bytes += int(frame.estimated_size()) + 16 * len(frame)
+        if self._bytes <= MEMORY_BYTES:
+            frames.append(frame)
+        else:
+            self._folder.mkdir(exist_ok=True)
+            frame.write_ipc(path := self._folder / f"{pile}-{len(frames)}.arrow")
+            frames.append(path)
+
+    def piles(self) -> list[int]:
+        return list(self._piles)
+
+    def frames(self, pile: int = 0, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+        for frame in self._piles.get(pile, []):
+            if isinstance(frame, Path):
+                with frame.open("rb") as file:
+                    yield pl.read_ipc(file, columns=columns)
+            else:
+                yield frame.select(columns or pl.all())

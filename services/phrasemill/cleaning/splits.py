@@ -1,0 +1,77 @@
+"""Seeded sampling and splitting. A row's place depends on its key and the seed, never on where it stood."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phrasemill.cleaning.leaks import flatten
+from phrasemill.cleaning.ledger import Ledger
+from phrasemill.cleaning.reasons import CODES, KEPT
+from phrasemill.core.errors import InvalidInput
+from phrasemill.v1.cleaning_pb2 import SplitOptions
+
+MAX_COMPONENT_ROWS = 10_000_000
+
+
+def sizes(rows: int, options: SplitOptions) -> dict[str, int]:
+    """The rows of `test` and `dev`. A positive share takes at least one, and one always stays for training."""
+    taken: dict[str, int] = {}
+    for name in ("test", "dev"):
+        share, cap = getattr(options, name), getattr(options, f"max_{name}") or rows
+        spare = rows - 1 - sum(taken.values()) - (name == "test" and options.dev > 0 and rows > 2)
+        taken[name] = max(0, min(max(1, round(share * rows)), cap, spare)) if share else 0
+    return taken
+
+
+def sample(ledger: Ledger, options: SplitOptions) -> None:
+    kept = ledger.verdicts == KEPT
+    if options.sample and options.sample < np.count_nonzero(kept):
+        chosen = _lowest(ledger.keys[kept], options.sample, options.seed)
+        ledger.verdicts[kept] = np.where(chosen, np.uint8(KEPT), np.uint8(CODES["not_sampled"]))
+
+
+def split_rows(ledger: Ledger, options: SplitOptions) -> None:
+    for name, size in sizes(np.count_nonzero(ledger.verdicts == KEPT), options).items():
+        if size:
+            kept = ledger.verdicts == KEPT
+            chosen = _lowest(ledger.keys[kept], size, options.seed)
+            ledger.verdicts[kept] = np.where(chosen, np.uint8(CODES[name]), np.uint8(KEPT))
+
+
+def split_components(ledger: Ledger, options: SplitOptions) -> None:
+    """Split so that no sentence is in two splits. A component that would overfill a split stays in training."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows = np.flatnonzero(ledger.verdicts == KEPT)
+    if len(rows) > MAX_COMPONENT_ROWS:
+        raise InvalidInput(f"split_by_component takes {MAX_COMPONENT_ROWS:,} rows; set split.sample", "TOO_LARGE")
+    if not len(rows):
+        return
+    kept = (frame.filter(ledger.verdicts[at] == KEPT)["sentences"] for at, frame in ledger.frames(["sentences"]))
+    flat = flatten(pl.concat(kept)).with_columns(first=pl.col("row").min().over("sentence"))
+    links = (np.ones(len(flat), bool), (flat["row"].to_numpy(), flat["first"].to_numpy()))
+    _, labels = connected_components(coo_array(links, shape=(len(rows), len(rows))), directed=False)
+    components = (
+        pl.DataFrame({"label": labels, "key": ledger.keys[rows]})
+        .group_by("label")
+        .agg(pl.col("key").min(), size=pl.len())
+        .sort(pl.col("key").hash(options.seed))
+    )
+    verdicts = np.full(len(components), KEPT, np.uint8)
+    for name, room in sizes(len(rows), options).items():
+        for label, size in components.select("label", "size").iter_rows():
+            if not room:
+                break
+            if size <= room and verdicts[label] == KEPT:
+                verdicts[label], room = CODES[name], room - size
+    ledger.verdicts[rows] = verdicts[labels]
+
+
+def _lowest(keys: NDArray[np.uint64], count: int, seed: int) -> NDArray[np.bool_]:
+    """Which `count` keys come first in the seed's order."""
+    ranks = pl.Series(keys).hash(seed).to_numpy()
+    limit = np.partition(ranks, count - 1)[count - 1]
+    chosen: NDArray[np.bool_] = ranks < limit
+    chosen[np.flatnonzero(ranks == limit)[: count - np.count_nonzero(chosen)]] = True
+    return chosen

@@ -1,0 +1,161 @@
+"""Which column holds what: by the options, by the columns' names or, with no header, by what the cells look like."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.readers.source import SourceFile
+
+Rows = Sequence[Sequence[str]]
+
+# Names are compared in lower case, without spaces or punctuation. In each list, an earlier entry wins.
+_QUERY = [
+    "(top|search|user|raw)?quer(y|ies)(text|string)?|(site|customer)?search(term|phrase)s?|"
+    "(häufigste)?suchanfragen?|suchbegriffe?|requêtes?(lesplusfréquentes)?|consultas?(principales)?",
+    "(search)?keywords?",
+    "text|sentence|question|utterance",
+    "q|term|search|phrase",
+]
+_EXTRAS = {
+    "user": ["anonid|userid|user|uid|userpseudoid|visitorid|clientid|customerid|username"],
+    "users": ["(total|unique|distinct)?users"],
+    "count": ["count|freq|frequency|(total|unique)?searches|(search)?volume", "impressions|impr", "clicks"],
+    "label": ["isduplicate|duplicate|isparaphrase", "label|quality"],
+    "score": ["(para|paraphrase|paragram|similarity)?score|similarity"],
+}
+_SOURCE = "source|src|(source|original|input)(text|sentence)?|text|sentence|question|query"
+_TARGET = r"(target|tgt|paraphrase|rewrite|rewritten|translation|output|reference|ref)(text|sentence|s|\d+)?"
+_PEER = r"(question|sentence|sent|text|query|caption|q|s)(\d+|a|b)|\d+string"
+_LIST = "texts|sentences|captions|questions"
+_NUMBER = re.compile(r"[-+]?(\d[\d,.]*|\.\d+)([eE][-+]?\d+)?%?")
+
+
+@dataclass(frozen=True)
+class Columns:
+    texts: Sequence[int] | None
+    """The positions of the text columns. None stands for all the cells of a row, however many."""
+    extras: dict[str, int] = field(default_factory=dict)
+    """The positions of `user`, `users`, `count`, `label` and `score`, where the file has them."""
+
+
+def is_header(source: SourceFile, cells: Sequence[str]) -> bool:
+    """Whether the cells name the text columns that are wanted."""
+    names = [_plain(cell) for cell in cells]
+    if given := [_plain(name) for name in source.options.columns if not name.isdecimal()]:
+        return set(given) <= set(names)
+    if any(is_number(cell) for cell in cells):
+        return False
+    query = source.want != "groups" and bool(_find(names, _QUERY))
+    return query or (source.want != "queries" and len(_group_columns(names)) > 1)
+
+
+def known_names(cells: Sequence[str]) -> int:
+    patterns = [*_QUERY, _SOURCE, _TARGET, _PEER, *(tier for tiers in _EXTRAS.values() for tier in tiers)]
+    return len(_find([_plain(cell) for cell in cells], ["|".join(patterns)]))
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def mostly(rows: Rows, test: Callable[[Sequence[str]], object]) -> bool:
+    """Whether nine rows in ten pass, so that a stray line does not hide a layout."""
+    return bool(rows) and sum(bool(test(row)) for row in rows) >= 0.9 * len(rows)
+
+
+def by_name(source: SourceFile, header: Sequence[str]) -> Columns:
+    names = [_plain(cell) for cell in header]
+    texts = [_position(source, name, header) for name in source.options.columns]
+    if not texts and source.want != "groups":
+        texts = _find(names, _QUERY)
+        if len(texts) > 1:
+            raise _choose(source, "more than one column could hold the queries", [header[i] for i in texts])
+    if not texts and source.want != "queries":
+        texts = _find(names, [_LIST]) or _group_columns(names)
+        if len(_find([names[i] for i in texts], [_SOURCE])) > 1:
+            raise _choose(source, "more than one column could hold the source", header)
+    if not texts and len(header) == 1:
+        texts = [0]
+    if not texts:
+        raise _choose(source, "no column has a name that says it holds the text", header)
+    extras = {role: found[0] for role, tiers in _EXTRAS.items() if (found := _find(names, tiers))}
+    return _finish(source, texts, {role: i for role, i in extras.items() if i not in texts}, header)
+
+
+def by_content(source: SourceFile, rows: Rows) -> Columns:
+    """The columns of a table with no header, from its first rows that are not blank."""
+    width = max(map(len, rows), default=1)
+    blank = [""] * width
+    if source.options.columns:
+        return _finish(source, [_position(source, name, blank) for name in source.options.columns], {}, blank)
+    if width == 1:
+        return _finish(source, [0], {}, blank)
+    shape = "".join("n" if mostly(rows, _number_at(i)) else "t" for i in range(width)).rstrip("t")
+    sizes = [size for size in range(2, 5) if mostly(rows, lambda row, size=size: len(row) == size)]  # type: ignore[misc]
+    shape = shape.ljust(sizes[0], "t") if shape and sizes else shape
+    if source.want != "groups":
+        if shape == "nt" or (shape == "nttt" and mostly(rows, lambda row: re.fullmatch(r"D\d+", "".join(row[2:3])))):
+            return _finish(source, [1], {}, blank)  # ORCAS
+        if shape == "tn":
+            return _finish(source, [0], {"count": 1}, blank)
+    if source.want != "queries":
+        if shape in ("nttn", "ntt") and mostly(rows, lambda row: row[0].strip() in ("0", "1")):
+            return _finish(source, [1, 2], {"label": 0}, blank)  # Wang et al.
+        if shape == "ttn":  # ParaNMT has scores.
+            labelled = all(row[2].strip() in ("0", "1") for row in rows if len(row) > 2)
+            return _finish(source, [0, 1], {"label" if labelled else "score": 2}, blank)
+        if not shape:
+            return _finish(source, None, {}, blank)
+    raise _choose(source, f"it has {width} columns and no header with a known name", [])
+
+
+def _number_at(position: int) -> Callable[[Sequence[str]], bool]:
+    return lambda row: position < len(row) and is_number(row[position])
+
+
+def _finish(source: SourceFile, texts: list[int] | None, extras: dict[str, int], header: Sequence[str]) -> Columns:
+    if source.want == "queries" and texts and len(texts) > 1:
+        raise InvalidInput("queries come from one column; give read.columns one name", "INVALID_OPTION")
+    roles = {"queries": ("user", "users", "count"), "groups": ("label", "score"), "texts": ()}[source.want]
+    for role in roles:
+        if name := getattr(source.options, f"{role}_column", ""):
+            position = _position(source, name, header)
+            extras = {other: i for other, i in extras.items() if i != position} | {role: position}
+    return Columns(texts, {role: extras[role] for role in roles if role in extras})
+
+
+def _group_columns(names: list[str]) -> list[int]:
+    sources, targets, peers = (_find(names, [pattern]) for pattern in (_SOURCE, _TARGET, _PEER))
+    if len(peers) > 1:
+        return peers
+    return sources + targets if targets and len(sources + targets) > 1 else []
+
+
+def _find(names: list[str], tiers: list[str]) -> list[int]:
+    matches = ([i for i, name in enumerate(names) if re.fullmatch(tier, name)] for tier in tiers)
+    return next(filter(None, matches), [])
+
+
+def _position(source: SourceFile, name: str, header: Sequence[str]) -> int:
+    found = [i for i, cell in enumerate(header) if cell == name]
+    found = found or [i for i, cell in enumerate(header) if cell and _plain(cell) == _plain(name)]
+    if len(found) == 1:
+        return found[0]
+    if name.isdecimal() and 1 <= int(name) <= len(header):
+        return int(name) - 1
+    problem = f"{'more than one' if found else 'no'} column is called {name[:80]!r}"
+    raise source.error(f"{problem}; give a name from its header, or a number up to {len(header)}", "NO_SUCH_COLUMN")
+
+
+def _choose(source: SourceFile, problem: str, names: Sequence[str]) -> InvalidInput:
+    among = f" (it has {', '.join(repr(name[:30]) for name in names[:12])})" if names else ""
+    example = "A,B" if source.want == "groups" else "A"
+    fix = f"choose by name or number with --set read.columns={example}"
+    if not names and source.want != "groups":
+        fix += ", or take whole lines with --set read.format=lines"
+    return source.error(f"{problem}{among}; {fix}", "AMBIGUOUS_FILE")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name[:200].lower())

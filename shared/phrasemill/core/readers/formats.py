@@ -1,0 +1,18 @@
+"""The formats that a corpus can be saved in. This module is light, so that commands can check a name at once."""
+
+from pathlib import Path
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.outputs import check_destination
+
+EXTENSIONS = (".txt", ".tsv", ".csv", ".jsonl", ".parquet")
+
+
+def check_output(path: str | Path) -> str:
+    """Refuse a path that a corpus cannot be saved to, or return its format's extension. Call it before long work."""
+    path = Path(path)
+    extension = Path(path.name.lower().removesuffix(".gz")).suffix
+    if extension not in EXTENSIONS or path.name.lower().endswith(".parquet.gz"):
+        raise InvalidInput(f"{path} names no known format; end it in one of {', '.join(EXTENSIONS)}", "BAD_OUTPUT")
+    check_destination(path)
+    return extension

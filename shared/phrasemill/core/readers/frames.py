@@ -1,0 +1,86 @@
+"""Any supported file as frames of one shape.
+
+A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is `header` or `malformed` for a row that is
+no data. Where the file has them, it also has `user`, `users`, `count`, `label` and `score`, as strings.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from phrasemill.core.readers import columns, layouts, records, tables
+from phrasemill.core.readers.layouts import Layout
+from phrasemill.core.readers.source import SourceFile
+from phrasemill.core.readers.writing import without_guard
+
+FLAW = pl.Enum(["header", "malformed"])
+_RECORDS = {"parquet": records.parquet_records, "jsonl": records.jsonl_records, "json": records.json_records}
+
+
+def read_frames(source: SourceFile) -> Iterator[pl.DataFrame]:
+    return (frame.collect() for frame in scan_frames(source))
+
+
+def scan_frames(source: SourceFile) -> Iterator[pl.LazyFrame]:
+    """The file in parts of a few megabytes, which any thread may collect."""
+    if source.format in _RECORDS:
+        yield from (_from_records(source, frame) for frame in _RECORDS[source.format](source))
+    elif source.format == "xlsx":
+        yield _from_cells(source, *tables.sheet_cells(source))
+    elif (layout := layouts.recognise(source)).is_plain or layout.prefix:
+        yield from (_from_lines(source, layout, tables.lines_of(*block)) for block in source.blocks())
+    else:
+        yield from (_from_cells(source, layout, frame) for frame in tables.text_cells(source, layout))
+
+
+def _from_lines(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
+    text, flaw = pl.col("text"), pl.lit(None, FLAW)
+    if layout.prefix:
+        flaw = pl.when(~text.str.contains(rf"{layout.prefix}|^\s*$")).then(pl.lit("malformed", FLAW))
+        text = text.str.replace(layout.prefix, "")
+    return frame.select("line", _shaped(source, [text]), flaw=flaw)
+
+
+def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
+    cells = pl.col("cells")
+
+    def cell(position: int) -> pl.Expr:
+        return cells.list.get(position, null_on_oob=True)
+
+    positions = layout.columns.texts or [0]
+    texts = _shaped(source, [cell(i) for i in positions])
+    if source.want == "groups" and layout.columns.texts is None:
+        texts = cells.alias("texts")
+    if source.format == "csv":
+        texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else without_guard(texts)
+    flaw = pl.lit(None, FLAW)
+    if width := len(layout.header):
+        too_wide = pl.when(cells.list.len() > width).then(cells).list.slice(width).list.join("").str.contains(r"\S")
+        flaw = pl.when(too_wide).then(pl.lit("malformed", FLAW))
+    if width > 1:  # Files that were joined end to end repeat their header.
+        repeated = [cell(i).str.ends_with(layout.header[i]) for i in {*positions, 0, width - 1}]
+        flaw = pl.when(*repeated, cell(width - 1) == layout.header[-1]).then(pl.lit("header", FLAW)).otherwise(flaw)
+    return frame.select("line", texts, flaw=flaw, **{role: cell(i) for role, i in layout.columns.extras.items()})
+
+
+def _from_records(source: SourceFile, frame: pl.LazyFrame) -> pl.LazyFrame:
+    fields = frame.collect_schema()["record"].fields  # type: ignore[attr-defined]
+    chosen = columns.by_name(source, [field.name for field in fields])
+
+    def value(position: int, lists: bool = False) -> pl.Expr:
+        name, dtype = fields[position].name, fields[position].dtype
+        is_list = lists and isinstance(dtype, pl.List | pl.Array)
+        if (dtype.inner if is_list else dtype).is_nested():
+            problem = f"the column {name[:80]!r} does not hold single texts; choose another with --set read.columns=A"
+            raise source.error(problem, "BAD_COLUMN")
+        column = pl.col("record").struct[position].cast(pl.List(pl.String) if is_list else pl.String)
+        if is_list:
+            return column.fill_null([]) if source.want == "groups" else column.list.first()
+        return column
+
+    texts = _shaped(source, [value(i, lists=source.want != "queries") for i in chosen.texts or ()])
+    return frame.select("line", texts, flaw=pl.lit(None, FLAW), **{role: value(i) for role, i in chosen.extras.items()})
+
+
+def _shaped(source: SourceFile, texts: list[pl.Expr]) -> pl.Expr:
+    return pl.concat_list(texts).alias("texts") if source.want == "groups" else texts[0].alias("text")

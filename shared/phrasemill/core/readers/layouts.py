@@ -1,0 +1,171 @@
+"""Recognising a table's layout from its first lines: the delimiter, the quoting, the header and the titles above it."""
+
+import csv
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.readers import columns
+from phrasemill.core.readers.columns import Columns, Rows, mostly
+from phrasemill.core.readers.source import SourceFile
+
+TEXT_FORMATS = ("text", "lines", "trec", "csv", "tsv")
+NO_DELIMITER = "\x1f"
+_DELIMITERS = "\t;,|"
+_MAX_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Columns
+    header: Sequence[str] = ()
+    skip: int = 0
+    """The lines above the first row: the header, and the titles above it."""
+    delimiter: str = NO_DELIMITER
+    quoted: bool = False
+    prefix: str = ""
+    """A pattern for what stands before the text on each line."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.delimiter == NO_DELIMITER and not (self.skip or self.quoted or self.prefix)
+
+
+def recognise(source: SourceFile) -> Layout:
+    """The layout of a text file."""
+    options = source.options
+    if source.format == "lines":
+        return Layout(Columns([0]))
+    if source.format == "trec" or (source.format == "text" and _is_trec(source.head)):
+        ranked = all(re.match(r"\d+:[1-4]:", line) for line in source.head if line.strip())
+        return Layout(Columns([0]), prefix=r"^\d+:[1-4]:" if ranked else r"^\d+:")
+    delimiter = _delimiter(source)
+    told = options.columns or options.HasField("header") or options.HasField("quoted")
+    if delimiter == NO_DELIMITER and source.format == "text" and not told:
+        return Layout(Columns([0]))
+    quoted = options.quoted if options.HasField("quoted") else _is_quoted(source, delimiter)
+    table = of_rows(source, _split(source.head, delimiter, quoted))
+    return Layout(table.columns, table.header, table.skip, delimiter, quoted)
+
+
+def of_rows(source: SourceFile, rows: Rows) -> Layout:
+    """The layout of rows that are already split into cells."""
+    if source.options.header > len(rows):
+        raise source.error(f"it has no line {source.options.header}; check read.header", "INVALID_OPTION")
+    skip = source.options.header if source.options.HasField("header") else find_header(source, rows)
+    if skip:
+        header = _trimmed(rows[skip - 1])
+        return Layout(columns.by_name(source, header), header, skip)
+    filled = [row for row in map(_trimmed, rows) if row]
+    if not source.options.HasField("header") and _starts_with_names(filled):
+        fix = "choose columns by name with --set read.columns=..., or --set read.header=0 if it is data"
+        raise source.error(f"the first row looks like a header, but its names are unknown; {fix}", "AMBIGUOUS_FILE")
+    return Layout(columns.by_content(source, filled))
+
+
+def find_header(source: SourceFile, rows: Rows) -> int:
+    """The number of the row that names the columns, or 0."""
+    rows = [_trimmed(row) for row in rows]
+    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        if not columns.is_header(source, row):
+            continue
+        above, below = list(filter(None, rows[:index])), list(filter(None, rows[index + 1 :]))
+        if len(row) == 1:
+            fits = 2 * sum(len(other) > 1 for other in below) <= len(below)
+            set_apart = not above or not rows[index - 1] or source.options.columns
+        else:
+            fits = True
+            set_apart = source.want == "queries" or not rows[index - 1] or all(len(r) < len(row) for r in above)
+        if fits and (set_apart or not above):
+            return index + 1
+    return 0
+
+
+def _delimiter(source: SourceFile) -> str:
+    if given := source.options.delimiter:
+        given = "\t" if given in ("tab", r"\t") else given
+        if len(given) != 1 or given in '"\r\n':
+            raise InvalidInput("read.delimiter takes one character, or `tab`", "INVALID_OPTION")
+        return given
+    tables = {each: _split(source.head, each, quoted=True) for each in _DELIMITERS}
+    headers = {each: rows[number - 1] for each, rows in tables.items() if (number := _header_number(source, rows))}
+    for each, header in sorted(headers.items(), key=lambda item: -len(item[1])):
+        named = source.format != "text" or source.options.columns or columns.known_names(header) > 1
+        if len(header) > 1 and (named or (each == "\t" and _is_table(tables[each]))):
+            return each
+    if source.format == "csv":
+        if len(headers) == len(tables):
+            return NO_DELIMITER
+        return next((each for each, rows in tables.items() if _is_table(rows)), NO_DELIMITER)
+    tabs = _split(source.head, "\t", quoted=False)
+    return "\t" if source.want == "groups" or source.format == "tsv" or _is_table(tabs) else NO_DELIMITER
+
+
+def _header_number(source: SourceFile, rows: Rows) -> int:
+    return min(source.options.header, len(rows)) if source.options.HasField("header") else find_header(source, rows)
+
+
+def _is_table(rows: Rows) -> bool:
+    rows = [row for row in rows if _trimmed(row)]
+    return 3 * sum(len(row) > 1 for row in rows) >= 2 * len(rows) > 0
+
+
+def _is_quoted(source: SourceFile, delimiter: str) -> bool:
+    """CSV is quoted. In a TSV, quotes are text unless the file shows that a CSV writer put them there."""
+    if source.format == "csv" or delimiter not in ("\t", NO_DELIMITER):
+        return True
+    rows = _split(source.head, delimiter, quoted=False)
+    header = rows[number - 1] if (number := _header_number(source, rows)) else []
+    if any(cell.startswith('"') for cell in header) or {"qid1", "qid2"} <= {cell.lower() for cell in header}:
+        return True
+    if "anonid" in map(str.lower, header):
+        return False
+    cells = [cell for row in rows for cell in row if cell]
+    with_quotes = [cell for cell in cells if '"' in cell]
+    if not all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in with_quotes):
+        return False
+    return any('""' in cell[1:-1] for cell in with_quotes) or len(with_quotes) == len(cells) > 3
+
+
+def _is_trec(head: list[str]) -> bool:
+    """Whether the lines are numbered in sequence, as in `20001:query`."""
+    matches = [re.match(r"(\d{1,9}):", line) for line in head if line.strip()]
+    if len(matches) < 2 or not all(matches) or all(re.match(r"\d\d?:\d\d\b", line) for line in head if line.strip()):
+        return False
+    steps = [b - a for a, b in itertools.pairwise(int(match[1]) for match in matches if match)]
+    return min(steps) > 0 and 2 * steps.count(1) >= len(steps)
+
+
+def _starts_with_names(rows: Rows) -> bool:
+    """Whether the first row is unlike the rest: words above numbers, or single words above sentences."""
+    if len(rows) < 2 or len(rows[0]) < 2 or any(map(columns.is_number, rows[0])):
+        return False
+    if all(any(map(columns.is_number, row)) for row in rows[1:]):
+        return True
+    single_words = all(re.fullmatch(r"[\w-]*", cell.strip(), re.ASCII) for cell in rows[0])
+    return (
+        single_words and len(rows) > 2 and mostly(rows[1:], lambda row: all(cell.count(" ") > 1 for cell in row[-2:]))
+    )
+
+
+def _split(lines: list[str], delimiter: str, quoted: bool) -> list[list[str]]:
+    """One row for each line. The lines that continue a quoted cell give empty rows."""
+    if not quoted:
+        return [line.split(delimiter) for line in lines]
+    rows: list[list[str]] = []
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
+    try:
+        for row in reader:
+            rows += [row, *([] for _ in range(reader.line_num - len(rows) - 1))]
+    except csv.Error:
+        rows += _split(lines[len(rows) :], delimiter, quoted=False)
+    return rows
+
+
+def _trimmed(row: Sequence[str]) -> list[str]:
+    cells = list(row)
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells

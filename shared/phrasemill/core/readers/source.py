@@ -1,0 +1,133 @@
+"""A user's file as bytes or as blocks of lines, out of whatever compressed it."""
+
+import codecs
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO, Literal
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.lines import OPENERS
+from phrasemill.v1.cleaning_pb2 import ReadOptions
+
+Want = Literal["queries", "groups", "texts"]
+"""What a file is read as. `texts` takes queries or, failing that, the first text of each group."""
+
+BLOCK_BYTES = 2**22
+MAX_LINE_CHARS = 2**24
+MAX_WHOLE_BYTES = 2**30
+HEAD_LINES = 300
+_FORMATS = {
+    **{".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"},
+    **{".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx", ".xls": "xlsx", ".ods": "xlsx"},
+}
+
+
+class SourceFile:
+    def __init__(self, path: Path, want: Want, options: ReadOptions) -> None:
+        self.path, self.want, self.options = path, want, options
+        self._suffix = path.suffix.lower()
+        self.is_packed = self._suffix in OPENERS or self._suffix == ".zip"
+
+    def error(self, problem: str, reason: str, line: int | None = None) -> InvalidInput:
+        return InvalidInput(f"{self.path.name}{f', line {line}' if line else ''}: {problem}", reason)
+
+    @cached_property
+    def format(self) -> str:
+        """One of the option's formats, or `text` if the name does not say."""
+        if self.options.format != "auto":
+            return self.options.format
+        name = self._member if self._suffix == ".zip" else self.path.stem if self.is_packed else self.path.name
+        return _FORMATS.get(PurePosixPath(name).suffix.lower(), "text")
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, from which the layout is recognised."""
+        lines: list[str] = []
+        for _, block in self.blocks(2**16):
+            lines += block.split("\n")
+            if len(lines) >= HEAD_LINES:
+                break
+        if any("\0" in line for line in lines[:2]):
+            raise self.error("it is not UTF-8 text; if it is UTF-16, --set read.encoding=utf-16", "BAD_ENCODING")
+        return lines[:HEAD_LINES]
+
+    def blocks(self, size: int | None = None) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, joined by LF, each with the number of its first line."""
+        decoder = io.IncrementalNewlineDecoder(self._decoder(), translate=True)
+        number, rest = 1, ""
+        with self._opened() as file:
+            while True:
+                data = file.read(size or BLOCK_BYTES)
+                try:
+                    block, newline, rest = (rest + decoder.decode(data, final=not data)).rpartition("\n")
+                except UnicodeError as error:
+                    before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                    raise self._encoding_error(number + before.count(b"\n")) from None
+                if newline:
+                    yield number, block
+                    number += block.count("\n") + 1
+                if len(rest) > MAX_LINE_CHARS:
+                    raise self.error(f"over {MAX_LINE_CHARS:,} characters; put one row on a line", "TOO_LARGE", number)
+                if not data:
+                    break
+        if rest:
+            yield number, rest
+
+    def whole(self) -> bytes:
+        """All the bytes, for a format that cannot be read in parts."""
+        with self._opened() as file:
+            data = file.read(MAX_WHOLE_BYTES + 1)
+        if len(data) > MAX_WHOLE_BYTES:
+            raise self.error("over 1 GiB; save it as JSON Lines, CSV or plain Parquet", "TOO_LARGE")
+        return data
+
+    def whole_text(self) -> str:
+        try:
+            return self._decoder().decode(self.whole(), final=True)
+        except UnicodeError:
+            raise self._encoding_error(None) from None
+
+    def _decoder(self) -> codecs.IncrementalDecoder:
+        try:
+            "a".encode(self.options.encoding)  # Refuses the codecs that are not for text.
+        except (LookupError, ValueError):
+            raise InvalidInput("read.encoding is unknown; try utf-8, cp1252 or utf-16", "INVALID_OPTION") from None
+        name = codecs.lookup(self.options.encoding).name
+        return codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)()
+
+    def _encoding_error(self, line: int | None) -> InvalidInput:
+        fix = "save it as UTF-8, or name its encoding, as in --set read.encoding=cp1252 (or utf-16)"
+        return self.error(f"not {self.options.encoding.upper()}; {fix}", "BAD_ENCODING", line)
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        with self._unpacking(), ExitStack() as stack:
+            if self._suffix == ".zip":
+                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(self.path)).open(self._member))
+            else:
+                yield stack.enter_context(OPENERS.get(self._suffix, open)(self.path, "rb"))
+
+    @contextmanager
+    def _unpacking(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            if getattr(error, "filename", None):
+                raise
+            raise self.error(f"not a whole, unlocked {self._suffix} file; copy it again", "BAD_FILE") from None
+
+    @cached_property
+    def _member(self) -> str:
+        with self._unpacking(), zipfile.ZipFile(self.path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name]
+        wanted = self.options.member or "Queries.csv"  # As Search Console names it.
+        chosen = [name for name in names if wanted in (name, PurePosixPath(name).name)]
+        if len(chosen := chosen if chosen or self.options.member else names) != 1:
+            raise self.error(f"choose a file with --set read.member=NAME; it has {names[:10]}", "AMBIGUOUS_FILE")
+        return chosen[0]

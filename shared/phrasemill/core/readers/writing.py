@@ -1,0 +1,55 @@
+"""Saving a corpus in the format that a file's extension names, so that the readers give the same rows back."""
+
+import gzip
+import shutil
+from pathlib import Path
+from typing import IO, cast
+
+import polars as pl
+
+from phrasemill.core.outputs import atomic_file
+from phrasemill.core.readers.formats import check_output
+
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def with_guard(text: pl.Expr) -> pl.Expr:
+    """An apostrophe before whatever a spreadsheet would run as a formula."""
+    return text.str.replace(f"^({_FORMULA})", "'${1}")
+
+
+def without_guard(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(f"^'({_FORMULA})", "${1}")
+
+
+def save(rows: Path, path: Path) -> None:
+    """Write the Parquet file `rows` to `path`, whole or not at all."""
+    extension = check_output(path)
+    with atomic_file(path) as draft:
+        if extension == ".parquet":
+            shutil.copyfile(rows, draft)
+            return
+        frame = pl.scan_parquet(rows, glob=False)
+        with gzip.open(draft, "wb", 6) if draft.suffix.lower() == ".gz" else draft.open("wb") as opened:
+            file = cast(IO[bytes], opened)
+            if extension == ".jsonl":
+                frame.sink_ndjson(file)
+            elif extension == ".csv":
+                _table(frame).sink_csv(file)
+            else:
+                _lines(frame).sink_csv(file, include_header=False, separator="\t", quote_style="never")
+
+
+def _table(frame: pl.LazyFrame) -> pl.LazyFrame:
+    if "texts" in frame.collect_schema():
+        width = frame.select(pl.col("texts").list.len().max()).collect(engine="streaming").item() or 2
+        frame = frame.select(pl.col("texts").list.get(i, null_on_oob=True).alias(f"text{i + 1}") for i in range(width))
+    return frame.with_columns(with_guard(pl.col(pl.String)))
+
+
+def _lines(frame: pl.LazyFrame) -> pl.LazyFrame:
+    names, breaks = frame.collect_schema().names(), r"[\t\r\n]"
+    if "texts" in names:
+        return frame.select(pl.col("texts").list.eval(pl.element().str.replace_all(breaks, " ")).list.join("\t"))
+    frame = frame if "reason" in names else frame.select("text")
+    return frame.with_columns(pl.col(pl.String).str.replace_all(breaks, " "))
