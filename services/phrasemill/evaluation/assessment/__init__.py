@@ -1,0 +1,1 @@
+"""Query checks: figures for generated queries, each beside the same figure for held-out real ones."""

@@ -1,0 +1,57 @@
+"""The three sets that every figure needs: generated and held-out queries, and the real ones that both are held to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.evaluation.assessment.intake import Received
+from phrasemill.evaluation.assessment.queries import Queries
+
+REFERENCE_SIZE = 200_000
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Each is in random order. `everything` is the three, one after another."""
+
+    generated: Queries
+    held_out: Queries
+    reference: Queries
+    everything: Queries
+
+
+def choose_held_out(real: Received, train: Received, notes: list[str]) -> Received:
+    """The real queries, less those in `train` if there are so many that the two cannot be separate samples."""
+    if not train:
+        return real
+    trained = pl.col("exact").is_in(train.hashes["exact"].implode())
+    unseen = real.hashes.filter(~trained)
+    overlap = 1 - len(unseen) / len(real)
+    if overlap > 0.5:
+        real = Received(real.sample.filter(~trained), unseen, real.blank)
+        if real.sample.is_empty():
+            raise InvalidInput(
+                "the real queries are the training queries; give real ones that were held out, or leave out train",
+                "NOT_HELD_OUT",
+            )
+        notes.append(f"{overlap:.0%} of the real queries are training queries, so only the others count as held out.")
+    elif overlap > 0.05:
+        notes.append(
+            f"{overlap:.0%} of the real queries are training queries too, so that much copying passes as normal. "
+            "Remove repeats before splitting a log."
+        )
+    return real
+
+
+def draw(generated: Received, real: Received, train: Received, size: int) -> Samples:
+    """Without training queries, one half of the real ones is held out and the other is the reference."""
+    held_out, reference = real.sample["text"], train.sample["text"]
+    if not train:
+        half = len(held_out) // 2
+        held_out, reference = held_out[:half], held_out[half:]
+    parts = [generated.sample["text"][:size], held_out[:size], reference[:REFERENCE_SIZE]]
+    everything = Queries.split(pl.concat(parts))
+    rows = np.split(np.arange(len(everything)), np.cumsum([len(part) for part in parts])[:-1])
+    return Samples(everything.take(rows[0]), everything.take(rows[1]), everything.take(rows[2]), everything)

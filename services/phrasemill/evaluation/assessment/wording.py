@@ -1,0 +1,93 @@
+"""Whether single queries are well made: of real words, each said once, in a natural order."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.evaluation.assessment.estimates import Estimates, mean, ratio
+from phrasemill.evaluation.assessment.queries import Array, Queries, normal_form, words_of
+from phrasemill.evaluation.assessment.samples import Samples
+
+MAX_WORDS = 10_000_000
+
+
+def word_list(entries: list[str]) -> pl.Series:
+    """The words of `entries`, split as queries are, or else those of the packaged English list."""
+    return _split(entries) if entries else _english()
+
+
+@functools.cache
+def _english() -> pl.Series:
+    from spellchecker import SpellChecker
+
+    return _split(list(SpellChecker(language="en").word_frequency.keys()))
+
+
+def _split(entries: list[str]) -> pl.Series:
+    words = pl.select(words_of(normal_form(pl.lit(pl.Series(entries))))).to_series().explode(empty_as_null=False)
+    if words.is_empty():
+        raise InvalidInput("the word list has no words; give one word a line", "EMPTY_INPUT")
+    return words
+
+
+def measure(samples: Samples, words: pl.Series) -> Estimates:
+    vocabulary, listed = samples.everything.vocabulary, words.implode()
+    judged = ~vocabulary.str.contains(r"[\d_]").to_numpy()  # No list holds `1040ez`.
+    unlisted = judged & ~(vocabulary.is_in(listed) | vocabulary.str.strip_suffix("'s").is_in(listed)).to_numpy()
+    forwardness = _order_model(samples.reference)
+
+    def non_words(queries: Queries) -> tuple[Array, Array]:
+        return queries.total(queries.rows, unlisted[queries.ids]), queries.total(queries.rows, judged[queries.ids])
+
+    def natural(queries: Queries) -> tuple[Array, Array]:
+        score = forwardness(queries)
+        return score > 1e-9, np.abs(score) > 1e-9
+
+    generated, held_out = samples.generated, samples.held_out
+    return {
+        "non_word_share": ratio(non_words(generated), non_words(held_out)),
+        "repeated_word_rate": mean(_repeats_a_word(generated), _repeats_a_word(held_out)),
+        "word_order": ratio(natural(generated), natural(held_out)),
+    }
+
+
+def _repeats_a_word(queries: Queries) -> Array:
+    size = max(len(queries.vocabulary), 1)
+    codes = np.sort(queries.rows * size + queries.ids)
+    return queries.total(codes[1:][codes[1:] == codes[:-1]] // size) > 0
+
+
+def _order_model(reference: Queries) -> Callable[[Queries], Array]:
+    """Scores how much likelier each query is as written than backwards, by the order of neighbours in `reference`.
+
+    A query's two ends count as neighbours too. Words' endings stand in for the words that a small reference lacks.
+    Shuffled words score above and below zero equally often.
+    """
+    vocabulary = reference.vocabulary
+    endings = [vocabulary.str.tail(size).rank("dense").to_numpy().astype(np.int64) for size in (1, 3)]
+    views = [(np.arange(1, len(vocabulary) + 1), 1.0), *((classes, 0.5) for classes in endings)]
+    base = len(vocabulary) + 1
+
+    def neighbours(queries: Queries, classes: Array) -> tuple[Array, Array]:
+        """Each pair's number forwards and backwards. Class 0 is the end of a query."""
+        symbols = np.insert(classes[queries.ids], queries.offsets, 0)
+        return symbols[:-1] * base + symbols[1:], symbols[1:] * base + symbols[:-1]
+
+    tables = [np.unique(neighbours(reference, classes)[0], return_counts=True) for classes, _ in views]
+
+    def score(queries: Queries) -> Array:
+        odds = np.zeros(len(queries.ids) + len(queries))
+        for (classes, weight), (codes, counts) in zip(views, tables, strict=True):
+            forwards, backwards = (_look_up(codes, counts, each) for each in neighbours(queries, classes))
+            odds += weight * np.log((forwards + 1) / (backwards + 1))
+        return queries.total(np.repeat(np.arange(len(queries)), queries.lengths + 1), odds)
+
+    return score
+
+
+def _look_up(codes: Array, counts: Array, wanted: Array) -> Array:
+    places = np.minimum(np.searchsorted(codes, wanted), len(codes) - 1)
+    return np.where(codes[places] == wanted, counts[places], 0)
