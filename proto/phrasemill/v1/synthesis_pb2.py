@@ -22,11 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from phrasemill.v1 import cleaning_pb2 as phrasemill_dot_v1_dot_cleaning__pb2
 from phrasemill.v1 import jobs_pb2 as phrasemill_dot_v1_dot_jobs__pb2
 from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
+from phrasemill.v1 import synthesis_result_pb2 as phrasemill_dot_v1_dot_synthesis__result__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dphrasemill/v1/synthesis.proto\x12\rphrasemill.v1\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\"\xbb\x01\n\x10SynthesisOptions\x12\x15\n\x08\x62\x61se_url\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05model\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\'\n\x0bmax_sources\x18\x03 \x01(\x03\x42\r\xca\xf3\x18\t\x11\x00\x00\x00\x00\x00\x00\xf0?H\x02\x88\x01\x01\x12#\n\x04seed\x18\x04 \x01(\x03\x42\x10\xca\xf3\x18\x0c\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00H\x03\x88\x01\x01\x42\x0b\n\t_base_urlB\x08\n\x06_modelB\x0e\n\x0c_max_sourcesB\x07\n\x05_seed\"V\n\x11SynthesizeRequest\x12\x0f\n\x07sources\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x02 \x01(\x0b\x32\x1f.phrasemill.v1.SynthesisOptions\"5\n\x12SynthesizeResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job2e\n\x10SynthesisService\x12Q\n\nSynthesize\x12 .phrasemill.v1.SynthesizeRequest\x1a!.phrasemill.v1.SynthesizeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dphrasemill/v1/synthesis.proto\x12\rphrasemill.v1\x1a\x1cphrasemill/v1/cleaning.proto\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a$phrasemill/v1/synthesis_result.proto\"\xb4\x0e\n\x10SynthesisOptions\x12\x15\n\x08\x62\x61se_url\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05model\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\'\n\x0bmax_sources\x18\x03 \x01(\x03\x42\r\xca\xf3\x18\t\x11\x00\x00\x00\x00\x00\x00\xf0?H\x02\x88\x01\x01\x12#\n\x04seed\x18\x04 \x01(\x03\x42\x10\xca\xf3\x18\x0c\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00H\x03\x88\x01\x01\x12\x30\n\x08rewrites\x18\x05 \x01(\x05\x42\x19\xca\xf3\x18\x15\n\x01\x32\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00Y@H\x04\x88\x01\x01\x12\x34\n\x0cmin_rewrites\x18\x06 \x01(\x05\x42\x19\xca\xf3\x18\x15\n\x01\x31\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00Y@H\x05\x88\x01\x01\x12;\n\x10max_source_chars\x18\x07 \x01(\x05\x42\x1c\xca\xf3\x18\x18\n\x04\x31\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x88\xd3@H\x06\x88\x01\x01\x12(\n\x04read\x18\x08 \x01(\x0b\x32\x1a.phrasemill.v1.ReadOptions\x12.\n\x06preset\x18\n \x01(\tB\x19\xca\xf3\x18\x15\"\tpublished\"\x08\x66\x65w_shotH\x07\x88\x01\x01\x12\x13\n\x06prompt\x18\x0b \x01(\tH\x08\x88\x01\x01\x12\x34\n\nmax_tokens\x18\x0c \x01(\x05\x42\x1b\xca\xf3\x18\x17\n\x03\x32\x35\x36\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x80\x84.AH\t\x88\x01\x01\x12\x30\n\x0btemperature\x18\r \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00\x00@H\n\x88\x01\x01\x12*\n\x05top_p\x18\x0e \x01(\x01\x42\x16\xca\xf3\x18\x12\x11{\x14\xaeG\xe1z\x84?\x19\x00\x00\x00\x00\x00\x00\xf0?H\x0b\x88\x01\x01\x12\x0c\n\x04stop\x18\x0f \x03(\t\x12\x1d\n\x10reasoning_effort\x18\x10 \x01(\tH\x0c\x88\x01\x01\x12\x32\n\rwrite_sources\x18\x14 \x01(\x03\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\r\x88\x01\x01\x12\x0e\n\x06topics\x18\x15 \x03(\t\x12\x1a\n\rsource_prompt\x18\x16 \x01(\tH\x0e\x88\x01\x01\x12\x39\n\x0emin_similarity\x18\x1e \x01(\x01\x42\x1c\xca\xf3\x18\x18\n\x04\x30.75\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00\xf0?H\x0f\x88\x01\x01\x12\x65\n\x0cskip_filters\x18\x1f \x03(\tBO\xca\xf3\x18K\"\x08preamble\"\x04list\"\x04\x63opy\"\tduplicate\"\x06\x61nswer\"\x07numbers\"\x05names\"\x08negation\"\x06length\x12%\n\x0bstored_only\x18  \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x10\x88\x01\x01\x12(\n\ncap_tokens\x18( \x01(\x03\x42\x0f\xca\xf3\x18\x0b\x11\x00\x00\x00\x00\x00\x00\xf0?0\x01H\x11\x88\x01\x01\x12&\n\x08\x63\x61p_cost\x18) \x01(\x01\x42\x0f\xca\xf3\x18\x0b\x11\x00\x00\x00\x00\x00\x00\x00\x00\x30\x01H\x12\x88\x01\x01\x12)\n\x0binput_price\x18* \x01(\x01\x42\x0f\xca\xf3\x18\x0b\x11\x00\x00\x00\x00\x00\x00\x00\x00\x30\x01H\x13\x88\x01\x01\x12*\n\x0coutput_price\x18+ \x01(\x01\x42\x0f\xca\xf3\x18\x0b\x11\x00\x00\x00\x00\x00\x00\x00\x00\x30\x01H\x14\x88\x01\x01\x12\x37\n\x0b\x63oncurrency\x18\x32 \x01(\x05\x42\x1d\xca\xf3\x18\x19\n\x03\x35\x31\x32\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00\xb0@0\x01H\x15\x88\x01\x01\x12\x31\n\x07retries\x18\x33 \x01(\x05\x42\x1b\xca\xf3\x18\x17\n\x01\x35\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00Y@0\x01H\x16\x88\x01\x01\x12*\n\x07timeout\x18\x34 \x01(\x01\x42\x14\xca\xf3\x18\x10\n\x03\x33\x30\x30\x11{\x14\xaeG\xe1z\x84?0\x01H\x17\x88\x01\x01\x12\x37\n\nmax_failed\x18\x35 \x01(\x01\x42\x1e\xca\xf3\x18\x1a\n\x04\x30.05\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00\xf0?0\x01H\x18\x88\x01\x01\x12!\n\x05\x62\x61tch\x18\x36 \x01(\x08\x42\r\xca\xf3\x18\t\n\x05\x66\x61lse0\x01H\x19\x88\x01\x01\x12<\n\x0e\x62\x61tch_requests\x18\x37 \x01(\x05\x42\x1f\xca\xf3\x18\x1b\n\x05\x35\x30\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00j\xe8@0\x01H\x1a\x88\x01\x01\x12.\n\x0cpoll_seconds\x18\x38 \x01(\x01\x42\x13\xca\xf3\x18\x0f\n\x02\x33\x30\x11{\x14\xaeG\xe1z\x84?0\x01H\x1b\x88\x01\x01\x42\x0b\n\t_base_urlB\x08\n\x06_modelB\x0e\n\x0c_max_sourcesB\x07\n\x05_seedB\x0b\n\t_rewritesB\x0f\n\r_min_rewritesB\x13\n\x11_max_source_charsB\t\n\x07_presetB\t\n\x07_promptB\r\n\x0b_max_tokensB\x0e\n\x0c_temperatureB\x08\n\x06_top_pB\x13\n\x11_reasoning_effortB\x10\n\x0e_write_sourcesB\x10\n\x0e_source_promptB\x11\n\x0f_min_similarityB\x0e\n\x0c_stored_onlyB\r\n\x0b_cap_tokensB\x0b\n\t_cap_costB\x0e\n\x0c_input_priceB\x0f\n\r_output_priceB\x0e\n\x0c_concurrencyB\n\n\x08_retriesB\n\n\x08_timeoutB\r\n\x0b_max_failedB\x08\n\x06_batchB\x11\n\x0f_batch_requestsB\x0f\n\r_poll_seconds\"V\n\x11SynthesizeRequest\x12\x0f\n\x07sources\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x02 \x01(\x0b\x32\x1f.phrasemill.v1.SynthesisOptions\"5\n\x12SynthesizeResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"]\n\x18\x45stimateSynthesisRequest\x12\x0f\n\x07sources\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x02 \x01(\x0b\x32\x1f.phrasemill.v1.SynthesisOptions\"\xc1\x01\n\x19\x45stimateSynthesisResponse\x12\x0f\n\x07teacher\x18\x01 \x01(\t\x12\x0f\n\x07sources\x18\x02 \x01(\x03\x12\x0e\n\x06stored\x18\x03 \x01(\x03\x12&\n\x08\x65xpected\x18\x04 \x01(\x0b\x32\x14.phrasemill.v1.Spend\x12\x17\n\ncap_tokens\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x15\n\x08\x63\x61p_cost\x18\x06 \x01(\x01H\x01\x88\x01\x01\x42\r\n\x0b_cap_tokensB\x0b\n\t_cap_cost2\xcd\x01\n\x10SynthesisService\x12Q\n\nSynthesize\x12 .phrasemill.v1.SynthesizeRequest\x1a!.phrasemill.v1.SynthesizeResponse\x12\x66\n\x11\x45stimateSynthesis\x12\'.phrasemill.v1.EstimateSynthesisRequest\x1a(.phrasemill.v1.EstimateSynthesisResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,12 +39,60 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SYNTHESISOPTIONS'].fields_by_name['max_sources']._serialized_options = b'\312\363\030\t\021\000\000\000\000\000\000\360?'
   _globals['_SYNTHESISOPTIONS'].fields_by_name['seed']._loaded_options = None
   _globals['_SYNTHESISOPTIONS'].fields_by_name['seed']._serialized_options = b'\312\363\030\014\n\0010\021\000\000\000\000\000\000\000\000'
-  _globals['_SYNTHESISOPTIONS']._serialized_start=104
-  _globals['_SYNTHESISOPTIONS']._serialized_end=291
-  _globals['_SYNTHESIZEREQUEST']._serialized_start=293
-  _globals['_SYNTHESIZEREQUEST']._serialized_end=379
-  _globals['_SYNTHESIZERESPONSE']._serialized_start=381
-  _globals['_SYNTHESIZERESPONSE']._serialized_end=434
-  _globals['_SYNTHESISSERVICE']._serialized_start=436
-  _globals['_SYNTHESISSERVICE']._serialized_end=537
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['rewrites']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['rewrites']._serialized_options = b'\312\363\030\025\n\0012\021\000\000\000\000\000\000\360?\031\000\000\000\000\000\000Y@'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['min_rewrites']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['min_rewrites']._serialized_options = b'\312\363\030\025\n\0011\021\000\000\000\000\000\000\360?\031\000\000\000\000\000\000Y@'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['max_source_chars']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['max_source_chars']._serialized_options = b'\312\363\030\030\n\0041000\021\000\000\000\000\000\000\360?\031\000\000\000\000\000\210\323@'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['preset']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['preset']._serialized_options = b'\312\363\030\025\"\tpublished\"\010few_shot'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['max_tokens']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['max_tokens']._serialized_options = b'\312\363\030\027\n\003256\021\000\000\000\000\000\000\360?\031\000\000\000\000\200\204.A'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['temperature']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['temperature']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000\000@'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['top_p']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['top_p']._serialized_options = b'\312\363\030\022\021{\024\256G\341z\204?\031\000\000\000\000\000\000\360?'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['write_sources']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['write_sources']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\360?\031\000\000\000\000\204\327\227A'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['min_similarity']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['min_similarity']._serialized_options = b'\312\363\030\030\n\0040.75\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000\360?'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['skip_filters']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['skip_filters']._serialized_options = b'\312\363\030K\"\010preamble\"\004list\"\004copy\"\tduplicate\"\006answer\"\007numbers\"\005names\"\010negation\"\006length'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['stored_only']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['stored_only']._serialized_options = b'\312\363\030\007\n\005false'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['cap_tokens']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['cap_tokens']._serialized_options = b'\312\363\030\013\021\000\000\000\000\000\000\360?0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['cap_cost']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['cap_cost']._serialized_options = b'\312\363\030\013\021\000\000\000\000\000\000\000\0000\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['input_price']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['input_price']._serialized_options = b'\312\363\030\013\021\000\000\000\000\000\000\000\0000\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['output_price']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['output_price']._serialized_options = b'\312\363\030\013\021\000\000\000\000\000\000\000\0000\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['concurrency']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['concurrency']._serialized_options = b'\312\363\030\031\n\003512\021\000\000\000\000\000\000\360?\031\000\000\000\000\000\000\260@0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['retries']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['retries']._serialized_options = b'\312\363\030\027\n\0015\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000Y@0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['timeout']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['timeout']._serialized_options = b'\312\363\030\020\n\003300\021{\024\256G\341z\204?0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['max_failed']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['max_failed']._serialized_options = b'\312\363\030\032\n\0040.05\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000\360?0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['batch']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['batch']._serialized_options = b'\312\363\030\t\n\005false0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['batch_requests']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['batch_requests']._serialized_options = b'\312\363\030\033\n\00550000\021\000\000\000\000\000\000\360?\031\000\000\000\000\000j\350@0\001'
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['poll_seconds']._loaded_options = None
+  _globals['_SYNTHESISOPTIONS'].fields_by_name['poll_seconds']._serialized_options = b'\312\363\030\017\n\00230\021{\024\256G\341z\204?0\001'
+  _globals['_SYNTHESISOPTIONS']._serialized_start=172
+  _globals['_SYNTHESISOPTIONS']._serialized_end=2016
+  _globals['_SYNTHESIZEREQUEST']._serialized_start=2018
+  _globals['_SYNTHESIZEREQUEST']._serialized_end=2104
+  _globals['_SYNTHESIZERESPONSE']._serialized_start=2106
+  _globals['_SYNTHESIZERESPONSE']._serialized_end=2159
+  _globals['_ESTIMATESYNTHESISREQUEST']._serialized_start=2161
+  _globals['_ESTIMATESYNTHESISREQUEST']._serialized_end=2254
+  _globals['_ESTIMATESYNTHESISRESPONSE']._serialized_start=2257
+  _globals['_ESTIMATESYNTHESISRESPONSE']._serialized_end=2450
+  _globals['_SYNTHESISSERVICE']._serialized_start=2453
+  _globals['_SYNTHESISSERVICE']._serialized_end=2658
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,13 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from phrasemill.v1 import cleaning_pb2 as _cleaning_pb2
 from phrasemill.v1 import jobs_pb2 as _jobs_pb2
+from phrasemill.v1 import synthesis_result_pb2 as _synthesis_result_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -25,13 +29,112 @@ class SynthesisOptions(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     MAX_SOURCES_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    REWRITES_FIELD_NUMBER: _builtins.int
+    MIN_REWRITES_FIELD_NUMBER: _builtins.int
+    MAX_SOURCE_CHARS_FIELD_NUMBER: _builtins.int
+    READ_FIELD_NUMBER: _builtins.int
+    PRESET_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
+    TOP_P_FIELD_NUMBER: _builtins.int
+    STOP_FIELD_NUMBER: _builtins.int
+    REASONING_EFFORT_FIELD_NUMBER: _builtins.int
+    WRITE_SOURCES_FIELD_NUMBER: _builtins.int
+    TOPICS_FIELD_NUMBER: _builtins.int
+    SOURCE_PROMPT_FIELD_NUMBER: _builtins.int
+    MIN_SIMILARITY_FIELD_NUMBER: _builtins.int
+    SKIP_FILTERS_FIELD_NUMBER: _builtins.int
+    STORED_ONLY_FIELD_NUMBER: _builtins.int
+    CAP_TOKENS_FIELD_NUMBER: _builtins.int
+    CAP_COST_FIELD_NUMBER: _builtins.int
+    INPUT_PRICE_FIELD_NUMBER: _builtins.int
+    OUTPUT_PRICE_FIELD_NUMBER: _builtins.int
+    CONCURRENCY_FIELD_NUMBER: _builtins.int
+    RETRIES_FIELD_NUMBER: _builtins.int
+    TIMEOUT_FIELD_NUMBER: _builtins.int
+    MAX_FAILED_FIELD_NUMBER: _builtins.int
+    BATCH_FIELD_NUMBER: _builtins.int
+    BATCH_REQUESTS_FIELD_NUMBER: _builtins.int
+    POLL_SECONDS_FIELD_NUMBER: _builtins.int
     base_url: _builtins.str
-    """An OpenAI-compatible server."""
+    """An OpenAI-compatible server, such as http://127.0.0.1:8080/v1. It gets OPENAI_API_KEY only if it is the address
+    in OPENAI_BASE_URL or, when that is unset, OpenAI's own.
+    """
     model: _builtins.str
-    """The teacher's name."""
+    """The teacher. With `base_url`, a model of that server, by default its only one. Without, a hub name (OWNER/NAME)
+    or a folder runs locally, and any other name goes to OPENAI_BASE_URL. With neither, a small local model.
+    """
     max_sources: _builtins.int
-    """Use at most this many sources, drawn at random."""
+    """Use at most this many sources, drawn at random. A larger number keeps the sources of a smaller one."""
     seed: _builtins.int
+    """Decides that draw, and what a local teacher writes."""
+    rewrites: _builtins.int
+    """Rewrites to request for each source."""
+    min_rewrites: _builtins.int
+    """A source is left out unless this many of its rewrites pass the filters."""
+    max_source_chars: _builtins.int
+    """Longer sources are left out, and counted."""
+    preset: _builtins.str
+    """A built-in prompt. The default is `published` for a server and `few_shot` for a local teacher."""
+    prompt: _builtins.str
+    """The text of a prompt file, in place of the preset."""
+    max_tokens: _builtins.int
+    """The most tokens in one rewrite, reasoning included. Raising it buys again only the replies that were cut."""
+    temperature: _builtins.float
+    """Sent to a server only if set. A local teacher's default is 0.7."""
+    top_p: _builtins.float
+    """Sent to a server only if set. A local teacher's default is 0.9."""
+    reasoning_effort: _builtins.str
+    """For a server's reasoning models, such as `low`."""
+    write_sources: _builtins.int
+    """Have the teacher write this many sources, in place of a corpus."""
+    source_prompt: _builtins.str
+    """The text of a prompt file that asks for ten sentences, one a line, on the topic `{source}`."""
+    min_similarity: _builtins.float
+    """The least cosine between the sentence embeddings of a source and its rewrite. 0 turns the check off."""
+    stored_only: _builtins.bool
+    """Buy nothing: make the corpus from the replies that are stored, as after a run that reached its cap."""
+    cap_tokens: _builtins.int
+    """The most tokens that the job may use, over all its tries. With neither cap set, a teacher that is not on this
+    machine gets 1,000,000.
+    """
+    cap_cost: _builtins.float
+    """The most that the job may cost, over all its tries, in the currency of the prices."""
+    input_price: _builtins.float
+    """The list price of a million input tokens."""
+    output_price: _builtins.float
+    """The list price of a million output tokens."""
+    concurrency: _builtins.int
+    """The most requests in flight. The number in use adapts to the server."""
+    retries: _builtins.int
+    """Further tries for a request that meets a timeout, a server error or an expired batch."""
+    timeout: _builtins.float
+    """Seconds to wait for one reply."""
+    max_failed: _builtins.float
+    """The job fails if more than this share of its requests run out of tries."""
+    batch: _builtins.bool
+    """Use OpenAI's Batch API: half the price, and up to a day's wait."""
+    batch_requests: _builtins.int
+    """The most requests in one batch."""
+    poll_seconds: _builtins.float
+    """The longest wait, in seconds, between two looks at a batch."""
+    @_builtins.property
+    def read(self) -> _cleaning_pb2.ReadOptions:
+        """How to read a `file`, where its layout is not recognised."""
+
+    @_builtins.property
+    def stop(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Texts that end a reply. For servers only."""
+
+    @_builtins.property
+    def topics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the written sources are about. The default is a list of everyday subjects."""
+
+    @_builtins.property
+    def skip_filters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Filters to turn off."""
+
     def __init__(
         self,
         *,
@@ -39,27 +142,151 @@ class SynthesisOptions(_message.Message):
         model: _builtins.str | None = ...,
         max_sources: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
+        rewrites: _builtins.int | None = ...,
+        min_rewrites: _builtins.int | None = ...,
+        max_source_chars: _builtins.int | None = ...,
+        read: _cleaning_pb2.ReadOptions | None = ...,
+        preset: _builtins.str | None = ...,
+        prompt: _builtins.str | None = ...,
+        max_tokens: _builtins.int | None = ...,
+        temperature: _builtins.float | None = ...,
+        top_p: _builtins.float | None = ...,
+        stop: _abc.Iterable[_builtins.str] | None = ...,
+        reasoning_effort: _builtins.str | None = ...,
+        write_sources: _builtins.int | None = ...,
+        topics: _abc.Iterable[_builtins.str] | None = ...,
+        source_prompt: _builtins.str | None = ...,
+        min_similarity: _builtins.float | None = ...,
+        skip_filters: _abc.Iterable[_builtins.str] | None = ...,
+        stored_only: _builtins.bool | None = ...,
+        cap_tokens: _builtins.int | None = ...,
+        cap_cost: _builtins.float | None = ...,
+        input_price: _builtins.float | None = ...,
+        output_price: _builtins.float | None = ...,
+        concurrency: _builtins.int | None = ...,
+        retries: _builtins.int | None = ...,
+        timeout: _builtins.float | None = ...,
+        max_failed: _builtins.float | None = ...,
+        batch: _builtins.bool | None = ...,
+        batch_requests: _builtins.int | None = ...,
+        poll_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_max_sources", b"_max_sources", "_model", b"_model", "_seed", b"_seed", "base_url", b"base_url", "max_sources", b"max_sources", "model", b"model", "seed", b"seed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_max_sources", b"_max_sources", "_model", b"_model", "_seed", b"_seed", "base_url", b"base_url", "max_sources", b"max_sources", "model", b"model", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__base_url: _TypeAlias = _typing.Literal["base_url"]  # noqa: Y015
     _WhichOneofArgType__base_url: _TypeAlias = _typing.Literal["_base_url", b"_base_url"]  # noqa: Y015
+    _WhichOneofReturnType__batch: _TypeAlias = _typing.Literal["batch"]  # noqa: Y015
+    _WhichOneofArgType__batch: _TypeAlias = _typing.Literal["_batch", b"_batch"]  # noqa: Y015
+    _WhichOneofReturnType__batch_requests: _TypeAlias = _typing.Literal["batch_requests"]  # noqa: Y015
+    _WhichOneofArgType__batch_requests: _TypeAlias = _typing.Literal["_batch_requests", b"_batch_requests"]  # noqa: Y015
+    _WhichOneofReturnType__cap_cost: _TypeAlias = _typing.Literal["cap_cost"]  # noqa: Y015
+    _WhichOneofArgType__cap_cost: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost"]  # noqa: Y015
+    _WhichOneofReturnType__cap_tokens: _TypeAlias = _typing.Literal["cap_tokens"]  # noqa: Y015
+    _WhichOneofArgType__cap_tokens: _TypeAlias = _typing.Literal["_cap_tokens", b"_cap_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__concurrency: _TypeAlias = _typing.Literal["concurrency"]  # noqa: Y015
+    _WhichOneofArgType__concurrency: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency"]  # noqa: Y015
+    _WhichOneofReturnType__input_price: _TypeAlias = _typing.Literal["input_price"]  # noqa: Y015
+    _WhichOneofArgType__input_price: _TypeAlias = _typing.Literal["_input_price", b"_input_price"]  # noqa: Y015
+    _WhichOneofReturnType__max_failed: _TypeAlias = _typing.Literal["max_failed"]  # noqa: Y015
+    _WhichOneofArgType__max_failed: _TypeAlias = _typing.Literal["_max_failed", b"_max_failed"]  # noqa: Y015
+    _WhichOneofReturnType__max_source_chars: _TypeAlias = _typing.Literal["max_source_chars"]  # noqa: Y015
+    _WhichOneofArgType__max_source_chars: _TypeAlias = _typing.Literal["_max_source_chars", b"_max_source_chars"]  # noqa: Y015
     _WhichOneofReturnType__max_sources: _TypeAlias = _typing.Literal["max_sources"]  # noqa: Y015
     _WhichOneofArgType__max_sources: _TypeAlias = _typing.Literal["_max_sources", b"_max_sources"]  # noqa: Y015
+    _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
+    _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__min_rewrites: _TypeAlias = _typing.Literal["min_rewrites"]  # noqa: Y015
+    _WhichOneofArgType__min_rewrites: _TypeAlias = _typing.Literal["_min_rewrites", b"_min_rewrites"]  # noqa: Y015
+    _WhichOneofReturnType__min_similarity: _TypeAlias = _typing.Literal["min_similarity"]  # noqa: Y015
+    _WhichOneofArgType__min_similarity: _TypeAlias = _typing.Literal["_min_similarity", b"_min_similarity"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    _WhichOneofReturnType__output_price: _TypeAlias = _typing.Literal["output_price"]  # noqa: Y015
+    _WhichOneofArgType__output_price: _TypeAlias = _typing.Literal["_output_price", b"_output_price"]  # noqa: Y015
+    _WhichOneofReturnType__poll_seconds: _TypeAlias = _typing.Literal["poll_seconds"]  # noqa: Y015
+    _WhichOneofArgType__poll_seconds: _TypeAlias = _typing.Literal["_poll_seconds", b"_poll_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__preset: _TypeAlias = _typing.Literal["preset"]  # noqa: Y015
+    _WhichOneofArgType__preset: _TypeAlias = _typing.Literal["_preset", b"_preset"]  # noqa: Y015
+    _WhichOneofReturnType__prompt: _TypeAlias = _typing.Literal["prompt"]  # noqa: Y015
+    _WhichOneofArgType__prompt: _TypeAlias = _typing.Literal["_prompt", b"_prompt"]  # noqa: Y015
+    _WhichOneofReturnType__reasoning_effort: _TypeAlias = _typing.Literal["reasoning_effort"]  # noqa: Y015
+    _WhichOneofArgType__reasoning_effort: _TypeAlias = _typing.Literal["_reasoning_effort", b"_reasoning_effort"]  # noqa: Y015
+    _WhichOneofReturnType__retries: _TypeAlias = _typing.Literal["retries"]  # noqa: Y015
+    _WhichOneofArgType__retries: _TypeAlias = _typing.Literal["_retries", b"_retries"]  # noqa: Y015
+    _WhichOneofReturnType__rewrites: _TypeAlias = _typing.Literal["rewrites"]  # noqa: Y015
+    _WhichOneofArgType__rewrites: _TypeAlias = _typing.Literal["_rewrites", b"_rewrites"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__source_prompt: _TypeAlias = _typing.Literal["source_prompt"]  # noqa: Y015
+    _WhichOneofArgType__source_prompt: _TypeAlias = _typing.Literal["_source_prompt", b"_source_prompt"]  # noqa: Y015
+    _WhichOneofReturnType__stored_only: _TypeAlias = _typing.Literal["stored_only"]  # noqa: Y015
+    _WhichOneofArgType__stored_only: _TypeAlias = _typing.Literal["_stored_only", b"_stored_only"]  # noqa: Y015
+    _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
+    _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
+    _WhichOneofReturnType__timeout: _TypeAlias = _typing.Literal["timeout"]  # noqa: Y015
+    _WhichOneofArgType__timeout: _TypeAlias = _typing.Literal["_timeout", b"_timeout"]  # noqa: Y015
+    _WhichOneofReturnType__top_p: _TypeAlias = _typing.Literal["top_p"]  # noqa: Y015
+    _WhichOneofArgType__top_p: _TypeAlias = _typing.Literal["_top_p", b"_top_p"]  # noqa: Y015
+    _WhichOneofReturnType__write_sources: _TypeAlias = _typing.Literal["write_sources"]  # noqa: Y015
+    _WhichOneofArgType__write_sources: _TypeAlias = _typing.Literal["_write_sources", b"_write_sources"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__base_url) -> _WhichOneofReturnType__base_url | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__batch) -> _WhichOneofReturnType__batch | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__batch_requests) -> _WhichOneofReturnType__batch_requests | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cap_cost) -> _WhichOneofReturnType__cap_cost | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cap_tokens) -> _WhichOneofReturnType__cap_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__concurrency) -> _WhichOneofReturnType__concurrency | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__input_price) -> _WhichOneofReturnType__input_price | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_failed) -> _WhichOneofReturnType__max_failed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_source_chars) -> _WhichOneofReturnType__max_source_chars | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_sources) -> _WhichOneofReturnType__max_sources | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_rewrites) -> _WhichOneofReturnType__min_rewrites | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_similarity) -> _WhichOneofReturnType__min_similarity | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__output_price) -> _WhichOneofReturnType__output_price | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__poll_seconds) -> _WhichOneofReturnType__poll_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__preset) -> _WhichOneofReturnType__preset | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prompt) -> _WhichOneofReturnType__prompt | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reasoning_effort) -> _WhichOneofReturnType__reasoning_effort | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retries) -> _WhichOneofReturnType__retries | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rewrites) -> _WhichOneofReturnType__rewrites | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source_prompt) -> _WhichOneofReturnType__source_prompt | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stored_only) -> _WhichOneofReturnType__stored_only | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__temperature) -> _WhichOneofReturnType__temperature | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__timeout) -> _WhichOneofReturnType__timeout | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__top_p) -> _WhichOneofReturnType__top_p | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__write_sources) -> _WhichOneofReturnType__write_sources | None: ...
 
 Global___SynthesisOptions: _TypeAlias = SynthesisOptions  # noqa: Y015
 
@@ -70,7 +297,9 @@ class SynthesizeRequest(_message.Message):
     SOURCES_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     sources: _builtins.str
-    """The id of a `queries` corpus, or of a `groups` corpus whose first texts are the sources."""
+    """The id of a `queries` corpus, a `groups` corpus whose first texts are the sources, or an uploaded `file`.
+    Empty with `write_sources`.
+    """
     @_builtins.property
     def options(self) -> Global___SynthesisOptions: ...
     def __init__(
@@ -106,3 +335,76 @@ class SynthesizeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SynthesizeResponse: _TypeAlias = SynthesizeResponse  # noqa: Y015
+
+@_typing.final
+class EstimateSynthesisRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCES_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    sources: _builtins.str
+    """As in `SynthesizeRequest`."""
+    @_builtins.property
+    def options(self) -> Global___SynthesisOptions: ...
+    def __init__(
+        self,
+        *,
+        sources: _builtins.str = ...,
+        options: Global___SynthesisOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EstimateSynthesisRequest: _TypeAlias = EstimateSynthesisRequest  # noqa: Y015
+
+@_typing.final
+class EstimateSynthesisResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEACHER_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    STORED_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    CAP_TOKENS_FIELD_NUMBER: _builtins.int
+    CAP_COST_FIELD_NUMBER: _builtins.int
+    teacher: _builtins.str
+    """The model, and where it runs."""
+    sources: _builtins.int
+    """Distinct sources to rewrite."""
+    stored: _builtins.int
+    """Replies that are stored already."""
+    cap_tokens: _builtins.int
+    """The cap in tokens that would apply, given or by default."""
+    cap_cost: _builtins.float
+    """The cap in currency that would apply."""
+    @_builtins.property
+    def expected(self) -> _synthesis_result_pb2.Spend:
+        """What the other replies should take, at four bytes a token and with no reasoning tokens."""
+
+    def __init__(
+        self,
+        *,
+        teacher: _builtins.str = ...,
+        sources: _builtins.int = ...,
+        stored: _builtins.int = ...,
+        expected: _synthesis_result_pb2.Spend | None = ...,
+        cap_tokens: _builtins.int | None = ...,
+        cap_cost: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected", "sources", b"sources", "stored", b"stored", "teacher", b"teacher"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cap_cost: _TypeAlias = _typing.Literal["cap_cost"]  # noqa: Y015
+    _WhichOneofArgType__cap_cost: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost"]  # noqa: Y015
+    _WhichOneofReturnType__cap_tokens: _TypeAlias = _typing.Literal["cap_tokens"]  # noqa: Y015
+    _WhichOneofArgType__cap_tokens: _TypeAlias = _typing.Literal["_cap_tokens", b"_cap_tokens"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cap_cost) -> _WhichOneofReturnType__cap_cost | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cap_tokens) -> _WhichOneofReturnType__cap_tokens | None: ...
+
+Global___EstimateSynthesisResponse: _TypeAlias = EstimateSynthesisResponse  # noqa: Y015

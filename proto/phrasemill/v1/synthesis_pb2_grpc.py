@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class SynthesisServiceStub(object):
-    """Has an LLM write paraphrases.
+    """Has an LLM, the teacher, write paraphrases.
     """
 
     def __init__(self, channel):
@@ -40,14 +40,27 @@ class SynthesisServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_synthesis__pb2.SynthesizeRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.SynthesizeResponse.FromString,
                 _registered_method=True)
+        self.EstimateSynthesis = channel.unary_unary(
+                '/phrasemill.v1.SynthesisService/EstimateSynthesis',
+                request_serializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisResponse.FromString,
+                _registered_method=True)
 
 
 class SynthesisServiceServicer(object):
-    """Has an LLM write paraphrases.
+    """Has an LLM, the teacher, write paraphrases.
     """
 
     def Synthesize(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Starts the job, or resumes it. Replies that are already stored are not requested again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EstimateSynthesis(self, request, context):
+        """Says what `Synthesize` would still have to buy. No source is sent to the teacher.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -60,6 +73,11 @@ def add_SynthesisServiceServicer_to_server(servicer, server):
                     request_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.SynthesizeRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_synthesis__pb2.SynthesizeResponse.SerializeToString,
             ),
+            'EstimateSynthesis': grpc.unary_unary_rpc_method_handler(
+                    servicer.EstimateSynthesis,
+                    request_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'phrasemill.v1.SynthesisService', rpc_method_handlers)
@@ -69,7 +87,7 @@ def add_SynthesisServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class SynthesisService(object):
-    """Has an LLM write paraphrases.
+    """Has an LLM, the teacher, write paraphrases.
     """
 
     @staticmethod
@@ -89,6 +107,33 @@ class SynthesisService(object):
             '/phrasemill.v1.SynthesisService/Synthesize',
             phrasemill_dot_v1_dot_synthesis__pb2.SynthesizeRequest.SerializeToString,
             phrasemill_dot_v1_dot_synthesis__pb2.SynthesizeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EstimateSynthesis(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.SynthesisService/EstimateSynthesis',
+            phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisRequest.SerializeToString,
+            phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisResponse.FromString,
             options,
             channel_credentials,
             insecure,

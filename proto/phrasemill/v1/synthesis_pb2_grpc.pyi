@@ -13,19 +13,31 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class SynthesisServiceStub:
-    """Has an LLM write paraphrases."""
+    """Has an LLM, the teacher, write paraphrases."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Synthesize: _grpc.UnaryUnaryMultiCallable[_synthesis_pb2.SynthesizeRequest, _synthesis_pb2.SynthesizeResponse]
+    """Starts the job, or resumes it. Replies that are already stored are not requested again."""
+    EstimateSynthesis: _grpc.UnaryUnaryMultiCallable[_synthesis_pb2.EstimateSynthesisRequest, _synthesis_pb2.EstimateSynthesisResponse]
+    """Says what `Synthesize` would still have to buy. No source is sent to the teacher."""
 
 class SynthesisServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Has an LLM write paraphrases."""
+    """Has an LLM, the teacher, write paraphrases."""
 
     @_abc_1.abstractmethod
     def Synthesize(
         self,
         request: _synthesis_pb2.SynthesizeRequest,
         context: _grpc.ServicerContext,
-    ) -> _synthesis_pb2.SynthesizeResponse: ...
+    ) -> _synthesis_pb2.SynthesizeResponse:
+        """Starts the job, or resumes it. Replies that are already stored are not requested again."""
+
+    @_abc_1.abstractmethod
+    def EstimateSynthesis(
+        self,
+        request: _synthesis_pb2.EstimateSynthesisRequest,
+        context: _grpc.ServicerContext,
+    ) -> _synthesis_pb2.EstimateSynthesisResponse:
+        """Says what `Synthesize` would still have to buy. No source is sent to the teacher."""
 
 def add_SynthesisServiceServicer_to_server(servicer: SynthesisServiceServicer, server: _grpc.Server) -> None: ...

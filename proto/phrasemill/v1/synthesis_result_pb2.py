@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from phrasemill.v1 import artifacts_pb2 as phrasemill_dot_v1_dot_artifacts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$phrasemill/v1/synthesis_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\xca\x01\n\x0fSynthesisResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x0f\n\x07sources\x18\x02 \x01(\x03\x12\x0c\n\x04kept\x18\x03 \x01(\x03\x12>\n\x08rejected\x18\x04 \x03(\x0b\x32,.phrasemill.v1.SynthesisResult.RejectedEntry\x1a/\n\rRejectedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$phrasemill/v1/synthesis_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\xfd\x03\n\x0fSynthesisResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x0f\n\x07sources\x18\x02 \x01(\x03\x12\x0c\n\x04kept\x18\x03 \x01(\x03\x12>\n\x08rejected\x18\x04 \x03(\x0b\x32,.phrasemill.v1.SynthesisResult.RejectedEntry\x12\x0e\n\x06groups\x18\x05 \x01(\x03\x12<\n\x07skipped\x18\x06 \x03(\x0b\x32+.phrasemill.v1.SynthesisResult.SkippedEntry\x12\x12\n\nunanswered\x18\x07 \x01(\x03\x12\x0e\n\x06reused\x18\x08 \x01(\x03\x12#\n\x05spend\x18\t \x01(\x0b\x32\x14.phrasemill.v1.Spend\x12\x0f\n\x07teacher\x18\n \x01(\t\x12/\n\x07samples\x18\x0b \x03(\x0b\x32\x1e.phrasemill.v1.SynthesisSample\x12(\n\x07rejects\x18\x0c \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x1a/\n\rRejectedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x1a.\n\x0cSkippedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"_\n\x0fSynthesisSample\x12\x0b\n\x03row\x18\x01 \x01(\x03\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0f\n\x07rewrite\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t\"b\n\x05Spend\x12\x10\n\x08requests\x18\x01 \x01(\x03\x12\x14\n\x0cinput_tokens\x18\x02 \x01(\x03\x12\x15\n\routput_tokens\x18\x03 \x01(\x03\x12\x11\n\x04\x63ost\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_costb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SYNTHESISRESULT_REJECTEDENTRY']._loaded_options = None
   _globals['_SYNTHESISRESULT_REJECTEDENTRY']._serialized_options = b'8\001'
+  _globals['_SYNTHESISRESULT_SKIPPEDENTRY']._loaded_options = None
+  _globals['_SYNTHESISRESULT_SKIPPEDENTRY']._serialized_options = b'8\001'
   _globals['_SYNTHESISRESULT']._serialized_start=87
-  _globals['_SYNTHESISRESULT']._serialized_end=289
-  _globals['_SYNTHESISRESULT_REJECTEDENTRY']._serialized_start=242
-  _globals['_SYNTHESISRESULT_REJECTEDENTRY']._serialized_end=289
+  _globals['_SYNTHESISRESULT']._serialized_end=596
+  _globals['_SYNTHESISRESULT_REJECTEDENTRY']._serialized_start=501
+  _globals['_SYNTHESISRESULT_REJECTEDENTRY']._serialized_end=548
+  _globals['_SYNTHESISRESULT_SKIPPEDENTRY']._serialized_start=550
+  _globals['_SYNTHESISRESULT_SKIPPEDENTRY']._serialized_end=596
+  _globals['_SYNTHESISSAMPLE']._serialized_start=598
+  _globals['_SYNTHESISSAMPLE']._serialized_end=693
+  _globals['_SPEND']._serialized_start=695
+  _globals['_SPEND']._serialized_end=793
 # @@protoc_insertion_point(module_scope)

@@ -43,20 +43,73 @@ class SynthesisResult(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class SkippedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CORPUS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     KEPT_FIELD_NUMBER: _builtins.int
     REJECTED_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    UNANSWERED_FIELD_NUMBER: _builtins.int
+    REUSED_FIELD_NUMBER: _builtins.int
+    SPEND_FIELD_NUMBER: _builtins.int
+    TEACHER_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    REJECTS_FIELD_NUMBER: _builtins.int
     sources: _builtins.int
+    """Distinct sources that were to be rewritten."""
     kept: _builtins.int
     """Rewrites kept."""
+    groups: _builtins.int
+    """Sources with enough kept rewrites: the rows of the corpus."""
+    unanswered: _builtins.int
+    """Requests that have no reply. They are among `rejected`, and the same request tries them again."""
+    reused: _builtins.int
+    """Replies that other jobs had stored."""
+    teacher: _builtins.str
+    """The model, and where it ran."""
     @_builtins.property
     def corpus(self) -> _artifacts_pb2.Artifact:
         """A `groups` corpus: each source, then its kept rewrites."""
 
     @_builtins.property
     def rejected(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Rejected rewrites by reason."""
+        """Rewrites that are not in the corpus, by reason. With `kept`, they add up to the rewrites requested."""
+
+    @_builtins.property
+    def skipped(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Rows of the input that were not sent, by reason."""
+
+    @_builtins.property
+    def spend(self) -> Global___Spend:
+        """What this job bought, over all its tries."""
+
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[Global___SynthesisSample]:
+        """The first few rewrites that were kept, and the first for each reason."""
+
+    @_builtins.property
+    def rejects(self) -> _artifacts_pb2.Artifact:
+        """One file, `rejects.jsonl`: a `SynthesisSample` for each rejected rewrite."""
 
     def __init__(
         self,
@@ -65,11 +118,85 @@ class SynthesisResult(_message.Message):
         sources: _builtins.int = ...,
         kept: _builtins.int = ...,
         rejected: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        groups: _builtins.int = ...,
+        skipped: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        unanswered: _builtins.int = ...,
+        reused: _builtins.int = ...,
+        spend: Global___Spend | None = ...,
+        teacher: _builtins.str = ...,
+        samples: _abc.Iterable[Global___SynthesisSample] | None = ...,
+        rejects: _artifacts_pb2.Artifact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "rejects", b"rejects", "spend", b"spend"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "kept", b"kept", "rejected", b"rejected", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "groups", b"groups", "kept", b"kept", "rejected", b"rejected", "rejects", b"rejects", "reused", b"reused", "samples", b"samples", "skipped", b"skipped", "sources", b"sources", "spend", b"spend", "teacher", b"teacher", "unanswered", b"unanswered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SynthesisResult: _TypeAlias = SynthesisResult  # noqa: Y015
+
+@_typing.final
+class SynthesisSample(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    REWRITE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    row: _builtins.int
+    """The source's place among the texts of the input, from 1."""
+    source: _builtins.str
+    rewrite: _builtins.str
+    reason: _builtins.str
+    """Empty if the rewrite was kept."""
+    detail: _builtins.str
+    """More about the reason, such as the server's error or the setting to change."""
+    def __init__(
+        self,
+        *,
+        row: _builtins.int = ...,
+        source: _builtins.str = ...,
+        rewrite: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        detail: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "reason", b"reason", "rewrite", b"rewrite", "row", b"row", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SynthesisSample: _TypeAlias = SynthesisSample  # noqa: Y015
+
+@_typing.final
+class Spend(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUESTS_FIELD_NUMBER: _builtins.int
+    INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
+    requests: _builtins.int
+    """Replies bought."""
+    input_tokens: _builtins.int
+    output_tokens: _builtins.int
+    cost: _builtins.float
+    """Set if prices were given."""
+    def __init__(
+        self,
+        *,
+        requests: _builtins.int = ...,
+        input_tokens: _builtins.int = ...,
+        output_tokens: _builtins.int = ...,
+        cost: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "cost", b"cost"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost", b"_cost", "cost", b"cost", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "requests", b"requests"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cost: _TypeAlias = _typing.Literal["cost"]  # noqa: Y015
+    _WhichOneofArgType__cost: _TypeAlias = _typing.Literal["_cost", b"_cost"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cost) -> _WhichOneofReturnType__cost | None: ...
+
+Global___Spend: _TypeAlias = Spend  # noqa: Y015

@@ -1,0 +1,193 @@
+"""The rules that a rewrite must pass, short of its meaning. Those that read words know English only."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Sequence
+from decimal import Decimal
+
+from phrasemill.synthesis.tasks import Reply
+
+_QUOTES = {'"': '"', "“": "”", "'": "'", "‘": "’", "«": "»", "`": "`", "**": "**"}
+_WORD = re.compile(r"\w+(?:[+#]+)?")
+_REFUSAL = re.compile(
+    r"^(?:i'?m sorry|i am sorry|sorry|i apologi[sz]e|unfortunately)?[, ]*(?:but )?"
+    r"i(?: can ?not| can't| won't| will not|(?: am|'m) (?:unable|not able) to) "
+    r"(?:help|assist|comply|fulfil|provide|rewrite|rephrase|do that|answer)"
+    r"|\bas an ai\b|^(?:please|could you(?: please)?) provide (?:me with )?(?:the|a|more) (?:text|sentence|context)"
+)
+_PREAMBLE = re.compile(
+    r"^(?:sure|certainly|of course|okay|absolutely)[,!.:]|^here(?:'s| is| are)\b.{0,80}(?::|version|rewrit|way to)"
+    r"|^[*#\s]*(?:\w+ ){0,3}(?:rewrit\w+|simpl\w+|paraphras\w+|rephras\w+|reword\w+|revis\w+|answer|output)"
+    r"(?: \w+){0,3}\**:|^(?:say this )?in other words|\((?:note|simplified|rewritten)\b"
+    r"|^(?:this|the) (?:sentence|text|phrase|statement|question) (?:means|is ask|can be|could be|says|asks)"
+)
+_BULLET = re.compile(r"(?:\d{1,2}[.)]|[-*•])\s")
+_OPENS_A_QUESTION = re.compile(
+    r"(?:what|why|how|who|whom|whose|where|which|when(?= (?:is|are|was|were|do|does|did|will|can|should|to)\b)"
+    r"|(?:is|are|was|were|does|did|should|would|could)(?! not\b)|(?:do|can|will|have|has)(?= (?:i|you|we|they|it)\b))\b"
+)
+_REQUEST = re.compile(
+    r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define"
+    r"|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
+)
+_NEGATION = re.compile(r"\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b|n't\b")
+_IMPLIED_NEGATION = re.compile(
+    r"\b(?:(?:un|dis|non)(?!der|i[tvoqf]|til|c[ou]|pl|t[ar])\w{3,}|\w{3,}less|im(?:poss|prob|prop|pat)\w+"
+    r"|in(?:suff|corr|cap|abil|adeq|val|vis|eff|exp)\w+|illegal\w*|(?:lack|fail|avoid|refus|stop|prevent|miss)\w*"
+    r"|hardly|rarely|only|few|little|free|absent|instead|whether)\b"
+)
+_NUMBER = re.compile(r"\d+(?:,\d{2,3})*(?:\.\d+)?")
+_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_TEENS = "seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_SPELLED = dict(zip(f"{_ONES} {_TEENS} {_TENS}".split(), [*range(20), *range(20, 100, 10)], strict=True))
+_LOOSELY_SPELLED = {
+    **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
+    "a": 1, "an": 1, "single": 1, "once": 1, "both": 2, "pair": 2, "couple": 2, "twice": 2, "trio": 3, "decade": 10,
+    "dozen": 12, "hundred": 100, "century": 100, "thousand": 1000, "million": 1_000_000, **_SPELLED,
+}  # fmt: skip
+_NAME = re.compile(r"(?<=[\w,;] )[^\W\d_a-z]\w+|\b[A-Z]{2,}\w*")
+
+
+class Text:
+    """A source or a rewrite, in the forms that the rules read."""
+
+    __slots__ = ("lower", "raw", "words")
+
+    def __init__(self, raw: str) -> None:
+        self.raw = raw
+        self.lower = unicodedata.normalize("NFKC", raw).casefold().replace("’", "'")
+        self.words: list[str] = _WORD.findall(self.lower)
+
+    def same_words(self, other: "Text") -> bool:
+        return "".join(self.words) == "".join(other.words)
+
+
+def without_reasoning(text: str) -> str:
+    """Some servers leave a model's reasoning in the reply."""
+    return text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
+
+
+def tidy(source: str, text: str) -> str:
+    """A reply without the quotes that a model put round it."""
+    text = without_reasoning(text).strip()
+    for opening, closing in _QUOTES.items():
+        if text.startswith(opening) and text.endswith(closing) and not source.startswith(opening):
+            inner = text[len(opening) : -len(closing)]
+            if opening not in inner or opening in source or opening == "'":
+                return inner.strip()
+    return text
+
+
+def is_chatter(text: str) -> bool:
+    """Whether a line is the model talking to its user."""
+    lower = Text(text).lower
+    return bool(_REFUSAL.search(lower) or _PREAMBLE.search(lower))
+
+
+def _preamble(source: Text, rewrite: Text) -> bool:
+    return bool(_PREAMBLE.search(rewrite.lower)) and not _PREAMBLE.search(source.lower)
+
+
+def _list(source: Text, rewrite: Text) -> bool:
+    return len(rewrite.raw.splitlines()) > 1 or bool(_BULLET.match(rewrite.raw) and not _BULLET.match(source.raw))
+
+
+def _answer(source: Text, rewrite: Text) -> bool:
+    if not source.raw.endswith(("?", "？")) and (source.raw.endswith((".", "!")) or not _asks(source)):
+        return False
+    return not (rewrite.raw.endswith(("?", "？")) or _asks(rewrite) or _REQUEST.match(rewrite.lower))
+
+
+def _asks(text: Text) -> bool:
+    return bool(_OPENS_A_QUESTION.match(text.lower))
+
+
+def _numbers(source: Text, rewrite: Text) -> bool:
+    """A number on one side must be on the other, in digits or in words. `one` is too often a pronoun to count."""
+    ours, theirs = _stated_numbers(source), _stated_numbers(rewrite)
+    if ours == theirs:
+        return False
+    return bool(ours - theirs - _hinted_numbers(rewrite) or theirs - ours - _hinted_numbers(source))
+
+
+def _stated_numbers(text: Text) -> set[Decimal | int]:
+    found: set[Decimal | int] = {Decimal(digits.replace(",", "")) for digits in _NUMBER.findall(text.lower)}
+    if not _SPELLED.keys().isdisjoint(text.words):
+        values = [_SPELLED.get(word, -1) for word in text.words]
+        for before, value, after in zip([-1, *values], values, [*values[1:], -1], strict=False):
+            if value >= 20 and 0 < after < 10:
+                found.add(value + after)
+            elif value > 1 and not (before >= 20 and value < 10):
+                found.add(value)
+    return found
+
+
+def _hinted_numbers(text: Text) -> set[int]:
+    return {_LOOSELY_SPELLED[word] for word in text.words if word in _LOOSELY_SPELLED}
+
+
+def _names(source: Text, rewrite: Text) -> bool:
+    """A capitalised word inside a sentence must be on the other side, in any case, shortened or as initials."""
+    return any(_lost_names(source, rewrite)) or any(_lost_names(rewrite, source))
+
+
+def _lost_names(text: Text, other: Text) -> Iterator[str]:
+    names = [name.casefold() for name in _NAME.findall(text.raw) if name[0].isupper()]
+    if len(names) > max(3, 0.6 * len(text.words)):  # A Title, or SHOUTING.
+        return
+    for name in names:
+        stem = name[: max(4, len(name) - 3)]  # India, Indian.
+        if any(word.startswith(stem) for word in other.words) or name in _initials(other.words):
+            continue
+        if not any(len(word) > 1 and name[0] in word and word in _initials(names) for word in other.words):
+            yield name
+
+
+def _initials(words: Sequence[str]) -> str:
+    return "".join(word[0] for word in words if word not in ("of", "the", "and"))
+
+
+def _negation(source: Text, rewrite: Text) -> bool:
+    """Embeddings barely see a `not`. One side may say it with a word such as `unable`."""
+    ours, theirs = bool(_NEGATION.search(source.lower)), bool(_NEGATION.search(rewrite.lower))
+    if ours == theirs:
+        return False
+    plain, negated = (rewrite, source) if ours else (source, rewrite)
+    return not set(_IMPLIED_NEGATION.findall(plain.lower)).difference(negated.words)
+
+
+def _length(source: Text, rewrite: Text) -> bool:
+    return not 0.4 * len(source.raw) - 5 <= len(rewrite.raw) <= 2 * len(source.raw) + 25
+
+
+RULES: dict[str, Callable[[Text, Text], bool]] = {
+    "preamble": _preamble,
+    "list": _list,
+    "copy": Text.same_words,
+    "answer": _answer,
+    "length": _length,
+    "numbers": _numbers,
+    "names": _names,
+    "negation": _negation,
+}
+
+
+def judge(source: Text, reply: Reply, skipped: Collection[str] = ()) -> tuple[Text, str]:
+    """The tidied rewrite, and the reason to reject it, which is empty if there is none."""
+    rewrite = Text(tidy(source.raw, reply.text))
+    if reply.finish != "stop":
+        return rewrite, {"length": "truncated", "refusal": "refused", "ramble": "length"}[reply.finish]
+    if not rewrite.words:
+        return rewrite, "empty"
+    if _REFUSAL.search(rewrite.lower) and not _is_apology(source):
+        return rewrite, "refused"
+    return rewrite, next((name for name, rule in RULES.items() if name not in skipped and rule(source, rewrite)), "")
+
+
+def _is_apology(source: Text) -> bool:
+    """Whether a faithful rewrite of the source could sound like a refusal."""
+    return bool(
+        _REFUSAL.search(source.lower) or (source.words[:1] in (["i"], ["sorry"]) and _NEGATION.search(source.lower))
+    )

@@ -1,0 +1,137 @@
+"""An instruction model in this process, through `transformers`."""
+
+import copy
+import itertools
+import random
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.synthesis.budget import Hold
+from phrasemill.synthesis.orders import Order
+from phrasemill.synthesis.tasks import Failure, Reply, Request, Task
+
+_ROWS = 48
+_ROWS_TO_SORT = 8 * _ROWS
+_CANDIDATES = 50
+_MARK = "\ue000question\ue000"
+
+
+class LocalModel:
+    """The turns before the source are encoded once for all requests, and a row leaves its batch when it ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        halved = (
+            torch.cuda.is_bf16_supported() if self._device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+        )
+        try:
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            if not self._tokenizer.chat_template:
+                raise ValueError("it has no chat template")
+            model: Any = AutoModelForCausalLM.from_pretrained(
+                folder, dtype=torch.bfloat16 if halved else torch.float32, use_safetensors=True, trust_remote_code=False
+            )
+        except (OSError, ValueError) as error:
+            why = str(error).splitlines()[0][:120]
+            raise InvalidInput(
+                f"the teacher cannot be loaded ({why}); name an instruction model", "BAD_MODEL"
+            ) from None
+        self._model = model.to(self._device).eval()
+        ends = model.generation_config.eos_token_id
+        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._window = getattr(model.config, "max_position_embeddings", 1 << 30)
+
+    @torch.inference_mode()
+    def fill(self, order: Order) -> None:
+        task = order.task
+        head, tail = self.frame(task)
+        shared = DynamicCache(config=self._model.config)
+        self._model(torch.tensor([head], device=self._device), past_key_values=shared, logits_to_keep=1)
+        requests = order.missing()
+        while chunk := list(itertools.islice(requests, _ROWS_TO_SORT)):
+            rows = []
+            for request in chunk:
+                ids = self.encode(task.prompt.question(request.source)) + tail
+                if len(head) + len(ids) + self._longest(task, ids) <= self._window:
+                    rows.append((request, ids))
+                else:
+                    order.fail(request.key, Failure("bad_request", "too long for the model's context"))
+            rows.sort(key=lambda row: len(row[1]), reverse=True)
+            while rows:
+                holds: list[Hold] = []
+                for _, ids in rows[:_ROWS]:
+                    if (hold := order.budget.hold(len(head) + len(ids), self._longest(task, ids))) is None:
+                        break
+                    holds.append(hold)
+                if not holds:
+                    raise order.budget.exhausted(order.done, order.total)
+                batch, rows = rows[: len(holds)], rows[len(holds) :]
+                for request, reply in self._write(task, batch, copy.deepcopy(shared), order.report):
+                    order.deliver(request.key, reply)
+                for hold in holds:
+                    order.budget.release(hold)
+
+    def frame(self, task: Task) -> tuple[list[int], list[int]]:
+        """The tokens before and after the last turn's text."""
+        messages = [*task.prompt.opening, {"role": "user", "content": _MARK}]
+        text = self._tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+        head, _, tail = text.rpartition(_MARK)
+        head_ids, tail_ids = self._tokenizer([head, tail], add_special_tokens=False).input_ids
+        return head_ids, tail_ids
+
+    def encode(self, text: str) -> list[int]:
+        """Text as text: a source that spells a control token does not get one."""
+        return list(self._tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids)
+
+    @staticmethod
+    def _longest(task: Task, ids: list[int]) -> int:
+        """A small model that has written twice the question's length is no longer rewriting it."""
+        return min(task.max_tokens, 2 * len(ids)) if task.rewriting else task.max_tokens
+
+    def _write(
+        self, task: Task, rows: list[tuple[Request, list[int]]], cache: Any, report: Callable[[], None]
+    ) -> Iterator[tuple[Request, Reply]]:
+        shared, width = cache.get_seq_length(), max(len(ids) for _, ids in rows)
+        cache.batch_repeat_interleave(len(rows))
+        tokens = torch.tensor([[0] * (width - len(ids)) + ids for _, ids in rows], device=self._device)
+        mask = torch.tensor([[1] * shared + [0] * (width - len(ids)) + [1] * len(ids) for _, ids in rows]).to(tokens)
+        # Each request has its own random stream, so its neighbours in the batch do not decide its draws.
+        live = [(request, ids, random.Random(request.key), list[int]()) for request, ids in rows]
+        while live:
+            report()
+            positions = mask.cumsum(1)[:, -tokens.shape[1] :] - 1
+            output = self._model(
+                tokens, attention_mask=mask, position_ids=positions, past_key_values=cache, logits_to_keep=1
+            )
+            draws = torch.tensor([stream.random() for _, _, stream, _ in live], device=self._device)
+            chosen = sample(output.logits[:, -1], draws, task.settings["temperature"], task.settings["top_p"])
+            going = []
+            for index, ((request, ids, _, written), token) in enumerate(zip(live, chosen.tolist(), strict=True)):
+                written.append(token)
+                if token not in self._ends and len(written) < self._longest(task, ids):
+                    going.append(index)
+                    continue
+                finish = "stop" if token in self._ends else "length" if len(written) == task.max_tokens else "ramble"
+                text = self._tokenizer.decode(written, skip_special_tokens=True)
+                yield request, Reply(text, finish, shared + len(ids), len(written))
+            if 0 < len(going) < len(live):
+                cache.batch_select_indices(torch.tensor(going, device=self._device))
+            live, tokens = [live[index] for index in going], chosen[going, None]
+            mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
+
+
+def sample(logits: torch.Tensor, draws: torch.Tensor, temperature: float, top_p: float) -> torch.Tensor:
+    """Nucleus sampling among the likeliest tokens, by one uniform draw a row."""
+    scores, tokens = logits.float().topk(min(_CANDIDATES, logits.shape[1]))
+    chances = (scores / max(temperature, 1e-6)).softmax(1)
+    chances = chances * (chances.cumsum(1) - chances < top_p)
+    running = chances.cumsum(1)
+    picks = (running < draws[:, None] * running[:, -1:]).sum(1, keepdim=True)
+    return tokens.gather(1, picks)[:, 0]

@@ -1,0 +1,175 @@
+"""One synthesis from end to end: gather the sources, buy the replies that are missing, filter, and publish."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from filelock import FileLock, Timeout
+
+from phrasemill.core import corpus, settings
+from phrasemill.core.errors import CannotProceed, InvalidInput
+from phrasemill.core.store import Store
+from phrasemill.synthesis import authoring, prompts, sources, teachers
+from phrasemill.synthesis.budget import Budget
+from phrasemill.synthesis.orders import Account, Order, Progress
+from phrasemill.synthesis.replies import ReplyStore
+from phrasemill.synthesis.selection import Selection
+from phrasemill.synthesis.sources import Sources
+from phrasemill.synthesis.tasks import Task
+from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse, SynthesisOptions
+from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
+
+REJECTS_FILE = "rejects.jsonl"
+_TYPICAL_SOURCE = "x" * 70
+
+
+class Synthesis:
+    def __init__(self, store: Store, input_id: str, options: SynthesisOptions) -> None:
+        """Check all that can be checked before any work."""
+        if bool(input_id) == bool(options.write_sources):
+            raise InvalidInput("give either a file of sources or write_sources=N", "INVALID_OPTION")
+        if options.min_rewrites > options.rewrites:
+            raise InvalidInput("min_rewrites must be at most rewrites", "INVALID_OPTION")
+        if options.preset and options.HasField("prompt"):
+            raise InvalidInput("give either a preset or a prompt", "INVALID_OPTION")
+        if input_id:
+            store.get(input_id, *sources.KINDS)
+        self._store, self._input_id, self._options = store, input_id, options
+        own = prompts.parse(options.prompt) if options.HasField("prompt") else None
+        asking = prompts.parse(options.source_prompt) if options.source_prompt else prompts.preset("write_sources")
+        self._teacher = teacher = teachers.choose(options)
+        self._budget = Budget(options, remote=teacher.remote)
+        prompt = own or prompts.preset(options.preset or teacher.preset)
+        self._rewriting = Task(teacher.identity, prompt, teacher.settings, options.max_tokens)
+        longest = options.max_tokens + authoring.TOKENS_A_REPLY
+        self._writing = Task(teacher.identity, asking, teacher.settings, longest, rewriting=False)
+        self.key = self._rewriting.id + self._writing.id
+        """What decides the result, beside the request."""
+
+    def estimate(self, progress: Progress) -> EstimateSynthesisResponse:
+        options, budget = self._options, self._budget
+        with self._opened(progress) as (account, found):
+            if options.write_sources:
+                self._write_sources(account, found, buy=False)
+            else:
+                self._read_sources(found, progress)
+            self._order(account, found, buy=False)
+            if unwritten := max(0, min(options.write_sources, options.max_sources or math.inf) - found.count):
+                tokens = self._rewriting.likely_tokens(_TYPICAL_SOURCE)
+                account.expected.add(*tokens, options.batch, times=int(unwritten) * options.rewrites)
+            return EstimateSynthesisResponse(
+                teacher=self._teacher.name,
+                sources=found.count + int(unwritten),
+                stored=account.reused,
+                expected=budget.report(account.expected),
+                cap_tokens=budget.cap_tokens,
+                cap_cost=budget.cap_cost,
+            )
+
+    def run(self, job_id: str, progress: Progress) -> SynthesisResult:
+        buy = not self._options.stored_only
+        with self._opened(progress) as (account, found):
+            account.buyer = int.from_bytes(hashlib.sha256(job_id.encode()).digest()[:6])
+            if self._options.write_sources:
+                self._write_sources(account, found, buy=buy)
+            else:
+                self._read_sources(found, progress)
+            if not found.count:
+                raise CannotProceed("the teacher wrote no whole sentence; check source_prompt", "NO_SOURCES")
+            return self._publish(self._order(account, found, buy=buy), found)
+
+    @contextmanager
+    def _opened(self, progress: Progress) -> Iterator[tuple[Account, Sources]]:
+        with (
+            self._store.draft() as scratch,
+            closing(ReplyStore(settings.home("replies"))) as replies,
+            closing(Sources(scratch, self._options.max_source_chars)) as found,
+        ):
+            yield Account(replies, self._budget, progress, max_failed=self._options.max_failed), found
+
+    def _read_sources(self, found: Sources, progress: Progress) -> None:
+        for number, text in enumerate(sources.read(self._store, self._input_id, self._options.read), 1):
+            found.add(text)
+            if not number % 4096:
+                progress(number, 0, "sources", "reading")
+        if not found.count:
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in found.skipped.items()) or "it has no rows"
+            raise InvalidInput(f"the input has no source to rewrite ({counts}); check the file", "NO_SOURCES")
+
+    def _write_sources(self, account: Account, found: Sources, *, buy: bool) -> None:
+        """Ask in rounds, until there are enough sentences or a round brings almost nothing new."""
+        goal, start = self._options.write_sources, 0
+        while (before := found.count) < goal:
+            stop = start + math.ceil((goal - before) / authoring.SENTENCES_A_REPLY)
+            wanted = functools.partial(authoring.requests, self._options.topics, start, stop)
+            order = self._fill(Order(account, self._writing, wanted), buy=buy)
+            for topic, sample in wanted():
+                stored = order.stored(self._writing.request(topic, sample))
+                for text in authoring.sentences(stored.reply) if stored else ():
+                    if found.count < goal:
+                        found.add(text)
+            if (not buy and order.done < order.total) or (stop >= 4 and found.count < stop):
+                return
+            start = stop
+
+    def _order(self, account: Account, found: Sources, *, buy: bool) -> Order:
+        if self._options.max_sources:
+            found.draw(self._options.max_sources, self._options.seed)
+        return self._fill(Order(account, self._rewriting, lambda: found.wanted(self._options.rewrites)), buy=buy)
+
+    def _fill(self, order: Order, *, buy: bool) -> Order:
+        if not buy:
+            order.survey(batched=self._options.batch)
+            return order
+        with _sole_buyer(order):
+            order.survey(batched=self._options.batch)
+            if order.done < order.total:
+                order.report(f"about {order.account.expected.tokens:,} expected")
+                self._teacher.fill(order)
+                order.check(finished=True)
+        return order
+
+    def _publish(self, order: Order, found: Sources) -> SynthesisResult:
+        store, inputs = self._store, filter(None, [self._input_id])
+        with store.draft() as kept, store.draft() as lost:
+            with (lost / REJECTS_FILE).open("w", encoding="utf-8") as rejects:
+                selection = Selection(order, self._options, rejects)
+                rows = corpus.write_groups(kept / corpus.FILE, selection.groups(found))
+            if not rows:
+                ((reason, count),) = selection.rejected.most_common(1)
+                detail = next(sample.detail for sample in selection.samples if sample.reason == reason)
+                fix = detail if reason in ("truncated", "meaning", "too_few") else "change the prompt or the filters"
+                message = f"no rewrite was kept; {count:,} of {order.total:,} were rejected as {reason} ({fix})"
+                raise CannotProceed(message, "NOTHING_KEPT")
+            made = store.publish(kept, corpus.GROUPS, inputs=inputs, options=self._options, counts={"rows": rows})
+            return SynthesisResult(
+                corpus=made,
+                rejects=store.publish(lost, "rejects", inputs=[made.id], counts={"rows": selection.rejected.total()}),
+                sources=found.count,
+                groups=rows,
+                kept=selection.kept,
+                rejected=selection.rejected,
+                skipped=found.skipped,
+                unanswered=selection.unanswered,
+                reused=order.account.reused,
+                spend=self._budget.report(self._budget.spent),
+                teacher=self._teacher.name,
+                samples=selection.samples,
+            )
+
+
+@contextmanager
+def _sole_buyer(order: Order) -> Iterator[None]:
+    """Two jobs with one task take turns, or each would buy the sources that they share."""
+    lock = FileLock(order.store.folder / f"{order.task.id}.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            order.account.progress(0, 0, "", "waiting for another job with the same teacher and prompt")
+    try:
+        yield
+    finally:
+        lock.release()

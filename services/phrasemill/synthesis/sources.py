@@ -1,0 +1,73 @@
+"""A job's sources: distinct, in the order of the input, and on disk, so that memory does not grow with them."""
+
+import hashlib
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from phrasemill.core import corpus
+from phrasemill.core.store import Store
+from phrasemill.v1.cleaning_pb2 import ReadOptions
+
+KINDS = (corpus.QUERIES, corpus.GROUPS, "file")
+
+
+def read(store: Store, artifact_id: str, how: ReadOptions) -> Iterator[str]:
+    folder = store.folder(artifact_id, *KINDS)
+    if store.get(artifact_id).kind == "file":
+        from phrasemill.core.readers import read_texts
+
+        for path in sorted(folder.iterdir()):
+            yield from read_texts(path, how)
+    else:
+        for batch in corpus.read_groups(folder / corpus.FILE):
+            yield from (group[0] if group else "" for group in batch)
+
+
+class Sources:
+    def __init__(self, folder: Path, max_chars: int) -> None:
+        self._db = sqlite3.connect(folder / "sources.sqlite")
+        self._db.executescript("""
+            PRAGMA journal_mode = OFF;
+            PRAGMA synchronous = OFF;
+            CREATE TABLE sources (row INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+        """)
+        self._max_chars, self._rows = max_chars, 0
+        self.count = 0
+        self.skipped: Counter[str] = Counter()
+
+    def add(self, text: str) -> None:
+        self._rows += 1
+        if not (text := " ".join(text.split())):
+            self.skipped["empty"] += 1
+        elif len(text) > self._max_chars:
+            self.skipped["over_max_source_chars"] += 1
+        elif self._db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", (self._rows, text)).rowcount:
+            self.count += 1
+        else:
+            self.skipped["repeat"] += 1
+
+    def draw(self, count: int, seed: int) -> None:
+        """Keep the sources with the lowest seeded hashes, so that a larger draw holds a smaller one."""
+        if count >= self.count:
+            return
+
+        def rank(text: str) -> bytes:
+            return hashlib.blake2b(text.encode(), digest_size=8, salt=seed.to_bytes(8)).digest()
+
+        self._db.create_function("rank_of", 1, rank, deterministic=True)
+        chosen = "SELECT row FROM sources ORDER BY rank_of(text) LIMIT ?"
+        self._db.execute(f"DELETE FROM sources WHERE row NOT IN ({chosen})", (count,))
+        self.skipped["not_drawn"] += self.count - count
+        self.count = count
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        """Each source's row in the input, and its text."""
+        return self._db.execute("SELECT row, text FROM sources ORDER BY row")
+
+    def wanted(self, rewrites: int) -> Iterable[tuple[str, int]]:
+        return ((text, sample) for _, text in self for sample in range(rewrites))
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,112 @@
+"""Which teacher the options name, and how each fills an order. Their libraries load only when there is work."""
+
+import asyncio
+import hashlib
+from abc import ABC, abstractmethod
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from phrasemill.core import hub
+from phrasemill.core.errors import InvalidInput
+from phrasemill.synthesis.endpoint import OPENAI, Endpoint
+from phrasemill.synthesis.orders import Order
+from phrasemill.v1.synthesis_pb2 import SynthesisOptions
+
+if TYPE_CHECKING:
+    from phrasemill.synthesis.local import LocalModel
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+class Teacher(ABC):
+    name: str
+    """For people."""
+    identity: str
+    """For the keys of its replies."""
+    settings: dict[str, Any]
+    preset: str
+    remote = False
+
+    @abstractmethod
+    def fill(self, order: Order) -> None:
+        """Get a reply or a failure for each missing request, or raise."""
+
+
+class ServerTeacher(Teacher):
+    preset = "published"
+
+    def __init__(self, endpoint: Endpoint, options: SynthesisOptions) -> None:
+        self._endpoint, self._options, self.remote = endpoint, options, not endpoint.on_this_machine
+        if endpoint.is_openai and not options.model:
+            raise InvalidInput("OpenAI has many models; name one with --model", "NO_MODEL")
+        self._model = options.model or self._only_model()
+        self.name = f"{self._model} at {endpoint.url}"
+        # A server on this machine keeps its replies when it moves to another port. No other can answer for it.
+        self.identity = f"{self._model} at {endpoint.url if self.remote else 'this machine'}"
+        given = {field.name: value for field, value in options.ListFields()}
+        self.settings = {name: given[name] for name in ("temperature", "top_p", "reasoning_effort") if name in given}
+        if options.stop:
+            self.settings["stop"] = list(options.stop)
+
+    def _only_model(self) -> str:
+        from phrasemill.synthesis import sdk
+
+        return asyncio.run(sdk.only_model(self._endpoint))
+
+    def fill(self, order: Order) -> None:
+        from phrasemill.synthesis.batch import BatchRun
+        from phrasemill.synthesis.online import OnlineRun
+
+        how = (order, self._endpoint, self._model, self._options)
+        if self._options.batch or order.store.batches(order.task.id):
+            asyncio.run(BatchRun(*how).run(submit=self._options.batch))
+        if not self._options.batch:
+            asyncio.run(OnlineRun(*how).run())
+
+
+class LocalTeacher(Teacher):
+    preset = "few_shot"
+
+    def __init__(self, model: str, options: SynthesisOptions) -> None:
+        if options.batch or options.stop or options.reasoning_effort:
+            raise InvalidInput("batch, stop and reasoning_effort need a server; give --base-url", "INVALID_OPTION")
+        if Path(model).is_dir():
+            self._folder = Path(model).absolute()
+            files = sorted(path for path in self._folder.iterdir() if path.is_file())
+            revision = repr([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+        else:
+            self._folder = hub.snapshot(model)
+            revision = self._folder.name
+        self.name = f"{model} on this machine"
+        self.identity = f"local {hashlib.sha256(revision.encode()).hexdigest()}"
+        self.settings = {
+            "temperature": options.temperature if options.HasField("temperature") else 0.7,
+            "top_p": options.top_p or 0.9,
+            "seed": options.seed,
+        }
+
+    @cached_property
+    def _model(self) -> "LocalModel":
+        from phrasemill.synthesis.local import LocalModel
+
+        return LocalModel(self._folder)
+
+    def fill(self, order: Order) -> None:
+        order.report("loading the teacher")
+        self._model.fill(order)
+
+
+def choose(options: SynthesisOptions) -> Teacher:
+    """Sources leave this process only for an address that the user gave. A key in the environment is not enough."""
+    if options.base_url:
+        return ServerTeacher(Endpoint.parse(options.base_url), options)
+    model = options.model or DEFAULT_MODEL
+    if "/" in model or Path(model).is_dir():
+        return LocalTeacher(model, options)
+    if endpoint := Endpoint.configured():
+        return ServerTeacher(endpoint, options)
+    raise InvalidInput(
+        f"{model!r} is neither a folder nor OWNER/NAME on the hub; for a server add --base-url, such as {OPENAI}",
+        "NO_ADDRESS",
+    )
