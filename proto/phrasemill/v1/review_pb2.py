@@ -22,21 +22,46 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aphrasemill/v1/review.proto\x12\rphrasemill.v1\"\x15\n\x13\x43reateReviewRequest\"\x16\n\x14\x43reateReviewResponse\"\x14\n\x12TallyReviewRequest\"\x15\n\x13TallyReviewResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aphrasemill/v1/review.proto\x12\rphrasemill.v1\x1a\x1bphrasemill/v1/options.proto\"\x83\x01\n\x13\x43reateReviewRequest\x12-\n\x07options\x18\x01 \x01(\x0b\x32\x1c.phrasemill.v1.ReviewOptions\x12,\n\x07systems\x18\x02 \x03(\x0b\x32\x1b.phrasemill.v1.ReviewSystem\x12\x0f\n\x07sources\x18\x03 \x03(\t\"\x91\x01\n\rReviewOptions\x12.\n\x04size\x18\x01 \x01(\x05\x42\x1b\xca\xf3\x18\x17\n\x03\x31\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x88\xb3@H\x00\x88\x01\x01\x12\x1a\n\x04seed\x18\x02 \x01(\rB\x07\xca\xf3\x18\x03\n\x01\x30H\x01\x88\x01\x01\x12\x15\n\x08question\x18\x03 \x01(\tH\x02\x88\x01\x01\x42\x07\n\x05_sizeB\x07\n\x05_seedB\x0b\n\t_question\"-\n\x0cReviewSystem\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07outputs\x18\x02 \x03(\t\"i\n\x14\x43reateReviewResponse\x12\x0c\n\x04page\x18\x01 \x01(\t\x12\r\n\x05sheet\x18\x02 \x01(\t\x12%\n\x03key\x18\x03 \x01(\x0b\x32\x18.phrasemill.v1.ReviewKey\x12\r\n\x05notes\x18\x04 \x03(\t\"T\n\tReviewKey\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\x07systems\x18\x02 \x03(\x0b\x32\x1a.phrasemill.v1.DrawnSystem\x12\x0e\n\x06paired\x18\x03 \x01(\x08\"*\n\x0b\x44rawnSystem\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05items\x18\x02 \x03(\t\"d\n\x12TallyReviewRequest\x12%\n\x03key\x18\x01 \x01(\x0b\x32\x18.phrasemill.v1.ReviewKey\x12\'\n\x07ratings\x18\x02 \x03(\x0b\x32\x16.phrasemill.v1.Ratings\"c\n\x07Ratings\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05sheet\x18\x02 \x01(\t\x12,\n\nrater_kind\x18\x03 \x01(\tB\x13\xca\xf3\x18\x0f\"\x06person\"\x05modelH\x00\x88\x01\x01\x42\r\n\x0b_rater_kind\"{\n\x13TallyReviewResponse\x12$\n\x06panels\x18\x01 \x03(\x0b\x32\x14.phrasemill.v1.Panel\x12#\n\x16person_model_agreement\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x19\n\x17_person_model_agreement\"\xca\x01\n\x05Panel\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0e\n\x06raters\x18\x02 \x03(\t\x12,\n\x07systems\x18\x03 \x03(\x0b\x32\x1b.phrasemill.v1.SystemRating\x12\x34\n\x0b\x63omparisons\x18\x04 \x03(\x0b\x32\x1f.phrasemill.v1.RatingComparison\x12\x30\n\tagreement\x18\x05 \x01(\x0b\x32\x18.phrasemill.v1.AgreementH\x00\x88\x01\x01\x42\x0c\n\n_agreement\"\x8c\x01\n\x0cSystemRating\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x64rawn\x18\x02 \x01(\x05\x12\r\n\x05rated\x18\x03 \x01(\x05\x12\x11\n\x04good\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03low\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04high\x18\x06 \x01(\x01H\x02\x88\x01\x01\x42\x07\n\x05_goodB\x06\n\x04_lowB\x07\n\x05_high\"V\n\x10RatingComparison\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\x12\n\ndifference\x18\x03 \x01(\x01\x12\x0f\n\x07p_value\x18\x04 \x01(\x01\"J\n\tAgreement\x12\r\n\x05items\x18\x01 \x01(\x05\x12\x10\n\x08observed\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_alphab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.review_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CREATEREVIEWREQUEST']._serialized_start=45
-  _globals['_CREATEREVIEWREQUEST']._serialized_end=66
-  _globals['_CREATEREVIEWRESPONSE']._serialized_start=68
-  _globals['_CREATEREVIEWRESPONSE']._serialized_end=90
-  _globals['_TALLYREVIEWREQUEST']._serialized_start=92
-  _globals['_TALLYREVIEWREQUEST']._serialized_end=112
-  _globals['_TALLYREVIEWRESPONSE']._serialized_start=114
-  _globals['_TALLYREVIEWRESPONSE']._serialized_end=135
+  _globals['_REVIEWOPTIONS'].fields_by_name['size']._loaded_options = None
+  _globals['_REVIEWOPTIONS'].fields_by_name['size']._serialized_options = b'\312\363\030\027\n\003100\021\000\000\000\000\000\000\360?\031\000\000\000\000\000\210\263@'
+  _globals['_REVIEWOPTIONS'].fields_by_name['seed']._loaded_options = None
+  _globals['_REVIEWOPTIONS'].fields_by_name['seed']._serialized_options = b'\312\363\030\003\n\0010'
+  _globals['_RATINGS'].fields_by_name['rater_kind']._loaded_options = None
+  _globals['_RATINGS'].fields_by_name['rater_kind']._serialized_options = b'\312\363\030\017\"\006person\"\005model'
+  _globals['_CREATEREVIEWREQUEST']._serialized_start=75
+  _globals['_CREATEREVIEWREQUEST']._serialized_end=206
+  _globals['_REVIEWOPTIONS']._serialized_start=209
+  _globals['_REVIEWOPTIONS']._serialized_end=354
+  _globals['_REVIEWSYSTEM']._serialized_start=356
+  _globals['_REVIEWSYSTEM']._serialized_end=401
+  _globals['_CREATEREVIEWRESPONSE']._serialized_start=403
+  _globals['_CREATEREVIEWRESPONSE']._serialized_end=508
+  _globals['_REVIEWKEY']._serialized_start=510
+  _globals['_REVIEWKEY']._serialized_end=594
+  _globals['_DRAWNSYSTEM']._serialized_start=596
+  _globals['_DRAWNSYSTEM']._serialized_end=638
+  _globals['_TALLYREVIEWREQUEST']._serialized_start=640
+  _globals['_TALLYREVIEWREQUEST']._serialized_end=740
+  _globals['_RATINGS']._serialized_start=742
+  _globals['_RATINGS']._serialized_end=841
+  _globals['_TALLYREVIEWRESPONSE']._serialized_start=843
+  _globals['_TALLYREVIEWRESPONSE']._serialized_end=966
+  _globals['_PANEL']._serialized_start=969
+  _globals['_PANEL']._serialized_end=1171
+  _globals['_SYSTEMRATING']._serialized_start=1174
+  _globals['_SYSTEMRATING']._serialized_end=1314
+  _globals['_RATINGCOMPARISON']._serialized_start=1316
+  _globals['_RATINGCOMPARISON']._serialized_end=1402
+  _globals['_AGREEMENT']._serialized_start=1404
+  _globals['_AGREEMENT']._serialized_end=1478
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -20,58 +22,420 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class CreateReviewRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    SYSTEMS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def options(self) -> Global___ReviewOptions: ...
+    @_builtins.property
+    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReviewSystem]:
+        """The models to compare, each with its outputs."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For paraphrases: `sources[i]` is shown with each system's `outputs[i]`, and all systems get the same rows."""
+
     def __init__(
         self,
+        *,
+        options: Global___ReviewOptions | None = ...,
+        systems: _abc.Iterable[Global___ReviewSystem] | None = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "sources", b"sources", "systems", b"systems"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CreateReviewRequest: _TypeAlias = CreateReviewRequest  # noqa: Y015
 
 @_typing.final
-class CreateReviewResponse(_message.Message):
+class ReviewOptions(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    SIZE_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    size: _builtins.int
+    """How many outputs of each system to draw."""
+    seed: _builtins.int
+    """Seeds the sample and its order."""
+    question: _builtins.str
+    """What raters are asked. Unset, it asks for a coherent, plausible query or, with sources, for a good paraphrase."""
     def __init__(
         self,
+        *,
+        size: _builtins.int | None = ...,
+        seed: _builtins.int | None = ...,
+        question: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_question", b"_question", "_seed", b"_seed", "_size", b"_size", "question", b"question", "seed", b"seed", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_question", b"_question", "_seed", b"_seed", "_size", b"_size", "question", b"question", "seed", b"seed", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__question: _TypeAlias = _typing.Literal["question"]  # noqa: Y015
+    _WhichOneofArgType__question: _TypeAlias = _typing.Literal["_question", b"_question"]  # noqa: Y015
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__size: _TypeAlias = _typing.Literal["size"]  # noqa: Y015
+    _WhichOneofArgType__size: _TypeAlias = _typing.Literal["_size", b"_size"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__question) -> _WhichOneofReturnType__question | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size) -> _WhichOneofReturnType__size | None: ...
+
+Global___ReviewOptions: _TypeAlias = ReviewOptions  # noqa: Y015
+
+@_typing.final
+class ReviewSystem(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OUTPUTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Raters never see it."""
+    @_builtins.property
+    def outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        outputs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "outputs", b"outputs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewSystem: _TypeAlias = ReviewSystem  # noqa: Y015
+
+@_typing.final
+class CreateReviewResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    page: _builtins.str
+    """For raters: one HTML page that needs no server and no network."""
+    sheet: _builtins.str
+    """For raters: the same items as CSV, with empty columns to fill in."""
+    @_builtins.property
+    def key(self) -> Global___ReviewKey:
+        """Not for raters: which system wrote which item."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What limits the review, such as a system with too few outputs."""
+
+    def __init__(
+        self,
+        *,
+        page: _builtins.str = ...,
+        sheet: _builtins.str = ...,
+        key: Global___ReviewKey | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "notes", b"notes", "page", b"page", "sheet", b"sheet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CreateReviewResponse: _TypeAlias = CreateReviewResponse  # noqa: Y015
 
 @_typing.final
-class TallyReviewRequest(_message.Message):
+class ReviewKey(_message.Message):
+    """It holds no text of an item."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
+    ID_FIELD_NUMBER: _builtins.int
+    SYSTEMS_FIELD_NUMBER: _builtins.int
+    PAIRED_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """A hash of the items. Every item's id starts with it."""
+    paired: _builtins.bool
+    """The systems' items at one position have the same source."""
+    @_builtins.property
+    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___DrawnSystem]: ...
     def __init__(
         self,
+        *,
+        id: _builtins.str = ...,
+        systems: _abc.Iterable[Global___DrawnSystem] | None = ...,
+        paired: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "paired", b"paired", "systems", b"systems"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewKey: _TypeAlias = ReviewKey  # noqa: Y015
+
+@_typing.final
+class DrawnSystem(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    @_builtins.property
+    def items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The item of each output that was drawn. A text that was drawn more than once is one item."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        items: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawnSystem: _TypeAlias = DrawnSystem  # noqa: Y015
+
+@_typing.final
+class TallyReviewRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    RATINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def key(self) -> Global___ReviewKey: ...
+    @_builtins.property
+    def ratings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Ratings]: ...
+    def __init__(
+        self,
+        *,
+        key: Global___ReviewKey | None = ...,
+        ratings: _abc.Iterable[Global___Ratings] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["key", b"key"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "ratings", b"ratings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TallyReviewRequest: _TypeAlias = TallyReviewRequest  # noqa: Y015
 
 @_typing.final
+class Ratings(_message.Message):
+    """A sheet that was filled in, or a download from the page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    RATER_KIND_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Names the file in errors, and the rater if the sheet does not."""
+    sheet: _builtins.str
+    """CSV with the columns `item` and `rating`, and optionally `rater` and `rater_kind`."""
+    rater_kind: _builtins.str
+    """Who rated, for a sheet that does not say. Either this or the sheet saying `model` makes the ratings a model's."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        sheet: _builtins.str = ...,
+        rater_kind: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rater_kind", b"_rater_kind", "rater_kind", b"rater_kind"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rater_kind", b"_rater_kind", "name", b"name", "rater_kind", b"rater_kind", "sheet", b"sheet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__rater_kind: _TypeAlias = _typing.Literal["rater_kind"]  # noqa: Y015
+    _WhichOneofArgType__rater_kind: _TypeAlias = _typing.Literal["_rater_kind", b"_rater_kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rater_kind) -> _WhichOneofReturnType__rater_kind | None: ...
+
+Global___Ratings: _TypeAlias = Ratings  # noqa: Y015
+
+@_typing.final
 class TallyReviewResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    PANELS_FIELD_NUMBER: _builtins.int
+    PERSON_MODEL_AGREEMENT_FIELD_NUMBER: _builtins.int
+    person_model_agreement: _builtins.float
+    """Of the items that both panels rated, the share of pairs of a person and a model that gave the same mark."""
+    @_builtins.property
+    def panels(self) -> _containers.RepeatedCompositeFieldContainer[Global___Panel]:
+        """One for people and one for models, if each rated. Their ratings are never pooled."""
+
     def __init__(
         self,
+        *,
+        panels: _abc.Iterable[Global___Panel] | None = ...,
+        person_model_agreement: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_person_model_agreement", b"_person_model_agreement", "person_model_agreement", b"person_model_agreement"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person_model_agreement", b"_person_model_agreement", "panels", b"panels", "person_model_agreement", b"person_model_agreement"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__person_model_agreement: _TypeAlias = _typing.Literal["person_model_agreement"]  # noqa: Y015
+    _WhichOneofArgType__person_model_agreement: _TypeAlias = _typing.Literal["_person_model_agreement", b"_person_model_agreement"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__person_model_agreement) -> _WhichOneofReturnType__person_model_agreement | None: ...
+
+Global___TallyReviewResponse: _TypeAlias = TallyReviewResponse  # noqa: Y015
+
+@_typing.final
+class Panel(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    RATERS_FIELD_NUMBER: _builtins.int
+    SYSTEMS_FIELD_NUMBER: _builtins.int
+    COMPARISONS_FIELD_NUMBER: _builtins.int
+    AGREEMENT_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    """`human-labelled` or `model-labelled`."""
+    @_builtins.property
+    def raters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___SystemRating]: ...
+    @_builtins.property
+    def comparisons(self) -> _containers.RepeatedCompositeFieldContainer[Global___RatingComparison]:
+        """Each pair of systems that has ratings."""
+
+    @_builtins.property
+    def agreement(self) -> Global___Agreement:
+        """Set if an item has two ratings or more."""
+
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        raters: _abc.Iterable[_builtins.str] | None = ...,
+        systems: _abc.Iterable[Global___SystemRating] | None = ...,
+        comparisons: _abc.Iterable[Global___RatingComparison] | None = ...,
+        agreement: Global___Agreement | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "agreement", b"agreement"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "agreement", b"agreement", "comparisons", b"comparisons", "label", b"label", "raters", b"raters", "systems", b"systems"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__agreement: _TypeAlias = _typing.Literal["agreement"]  # noqa: Y015
+    _WhichOneofArgType__agreement: _TypeAlias = _typing.Literal["_agreement", b"_agreement"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__agreement) -> _WhichOneofReturnType__agreement | None: ...
+
+Global___Panel: _TypeAlias = Panel  # noqa: Y015
+
+@_typing.final
+class SystemRating(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DRAWN_FIELD_NUMBER: _builtins.int
+    RATED_FIELD_NUMBER: _builtins.int
+    GOOD_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    drawn: _builtins.int
+    """How many of its outputs are in the review."""
+    rated: _builtins.int
+    """How many of those have a rating."""
+    good: _builtins.float
+    """The share marked good, from 0 to 1. Each output counts once, as the mean of its ratings."""
+    low: _builtins.float
+    """The lower end of the 95% Wilson interval."""
+    high: _builtins.float
+    """Its upper end."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        drawn: _builtins.int = ...,
+        rated: _builtins.int = ...,
+        good: _builtins.float | None = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_high", b"_high", "_low", b"_low", "good", b"good", "high", b"high", "low", b"low"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_good", b"_good", "_high", b"_high", "_low", b"_low", "drawn", b"drawn", "good", b"good", "high", b"high", "low", b"low", "name", b"name", "rated", b"rated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__good: _TypeAlias = _typing.Literal["good"]  # noqa: Y015
+    _WhichOneofArgType__good: _TypeAlias = _typing.Literal["_good", b"_good"]  # noqa: Y015
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__good) -> _WhichOneofReturnType__good | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+
+Global___SystemRating: _TypeAlias = SystemRating  # noqa: Y015
+
+@_typing.final
+class RatingComparison(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_FIELD_NUMBER: _builtins.int
+    SECOND_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
+    P_VALUE_FIELD_NUMBER: _builtins.int
+    first: _builtins.str
+    second: _builtins.str
+    difference: _builtins.float
+    """The first's share marked good, less the second's. With sources, over the rows that have ratings for both."""
+    p_value: _builtins.float
+    """Two-sided, and corrected for the number of comparisons by Holm's method."""
+    def __init__(
+        self,
+        *,
+        first: _builtins.str = ...,
+        second: _builtins.str = ...,
+        difference: _builtins.float = ...,
+        p_value: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["difference", b"difference", "first", b"first", "p_value", b"p_value", "second", b"second"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___TallyReviewResponse: _TypeAlias = TallyReviewResponse  # noqa: Y015
+Global___RatingComparison: _TypeAlias = RatingComparison  # noqa: Y015
+
+@_typing.final
+class Agreement(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    OBSERVED_FIELD_NUMBER: _builtins.int
+    ALPHA_FIELD_NUMBER: _builtins.int
+    items: _builtins.int
+    """How many items have two ratings or more."""
+    observed: _builtins.float
+    """How often two raters gave an item the same mark."""
+    alpha: _builtins.float
+    """Krippendorff's alpha: 1 is perfect and 0 is chance. Unset if all marks are the same."""
+    def __init__(
+        self,
+        *,
+        items: _builtins.int = ...,
+        observed: _builtins.float = ...,
+        alpha: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "items", b"items", "observed", b"observed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
+    _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+
+Global___Agreement: _TypeAlias = Agreement  # noqa: Y015

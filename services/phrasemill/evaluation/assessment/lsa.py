@@ -140,7 +140,7 @@ def _reciprocal(values: Array) -> Array:
     return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > _NEGLIGIBLE))
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def _add_counts(table: Array, offsets: Array, words: Array, weights: Array, above: Array) -> None:
     """Add to `above[query]` how many of its cosines in this block of the index pass CLOSE, and how many pass ZERO."""
     width = table.shape[1]
