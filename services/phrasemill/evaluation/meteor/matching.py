@@ -4,6 +4,9 @@ A match is a row of five numbers. The order of the rows settles ties in the sear
 of the metric: exact, stem, synonym, the reference's paraphrases, then the hypothesis's.
 """
 
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -12,6 +15,7 @@ from phrasemill.evaluation.meteor.formula import EXACT, PARAPHRASE, STEM, SYNONY
 from phrasemill.evaluation.meteor.lexicon import Vocabulary
 from phrasemill.evaluation.meteor.table import Table
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Ints = NDArray[np.int32]
 Matches = NDArray[np.int16]
 
@@ -24,8 +28,12 @@ _LONGEST_PHRASE = 7
 _BUCKETS = 4096
 
 kernel = njit(cache=True, nogil=True)
-# For functions that allocate nothing. Counting references to their arrays costs more than their work.
-leaf = njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+
+
+def leaf(function: Function) -> Function:
+    """Compile a function that allocates nothing. Counting references to its arrays would cost more than its work."""
+    options: dict[str, Any] = {"cache": True, "nogil": True, "forceinline": True, "_nrt": False}
+    return cast(Function, njit(**options)(function))
 
 
 @kernel
