@@ -32,6 +32,7 @@ class Option(_message.Message):
     CHOICES_FIELD_NUMBER: _builtins.int
     REQUIRED_FIELD_NUMBER: _builtins.int
     OPERATIONAL_FIELD_NUMBER: _builtins.int
+    DEFERRED_FIELD_NUMBER: _builtins.int
     default: _builtins.str
     """The value of an unset field, as it would be typed. For a repeated field, a comma-separated list."""
     min: _builtins.float
@@ -40,6 +41,8 @@ class Option(_message.Message):
     """The field must be set and not empty."""
     operational: _builtins.bool
     """The field changes how a job runs, not what it makes, so it is left out of the job's key."""
+    deferred: _builtins.bool
+    """The nested message is checked, but its defaults are left for the service to fill in, after those of a preset."""
     @_builtins.property
     def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The strings that the field accepts."""
@@ -53,10 +56,11 @@ class Option(_message.Message):
         choices: _abc.Iterable[_builtins.str] | None = ...,
         required: _builtins.bool = ...,
         operational: _builtins.bool = ...,
+        deferred: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_default", b"_default", "_max", b"_max", "_min", b"_min", "default", b"default", "max", b"max", "min", b"min"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_default", b"_default", "_max", b"_max", "_min", b"_min", "choices", b"choices", "default", b"default", "max", b"max", "min", b"min", "operational", b"operational", "required", b"required"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_default", b"_default", "_max", b"_max", "_min", b"_min", "choices", b"choices", "default", b"default", "deferred", b"deferred", "max", b"max", "min", b"min", "operational", b"operational", "required", b"required"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__default: _TypeAlias = _typing.Literal["default"]  # noqa: Y015
     _WhichOneofArgType__default: _TypeAlias = _typing.Literal["_default", b"_default"]  # noqa: Y015

@@ -15,18 +15,18 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 # Data only, so no code and no pickle is ever fetched.
-_WANTED = ["config.json", "generation_config.json", "model*.safetensors*", "tokenizer*.json", "chat_template.jinja"]
+DATA_FILES = ["config.json", "generation_config.json", "model*.safetensors*", "tokenizer*.json", "chat_template.jinja"]
 
 
 def snapshot(name: str) -> Path:
-    """The local folder of `NAME` or `NAME@REVISION`; the folder's name is the commit. A cached model needs no network."""
+    """The local folder of `NAME` or `NAME@REVISION`, named for its commit. A cached model needs no network."""
     from huggingface_hub import errors, snapshot_download
 
     repository, _, revision = name.partition("@")
 
     def fetch(local: bool) -> Path:
         return Path(
-            snapshot_download(repository, revision=revision or None, allow_patterns=_WANTED, local_files_only=local)
+            snapshot_download(repository, revision=revision or None, allow_patterns=DATA_FILES, local_files_only=local)
         )
 
     try:

@@ -3,7 +3,7 @@
 import difflib
 import functools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from google.protobuf import json_format
@@ -45,14 +45,14 @@ def update(message: Message, values: Mapping[str, Any], prefix: str = "") -> Non
             _assign(message, field, {rest: value} if rest else value, prefix + field.name)
 
 
-def resolve(message: M, prefix: str = "") -> M:
+def resolve(message: M, prefix: str = "", *, defaults: bool = True) -> M:
     """Fill in the defaults of `message`, in place, and check its values.
 
     A nested message gets its defaults too, unless it is `optional`, or in a oneof, and unset.
     """
     for field, rule in _ruled_fields(message.DESCRIPTOR):
         path = prefix + field.name
-        if rule.HasField("default") and not _is_set(message, field):
+        if defaults and rule.HasField("default") and not _is_set(message, field):
             _assign(message, field, rule.default, path)
         if rule.required and not (_is_set(message, field) and getattr(message, field.name) != ""):
             raise InvalidInput(f"{path} is required", "INVALID_OPTION")
@@ -62,7 +62,8 @@ def resolve(message: M, prefix: str = "") -> M:
         elif _ruled_fields(field.message_type):
             always = not field.is_repeated and field.containing_oneof is None
             for child in [getattr(message, field.name)] if always else _values(message, field):
-                resolve(child, "" if field.name == "options" and not prefix else path + ".")
+                below = "" if path == "options" else path + "."  # Users name a request's options without it.
+                resolve(child, below, defaults=defaults and not rule.deferred)
     return message
 
 
@@ -78,24 +79,29 @@ def to_dict(message: Message) -> dict[str, Any]:
     if message.DESCRIPTOR.file.package == "google.protobuf":
         return json_format.MessageToDict(message)
     return {
-        field.name: _plain_field(getattr(message, field.name), field)
+        field.name: _plain_field(getattr(message, field.name), field, to_dict)
         for field in message.DESCRIPTOR.fields
         if not field.has_presence or message.HasField(field.name)
     }
 
 
-def _plain_field(value: Any, field: Any) -> Any:
+def to_settings(message: Message) -> dict[str, Any]:
+    """Only the fields that are set, as `build` takes them."""
+    return {field.name: _plain_field(value, field, to_settings) for field, value in message.ListFields()}
+
+
+def _plain_field(value: Any, field: Any, nested: Callable[[Message], Any]) -> Any:
     if _is_map(field):
-        return {key: _plain(value[key], field.message_type.fields_by_name["value"]) for key in sorted(value)}
-    return [_plain(item, field) for item in value] if field.is_repeated else _plain(value, field)
+        return {key: _plain(value[key], field.message_type.fields_by_name["value"], nested) for key in sorted(value)}
+    return [_plain(item, field, nested) for item in value] if field.is_repeated else _plain(value, field, nested)
 
 
-def _plain(value: Any, field: Any) -> Any:
+def _plain(value: Any, field: Any, nested: Callable[[Message], Any]) -> Any:
     if field.enum_type is not None:
         return field.enum_type.values_by_number[value].name
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    return to_dict(value) if isinstance(value, Message) else value
+    return nested(value) if isinstance(value, Message) else value
 
 
 def _clear_operational(message: Message) -> None:

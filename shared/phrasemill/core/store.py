@@ -58,7 +58,10 @@ class Store:
         self._work = settings.private_folder(self.root / "work")
 
     def workspace(self, name: str) -> Path:
-        """A folder for unfinished work that outlives its process, on the same disk as the artifacts."""
+        """A folder for unfinished work that outlives its process, on the same disk as the artifacts.
+
+        One that is named for an artifact holds what was derived from it, and is deleted with it.
+        """
         return settings.private_folder(self._work / name)
 
     @contextmanager
@@ -120,3 +123,4 @@ class Store:
     def delete(self, artifact_id: str) -> None:
         with self.draft() as trash:
             shutil.move(self.folder(artifact_id).parent, trash)
+            shutil.move(self.workspace(artifact_id), trash / "derived")

@@ -43,5 +43,5 @@ class Access:
             return
         if not hmac.compare_digest((authorization or "").encode(), f"Bearer {self.token or owner_token()}".encode()):
             raise Unauthenticated(
-                "the token is missing or wrong; set PHRASEMILL_TOKEN to the server's, or use the server's PHRASEMILL_HOME"
+                "the token is missing or wrong; set PHRASEMILL_TOKEN to the server's, or share its PHRASEMILL_HOME"
             )

@@ -1,0 +1,52 @@
+"""Child processes that cannot outlive their parent, even one that is killed.
+
+The child holds a pipe from its parent on standard input, and ends itself when the pipe closes.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+STOP_SECONDS = 20
+
+
+class Child:
+    """`python -m MODULE`, in a process group of its own. The module must call `end_with_parent`."""
+
+    def __init__(self, module: str, arguments: Sequence[str], log: Path, variables: Mapping[str, str]) -> None:
+        self.log = log
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, **variables},
+                start_new_session=True,
+            )
+
+    def stop(self, *, ask: bool = True) -> None:
+        """End the child and whatever it started. Without `ask`, it is expected to be ending already."""
+        if ask:
+            self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(STOP_SECONDS)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate()
+
+
+def end_with_parent() -> None:
+    def watch() -> None:
+        os.read(0, 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(STOP_SECONDS)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()

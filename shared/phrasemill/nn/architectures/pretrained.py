@@ -1,0 +1,102 @@
+"""Any other causal or sequence-to-sequence model of `transformers`, such as T5, under the model contract."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from phrasemill.core import hub  # noqa: F401  Importing `hub` turns telemetry off.
+from phrasemill.core.errors import InvalidInput
+from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.model import Model, State
+from phrasemill.v1.model_pb2 import Shape
+
+# Such settings can name code on the hub for `transformers` to fetch and run.
+_UNSAFE_KEYS = ("implementation", "auto_map", "quantization", "kernel", "custom_")
+
+
+@dataclass
+class CachedState(State):
+    cache: Any = None
+
+    def select(self, rows: Tensor) -> None:
+        super().select(rows)
+        self.cache.reorder_cache(rows.flatten())
+
+
+class Pretrained(Model):
+    needs = ("config",)
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        config = configuration(shape)
+        self.reads_source = config.is_encoder_decoder
+        self.network = _auto_class(config).from_config(config, trust_remote_code=False, dtype=torch.float32)
+
+    def embeddings(self) -> nn.Module:
+        embeddings: nn.Module = self.network.get_input_embeddings()
+        return embeddings
+
+    def forward(self, batch: Batch) -> Tensor:
+        source, inputs = batch.source, batch.inputs
+        tokens = inputs.pad(inputs.tokens)  # Attention is causal, so padding on the right needs no mask.
+        if source is None:
+            return inputs.unpad(self.network(input_ids=tokens, use_cache=False).logits)
+        output = self.network(
+            input_ids=source.pad(source.tokens), attention_mask=source.mask, decoder_input_ids=tokens, use_cache=False
+        )
+        return inputs.unpad(output.logits)
+
+    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+        state = CachedState(state.sources, state.rows)
+        if source is not None:
+            encoded = self.network.get_encoder()(input_ids=source.pad(source.tokens), attention_mask=source.mask)
+            state.per_row = [encoded.last_hidden_state, source.mask]
+        return state
+
+    def advance(self, state: State, tokens: Tensor) -> Tensor:
+        assert isinstance(state, CachedState)
+        inputs: dict[str, Any] = {"input_ids": tokens[:, None]}
+        if state.per_row:
+            memory, mask = state.per_row
+            inputs = {"decoder_input_ids": tokens[:, None], "encoder_outputs": (memory,), "attention_mask": mask}
+        output = self.network(**inputs, cache=state.cache, use_cache=True)
+        state.cache = output.cache
+        scores: Tensor = output.logits[:, 0]
+        return scores
+
+
+def configuration(shape: Shape) -> Any:
+    from transformers import CONFIG_MAPPING
+
+    values = json.loads(shape.config, object_hook=_harmless)
+    if values.get("model_type") not in CONFIG_MAPPING:
+        raise InvalidInput(f"transformers has no model type {values.get('model_type')!r}, and no model's code is run")
+    if shape.HasField("dropout"):
+        values.update({key: shape.dropout for key in values if "dropout" in key or key.endswith("pdrop")})
+    return CONFIG_MAPPING[values["model_type"]].from_dict(values)
+
+
+def read_weights(folder: Path, shape: Shape) -> dict[str, Tensor]:
+    """The weights of a `transformers` folder, by their names in `Pretrained`."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    config = configuration(shape)
+    network = _auto_class(config).from_pretrained(
+        folder, config=config, use_safetensors=True, local_files_only=True, trust_remote_code=False, dtype=torch.float32
+    )
+    return {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
+
+
+def _auto_class(config: Any) -> Any:
+    from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+
+    return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+
+
+def _harmless(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if not any(part in key for part in _UNSAFE_KEYS)}

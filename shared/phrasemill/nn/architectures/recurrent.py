@@ -1,0 +1,82 @@
+"""The character model for queries: stacked LSTM or GRU layers under an attention-weighted average.
+
+With a window, each prediction is a pass of its own over the last characters, as published. Without one, a single pass
+predicts every position from a running average. A running average cannot tell which step is the latest, so this causal
+mode also gives the output layer the latest step's features.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.model import Model, State
+from phrasemill.v1.model_pb2 import Shape
+
+
+class Recurrent(Model):
+    needs = ("layers", "width", "embedding", "cell")
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        if shape.bidirectional and not shape.window:
+            raise InvalidInput("a bidirectional model needs shape.window, or it would see the character to predict")
+        self.pads = not shape.window
+        cell = nn.LSTM if shape.cell == "lstm" else nn.GRU
+        widths = [shape.embedding] + [shape.width * (1 + shape.bidirectional)] * shape.layers
+        self.embedding = nn.Embedding(shape.vocabulary, shape.embedding)
+        self.dropout = nn.Dropout(shape.dropout)
+        self.layers = nn.ModuleList(
+            cell(width, shape.width, batch_first=True, bidirectional=shape.bidirectional) for width in widths[:-1]
+        )
+        self.attention = nn.Linear(sum(widths), 1, bias=False)
+        self.output = nn.Linear(sum(widths) * (1 if shape.window else 2), shape.vocabulary)
+
+    def embeddings(self) -> nn.Module:
+        return self.embedding
+
+    def forward(self, batch: Batch) -> Tensor:
+        inputs = batch.inputs
+        tokens = inputs.pad(inputs.tokens)
+        if window := self.shape.window:
+            tokens = torch.cat([tokens[:, :1].expand(-1, window - 1), tokens], 1)  # The start token fills the left.
+            return self._after_windows(inputs.unpad(tokens.unfold(1, window, 1)))
+        features, _ = self._features(tokens)
+        future = torch.ones(2 * tokens.shape[1:], dtype=torch.bool, device=tokens.device).triu(1)
+        weights = self.attention(features).mT.masked_fill(future, -torch.inf).softmax(-1)
+        scores: Tensor = self.output(inputs.unpad(torch.cat([weights @ features, features], -1)))
+        return scores
+
+    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+        return state
+
+    def advance(self, state: State, tokens: Tensor) -> Tensor:
+        if window := self.shape.window:
+            past = state.per_row[0][:, 1:] if state.position else tokens[:, None].expand(-1, window - 1)
+            state.per_row = [torch.cat([past, tokens[:, None]], 1)]
+            return self._after_windows(state.per_row[0])
+        features, memories = self._features(tokens[:, None], state.per_row[2:])
+        average = features = features[:, 0]
+        total = score = self.attention(features).float()
+        if state.position:
+            total = torch.logaddexp(state.per_row[1], score)
+            average = state.per_row[0].lerp(features, (score - total).exp().to(features.dtype))
+        state.per_row = [average, total, *memories]
+        scores: Tensor = self.output(torch.cat([average, features], -1))
+        return scores
+
+    def _after_windows(self, windows: Tensor) -> Tensor:
+        features, _ = self._features(windows)
+        scores: Tensor = self.output((self.attention(features).mT.softmax(-1) @ features)[:, 0])
+        return scores
+
+    def _features(self, tokens: Tensor, memories: list[Tensor] | None = None) -> tuple[Tensor, list[Tensor]]:
+        """The embedding and every layer's output side by side, and the layers' memories as [rows, width] each."""
+        outputs = [self.dropout(self.embedding(tokens))]
+        lstm, before, after = self.shape.cell == "lstm", [memory[None] for memory in memories or []], []
+        for index, layer in enumerate(self.layers):
+            memory = (tuple(before[2 * index : 2 * index + 2]) if lstm else before[index]) if before else None
+            output, memory = layer(outputs[-1], memory)
+            outputs.append(output)
+            after += [part[0] for part in (memory if lstm else [memory])]
+        return torch.cat([output.to(outputs[-1].dtype) for output in outputs], -1), after

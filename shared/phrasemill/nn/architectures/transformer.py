@@ -1,0 +1,155 @@
+"""The Transformer: an encoder and a decoder, or a decoder alone. It also runs GPT-2's and BART's weights.
+
+Every layer but attention works on a flat list of real tokens, so padding costs almost nothing.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.model import Model, State
+from phrasemill.nn.packing import Packing, attention, share_rows
+from phrasemill.v1.model_pb2 import Shape
+
+Attend = Callable[[Tensor], Tensor]
+
+
+class Layer(nn.Module):
+    """The caller supplies the attention, which is all that differs between a full pass and a step."""
+
+    def __init__(self, shape: Shape, cross: bool) -> None:
+        super().__init__()
+        width = shape.width
+        self.norm_first = shape.family != "bart"
+        self.activation = nn.GELU("tanh" if shape.family == "gpt2" else "none")
+        self.dropout = nn.Dropout(shape.dropout)
+        self.self_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.self_qkv, self.self_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.feed_in, self.feed_out = nn.Linear(width, shape.feed_forward), nn.Linear(shape.feed_forward, width)
+        if cross:
+            self.cross_norm, self.cross_kv = nn.LayerNorm(width), nn.Linear(width, 2 * width)
+            self.cross_q, self.cross_out = nn.Linear(width, width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor, to_self: Attend, to_source: Attend | None = None) -> Tensor:
+        x = self._block(x, self.self_norm, self.self_qkv, to_self, self.self_out)
+        if to_source:
+            x = self._block(x, self.cross_norm, self.cross_q, to_source, self.cross_out)
+        return self._block(x, self.feed_norm, self.feed_in, self.activation, self.feed_out)
+
+    def _block(self, x: Tensor, norm: Attend, enter: Attend, mix: Attend, leave: Attend) -> Tensor:
+        x = x + self.dropout(leave(mix(enter(norm(x) if self.norm_first else x))))
+        return x if self.norm_first else norm(x)
+
+
+class Stack(nn.Module):
+    def __init__(self, shape: Shape, depth: int, cross: bool) -> None:
+        super().__init__()
+        self.positions = nn.Embedding(shape.max_tokens, shape.width)
+        self.input_norm = nn.Identity() if shape.family == "gpt2" else nn.LayerNorm(shape.width)
+        self.dropout = nn.Dropout(shape.dropout)
+        self.layers = nn.ModuleList(Layer(shape, cross) for _ in range(depth))
+        self.output_norm = nn.Identity() if shape.family == "bart" else nn.LayerNorm(shape.width)
+
+    def forward(
+        self,
+        embedded: Tensor,
+        positions: Tensor,
+        to_self: Callable[[int, Tensor], Tensor],
+        to_source: Callable[[int, Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        x = self.dropout(self.input_norm(embedded + self.positions(positions)))
+        for index, layer in enumerate(self.layers):
+            x = layer(x, partial(to_self, index), to_source and partial(to_source, index))
+        output: Tensor = self.output_norm(x)
+        return output
+
+
+class Transformer(Model):
+    needs = ("layers", "width", "heads", "feed_forward", "family")
+    pads = False
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        if shape.width % shape.heads:
+            raise InvalidInput(f"shape.heads ({shape.heads}) must divide shape.width ({shape.width})", "INVALID_OPTION")
+        self.heads, self.reads_source = shape.heads, shape.encoder_layers > 0
+        self.embedding = nn.Embedding(shape.vocabulary, shape.width)
+        if shape.encoder_layers:
+            self.encoder = Stack(shape, shape.encoder_layers, cross=False)
+        self.decoder = Stack(shape, shape.layers, cross=shape.encoder_layers > 0)
+        for module in self.modules():
+            if isinstance(module, nn.Linear | nn.Embedding):
+                nn.init.normal_(module.weight, std=0.02)
+            if isinstance(module, nn.Linear):
+                nn.init.zeros_(module.bias)
+
+    def embeddings(self) -> nn.Module:
+        return self.embedding
+
+    def forward(self, batch: Batch) -> Tensor:
+        source, inputs = batch.source, batch.inputs
+        rows = share_rows(inputs) if source is None else share_rows(source, inputs)
+        packing = Packing.of(inputs, rows)
+        to_source = None
+        if source is not None:
+            packed_source = Packing.of(source, rows)
+            memories, mask = self._encode(source, packed_source), packing.mask(packed_source)
+
+            def to_source(index: int, queries: Tensor) -> Tensor:
+                keys, values = packed_source.pack(memories[index]).chunk(2, -1)
+                return packing.unpack(attention(packing.pack(queries), keys, values, self.heads, mask))
+
+        return F.linear(self._run(self.decoder, inputs, packing, True, to_source), self.embedding.weight)
+
+    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+        if source is not None:
+            memories = self._encode(source, Packing.of(source, share_rows(source)))
+            state.per_source = [*map(source.pad, memories), source.mask[:, None, None]]
+        size = (steps, capacity, 2 * self.shape.width)
+        state.per_step = [self.embedding.weight.new_empty(size) for _ in self.decoder.layers]
+        return state
+
+    def advance(self, state: State, tokens: Tensor) -> Tensor:
+        width = self.shape.width
+
+        def to_self(index: int, qkv: Tensor) -> Tensor:
+            past = state.per_step[index][: state.position + 1, : state.rows]
+            past[-1] = qkv[:, width:]
+            keys, values = past.transpose(0, 1).chunk(2, -1)
+            return attention(qkv[:, None, :width], keys, values, self.heads)[:, 0]
+
+        def to_source(index: int, queries: Tensor) -> Tensor:
+            keys, values = state.per_source[index].chunk(2, -1)
+            by_source = queries.unflatten(0, (state.sources, -1))
+            return attention(by_source, keys, values, self.heads, state.per_source[-1]).flatten(0, 1)
+
+        position = tokens.new_full((1,), state.position)
+        hidden = self.decoder(self.embedding(tokens), position, to_self, to_source if state.per_source else None)
+        return F.linear(hidden, self.embedding.weight)
+
+    def _encode(self, source: Sequences, packing: Packing) -> list[Tensor]:
+        """The source's keys and values for each decoder layer."""
+        memory = self._run(self.encoder, source, packing, False)
+        return [layer.get_submodule("cross_kv")(memory) for layer in self.decoder.layers]
+
+    def _run(
+        self,
+        stack: Stack,
+        sequences: Sequences,
+        packing: Packing,
+        causal: bool,
+        to_source: Callable[[int, Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        mask = packing.mask(packing, causal=causal)
+
+        def to_self(_: int, qkv: Tensor) -> Tensor:
+            queries, keys, values = packing.pack(qkv).chunk(3, -1)
+            return packing.unpack(attention(queries, keys, values, self.heads, mask))
+
+        positions = sequences.tensor(sequences.positions)
+        output: Tensor = stack(self.embedding(sequences.tokens), positions, to_self, to_source)
+        return output

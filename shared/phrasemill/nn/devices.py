@@ -1,0 +1,32 @@
+"""Choosing the device, the precision, and the size of work that suits them."""
+
+import torch
+
+from phrasemill.core.errors import CannotProceed
+
+_CACHE_SCORES = 2**19
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise CannotProceed("device is cuda, but torch finds no GPU; use device=cpu or a CUDA build", "NO_GPU")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
+    if name == "auto":
+        # Where bfloat16 is emulated, it is slower than float32.
+        cuda = device.type == "cuda"
+        native = (
+            torch.cuda.is_bf16_supported(including_emulation=False) if cuda else torch.cpu._is_avx512_bf16_supported()
+        )
+        name = "bfloat16" if native else "float32"
+    return torch.bfloat16 if name == "bfloat16" else torch.float32
+
+
+def cache_sized(scores: torch.Tensor) -> list[slice]:
+    """Runs of rows that stay in a processor's cache while several operations pass over them. A GPU takes all."""
+    rows = len(scores) if scores.is_cuda else max(1, _CACHE_SCORES // scores.shape[1])
+    return [slice(first, first + rows) for first in range(0, len(scores), rows)]

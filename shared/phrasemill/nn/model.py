@@ -1,0 +1,94 @@
+"""The contract between every architecture and the code that trains and searches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.v1.model_pb2 import Shape
+
+
+@dataclass
+class State:
+    """What a model keeps between steps. The rows of one source are adjacent, and every source has equally many."""
+
+    sources: int
+    rows: int
+    position: int = 0
+    per_source: list[Tensor] = field(default_factory=list)
+    """[sources, ...]: shared by the rows of a source, such as its encoding."""
+    per_row: list[Tensor] = field(default_factory=list)
+    """[rows, ...]"""
+    per_step: list[Tensor] = field(default_factory=list)
+    """[steps, capacity, ...]: allocated once, and filled up to `position` and `rows`."""
+
+    def select(self, rows: Tensor) -> None:
+        """Keep, reorder or repeat rows. `rows` is [new sources, rows of each], and each line stays in one source."""
+        owners = rows[:, 0] // (self.rows // self.sources)
+        if self.per_source and not torch.equal(owners, torch.arange(self.sources, device=rows.device)):
+            self.per_source = [tensor[owners] for tensor in self.per_source]
+        flat = rows.flatten()
+        self.per_row = [tensor[flat] for tensor in self.per_row]
+        for buffer in self.per_step:
+            buffer[: self.position, : len(flat)] = buffer[: self.position].index_select(1, flat)
+        self.sources, self.rows = len(rows), len(flat)
+
+
+class Model(nn.Module, ABC):
+    """A sequence-to-sequence model. A language model is one without a source."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The fields of `Shape` that must be set."""
+    reads_source = False
+    gains_from_bfloat16 = True
+    """Whether its steps are large matrix products, so that decoding is faster in bfloat16."""
+    pads = True
+    """Whether a batch costs as much as its longest sequence, so that similar lengths should go together."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        given = {field.name for field, _ in shape.ListFields()}
+        if missing := [name for name in ("vocabulary", "max_tokens", *self.needs) if name not in given]:
+            raise InvalidInput(f"the {shape.architecture} architecture needs shape.{missing[0]}", "INVALID_OPTION")
+        self.shape = shape
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensor:
+        """[labels, vocabulary]: the scores at every target position."""
+
+    @abstractmethod
+    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+        """Fill in a state with one row for each source, and room for `capacity` rows and `steps` steps."""
+
+    @abstractmethod
+    def advance(self, state: State, tokens: Tensor) -> Tensor:
+        """[rows, vocabulary]: the scores that follow `tokens`, which stand at `state.position`."""
+
+    @abstractmethod
+    def embeddings(self) -> nn.Module:
+        """The token embeddings, which fine-tuning may leave as they are."""
+
+    def observe(self, batches: Iterable[Batch]) -> None:
+        """See the whole training corpus before the first update. Only a model that counts reads `batches`."""
+
+    def start(self, source: Sequences | None, prefix: Sequence[int], capacity: int, steps: int) -> tuple[Tensor, State]:
+        """Read the sources and a prefix that all targets share. `steps` more tokens may follow, in `capacity` rows."""
+        rows = 1 if source is None else len(source)
+        state = self.begin(State(rows, rows), source, capacity, len(prefix) + steps)
+        for token in prefix:
+            scores = self.step(state, torch.full((rows,), token, device=self.device))
+        return scores, state
+
+    def step(self, state: State, tokens: Tensor) -> Tensor:
+        scores = self.advance(state, tokens)
+        state.position += 1
+        return scores
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
