@@ -24,12 +24,13 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from phrasemill.v1 import cleaning_result_pb2 as phrasemill_dot_v1_dot_cleaning__result__pb2
+from phrasemill.v1 import generation_result_pb2 as phrasemill_dot_v1_dot_generation__result__pb2
 from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 from phrasemill.v1 import synthesis_result_pb2 as phrasemill_dot_v1_dot_synthesis__result__pb2
 from phrasemill.v1 import training_result_pb2 as phrasemill_dot_v1_dot_training__result__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18phrasemill/v1/jobs.proto\x12\rphrasemill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a#phrasemill/v1/cleaning_result.proto\x1a\x1bphrasemill/v1/options.proto\x1a$phrasemill/v1/synthesis_result.proto\x1a#phrasemill/v1/training_result.proto\"\xa1\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\t\x12&\n\x05state\x18\x03 \x01(\x0e\x32\x17.phrasemill.v1.JobState\x12)\n\x08progress\x18\x04 \x01(\x0b\x32\x17.phrasemill.v1.Progress\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07\x66\x61ilure\x18\x07 \x01(\x0b\x32\x16.phrasemill.v1.FailureH\x00\x12\x31\n\x08\x63leaning\x18\x08 \x01(\x0b\x32\x1d.phrasemill.v1.CleaningResultH\x00\x12\x33\n\tsynthesis\x18\t \x01(\x0b\x32\x1e.phrasemill.v1.SynthesisResultH\x00\x12\x31\n\x08training\x18\n \x01(\x0b\x32\x1d.phrasemill.v1.TrainingResultH\x00\x42\t\n\x07outcome\"C\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x03\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x0c\n\x04note\x18\x04 \x01(\t\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"#\n\rGetJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"1\n\x0eGetJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"K\n\x0fListJobsRequest\x12.\n\x05limit\x18\x01 \x01(\x05\x42\x1a\xca\xf3\x18\x16\n\x02\x35\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x42\x08\n\x06_limit\"4\n\x10ListJobsResponse\x12 \n\x04jobs\x18\x01 \x03(\x0b\x32\x12.phrasemill.v1.Job\"%\n\x0fWatchJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"3\n\x10WatchJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"&\n\x10\x43\x61ncelJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x11\x43\x61ncelJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job*\xb5\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x12\x19\n\x15JOB_STATE_INTERRUPTED\x10\x06\x32\xbf\x02\n\nJobService\x12\x45\n\x06GetJob\x12\x1c.phrasemill.v1.GetJobRequest\x1a\x1d.phrasemill.v1.GetJobResponse\x12K\n\x08ListJobs\x12\x1e.phrasemill.v1.ListJobsRequest\x1a\x1f.phrasemill.v1.ListJobsResponse\x12M\n\x08WatchJob\x12\x1e.phrasemill.v1.WatchJobRequest\x1a\x1f.phrasemill.v1.WatchJobResponse0\x01\x12N\n\tCancelJob\x12\x1f.phrasemill.v1.CancelJobRequest\x1a .phrasemill.v1.CancelJobResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18phrasemill/v1/jobs.proto\x12\rphrasemill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a#phrasemill/v1/cleaning_result.proto\x1a%phrasemill/v1/generation_result.proto\x1a\x1bphrasemill/v1/options.proto\x1a$phrasemill/v1/synthesis_result.proto\x1a#phrasemill/v1/training_result.proto\"\x87\x04\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\t\x12&\n\x05state\x18\x03 \x01(\x0e\x32\x17.phrasemill.v1.JobState\x12)\n\x08progress\x18\x04 \x01(\x0b\x32\x17.phrasemill.v1.Progress\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07\x66\x61ilure\x18\x07 \x01(\x0b\x32\x16.phrasemill.v1.FailureH\x00\x12\x31\n\x08\x63leaning\x18\x08 \x01(\x0b\x32\x1d.phrasemill.v1.CleaningResultH\x00\x12\x33\n\tsynthesis\x18\t \x01(\x0b\x32\x1e.phrasemill.v1.SynthesisResultH\x00\x12\x31\n\x08training\x18\n \x01(\x0b\x32\x1d.phrasemill.v1.TrainingResultH\x00\x12\x35\n\ngeneration\x18\x0b \x01(\x0b\x32\x1f.phrasemill.v1.GenerationResultH\x00\x12-\n\x06\x65xport\x18\x0c \x01(\x0b\x32\x1b.phrasemill.v1.ExportResultH\x00\x42\t\n\x07outcome\"C\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x03\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x0c\n\x04note\x18\x04 \x01(\t\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"#\n\rGetJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"1\n\x0eGetJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"K\n\x0fListJobsRequest\x12.\n\x05limit\x18\x01 \x01(\x05\x42\x1a\xca\xf3\x18\x16\n\x02\x35\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x42\x08\n\x06_limit\"4\n\x10ListJobsResponse\x12 \n\x04jobs\x18\x01 \x03(\x0b\x32\x12.phrasemill.v1.Job\"%\n\x0fWatchJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"3\n\x10WatchJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"&\n\x10\x43\x61ncelJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x11\x43\x61ncelJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job*\xb5\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x12\x19\n\x15JOB_STATE_INTERRUPTED\x10\x06\x32\xbf\x02\n\nJobService\x12\x45\n\x06GetJob\x12\x1c.phrasemill.v1.GetJobRequest\x1a\x1d.phrasemill.v1.GetJobResponse\x12K\n\x08ListJobs\x12\x1e.phrasemill.v1.ListJobsRequest\x1a\x1f.phrasemill.v1.ListJobsResponse\x12M\n\x08WatchJob\x12\x1e.phrasemill.v1.WatchJobRequest\x1a\x1f.phrasemill.v1.WatchJobResponse0\x01\x12N\n\tCancelJob\x12\x1f.phrasemill.v1.CancelJobRequest\x1a .phrasemill.v1.CancelJobResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,30 +45,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WATCHJOBREQUEST'].fields_by_name['id']._serialized_options = b'\312\363\030\002(\001'
   _globals['_CANCELJOBREQUEST'].fields_by_name['id']._loaded_options = None
   _globals['_CANCELJOBREQUEST'].fields_by_name['id']._serialized_options = b'\312\363\030\002(\001'
-  _globals['_JOBSTATE']._serialized_start=1170
-  _globals['_JOBSTATE']._serialized_end=1351
-  _globals['_JOB']._serialized_start=218
-  _globals['_JOB']._serialized_end=635
-  _globals['_PROGRESS']._serialized_start=637
-  _globals['_PROGRESS']._serialized_end=704
-  _globals['_FAILURE']._serialized_start=706
-  _globals['_FAILURE']._serialized_end=762
-  _globals['_GETJOBREQUEST']._serialized_start=764
-  _globals['_GETJOBREQUEST']._serialized_end=799
-  _globals['_GETJOBRESPONSE']._serialized_start=801
-  _globals['_GETJOBRESPONSE']._serialized_end=850
-  _globals['_LISTJOBSREQUEST']._serialized_start=852
-  _globals['_LISTJOBSREQUEST']._serialized_end=927
-  _globals['_LISTJOBSRESPONSE']._serialized_start=929
-  _globals['_LISTJOBSRESPONSE']._serialized_end=981
-  _globals['_WATCHJOBREQUEST']._serialized_start=983
-  _globals['_WATCHJOBREQUEST']._serialized_end=1020
-  _globals['_WATCHJOBRESPONSE']._serialized_start=1022
-  _globals['_WATCHJOBRESPONSE']._serialized_end=1073
-  _globals['_CANCELJOBREQUEST']._serialized_start=1075
-  _globals['_CANCELJOBREQUEST']._serialized_end=1113
-  _globals['_CANCELJOBRESPONSE']._serialized_start=1115
-  _globals['_CANCELJOBRESPONSE']._serialized_end=1167
-  _globals['_JOBSERVICE']._serialized_start=1354
-  _globals['_JOBSERVICE']._serialized_end=1673
+  _globals['_JOBSTATE']._serialized_start=1311
+  _globals['_JOBSTATE']._serialized_end=1492
+  _globals['_JOB']._serialized_start=257
+  _globals['_JOB']._serialized_end=776
+  _globals['_PROGRESS']._serialized_start=778
+  _globals['_PROGRESS']._serialized_end=845
+  _globals['_FAILURE']._serialized_start=847
+  _globals['_FAILURE']._serialized_end=903
+  _globals['_GETJOBREQUEST']._serialized_start=905
+  _globals['_GETJOBREQUEST']._serialized_end=940
+  _globals['_GETJOBRESPONSE']._serialized_start=942
+  _globals['_GETJOBRESPONSE']._serialized_end=991
+  _globals['_LISTJOBSREQUEST']._serialized_start=993
+  _globals['_LISTJOBSREQUEST']._serialized_end=1068
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1070
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1122
+  _globals['_WATCHJOBREQUEST']._serialized_start=1124
+  _globals['_WATCHJOBREQUEST']._serialized_end=1161
+  _globals['_WATCHJOBRESPONSE']._serialized_start=1163
+  _globals['_WATCHJOBRESPONSE']._serialized_end=1214
+  _globals['_CANCELJOBREQUEST']._serialized_start=1216
+  _globals['_CANCELJOBREQUEST']._serialized_end=1254
+  _globals['_CANCELJOBRESPONSE']._serialized_start=1256
+  _globals['_CANCELJOBRESPONSE']._serialized_end=1308
+  _globals['_JOBSERVICE']._serialized_start=1495
+  _globals['_JOBSERVICE']._serialized_end=1814
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,12 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import artifacts_pb2 as _artifacts_pb2
+from phrasemill.v1 import training_options_pb2 as _training_options_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -21,18 +24,145 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class TrainingResult(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LeftOutEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MODEL_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    EXAMPLES_SEEN_FIELD_NUMBER: _builtins.int
+    TOKENS_SEEN_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    CURVE_FIELD_NUMBER: _builtins.int
+    CHOSEN_STEPS_FIELD_NUMBER: _builtins.int
+    DEV_LOSS_FIELD_NUMBER: _builtins.int
+    parameters: _builtins.int
+    steps: _builtins.int
+    """Updates made."""
+    examples: _builtins.int
+    """Examples in the corpus: queries, or ordered pairs."""
+    examples_seen: _builtins.int
+    """Examples trained on, repeats included."""
+    tokens_seen: _builtins.int
+    """Real source and target tokens trained on."""
+    seconds: _builtins.float
+    """Time in updates, without preparation, evaluation and checkpoints."""
     @_builtins.property
     def model(self) -> _artifacts_pb2.Artifact: ...
+    @_builtins.property
+    def options(self) -> _training_options_pb2.TrainingOptions:
+        """The options in force, with the preset's values and the defaults filled in."""
+
+    @_builtins.property
+    def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Texts that were left out, by reason: `too_long` or `cannot_encode`."""
+
+    @_builtins.property
+    def curve(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evaluation]: ...
+    @_builtins.property
+    def chosen_steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The updates whose weights the model has: one, or several if they were averaged."""
+
+    @_builtins.property
+    def dev_loss(self) -> Global___Loss:
+        """The model's loss on the dev corpus, if there is one."""
+
     def __init__(
         self,
         *,
         model: _artifacts_pb2.Artifact | None = ...,
+        options: _training_options_pb2.TrainingOptions | None = ...,
+        parameters: _builtins.int = ...,
+        steps: _builtins.int = ...,
+        examples: _builtins.int = ...,
+        examples_seen: _builtins.int = ...,
+        tokens_seen: _builtins.int = ...,
+        left_out: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        seconds: _builtins.float = ...,
+        curve: _abc.Iterable[Global___Evaluation] | None = ...,
+        chosen_steps: _abc.Iterable[_builtins.int] | None = ...,
+        dev_loss: Global___Loss | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "dev_loss", b"dev_loss", "model", b"model", "options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "chosen_steps", b"chosen_steps", "curve", b"curve", "dev_loss", b"dev_loss", "examples", b"examples", "examples_seen", b"examples_seen", "left_out", b"left_out", "model", b"model", "options", b"options", "parameters", b"parameters", "seconds", b"seconds", "steps", b"steps", "tokens_seen", b"tokens_seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__dev_loss: _TypeAlias = _typing.Literal["dev_loss"]  # noqa: Y015
+    _WhichOneofArgType__dev_loss: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dev_loss) -> _WhichOneofReturnType__dev_loss | None: ...
+
+Global___TrainingResult: _TypeAlias = TrainingResult  # noqa: Y015
+
+@_typing.final
+class Evaluation(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    TRAIN_LOSS_FIELD_NUMBER: _builtins.int
+    DEV_LOSS_FIELD_NUMBER: _builtins.int
+    step: _builtins.int
+    train_loss: _builtins.float
+    """The mean training loss since the last evaluation, in nats a token, with any label smoothing and penalty."""
+    @_builtins.property
+    def dev_loss(self) -> Global___Loss: ...
+    def __init__(
+        self,
+        *,
+        step: _builtins.int = ...,
+        train_loss: _builtins.float = ...,
+        dev_loss: Global___Loss | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "dev_loss", b"dev_loss"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "dev_loss", b"dev_loss", "step", b"step", "train_loss", b"train_loss"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__dev_loss: _TypeAlias = _typing.Literal["dev_loss"]  # noqa: Y015
+    _WhichOneofArgType__dev_loss: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dev_loss) -> _WhichOneofReturnType__dev_loss | None: ...
+
+Global___Evaluation: _TypeAlias = Evaluation  # noqa: Y015
+
+@_typing.final
+class Loss(_message.Message):
+    """Cross-entropy in nats. The end of a text counts as one token and one character."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PER_TOKEN_FIELD_NUMBER: _builtins.int
+    PER_CHARACTER_FIELD_NUMBER: _builtins.int
+    per_token: _builtins.float
+    per_character: _builtins.float
+    """This one compares between models with different tokenizers."""
+    def __init__(
+        self,
+        *,
+        per_token: _builtins.float = ...,
+        per_character: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["per_character", b"per_character", "per_token", b"per_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___TrainingResult: _TypeAlias = TrainingResult  # noqa: Y015
+Global___Loss: _TypeAlias = Loss  # noqa: Y015

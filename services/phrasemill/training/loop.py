@@ -1,0 +1,143 @@
+"""The one training loop. A stage is this loop with other data and other first weights; Ray only launches it."""
+
+import math
+import statistics
+import time
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from phrasemill.core.errors import CannotProceed
+from phrasemill.nn.model import Model
+from phrasemill.training import order
+from phrasemill.training.checkpoints import Checkpoints, Position
+from phrasemill.training.loss import summed_loss
+from phrasemill.training.monitor import Monitor
+from phrasemill.training.shards import Examples
+from phrasemill.training.update import Updater
+from phrasemill.training.workspace import Workspace
+from phrasemill.v1.training_result_pb2 import Evaluation, Loss, TrainingResult
+
+_REPORT_SECONDS = 0.5
+_CHECKPOINT_SHARE = 0.05
+
+
+class Loop:
+    def __init__(
+        self,
+        model: Model,
+        examples: Examples,
+        dev: Examples | None,
+        plan: TrainingResult,
+        workspace: Workspace,
+        device: torch.device,
+    ) -> None:
+        self._model, self._examples, self._dev, self._options = model.to(device), examples, dev, plan.options
+        model.observe(examples.in_order(device))
+        self._update = Updater(model, plan.options)
+        self._checkpoints = Checkpoints(workspace.folder, model, self._update.optimizer)
+        self._position = self._checkpoints.restore() or Position(plan)
+        self._result = self._position.result
+        self.is_leader = self._update.rank == 0
+        self._monitor = Monitor(workspace, self._result, self.is_leader)
+        self._unread: list[torch.Tensor] = []
+
+    def run(self) -> TrainingResult:
+        """Train until the last step or until patience runs out, and leave the chosen weights in the model."""
+        options, result, model = self._options, self._result, self._model
+        batches = order.batches(self._examples, options.batch_tokens, model.pads, options.seed, self._position.cursor)
+        next_checkpoint = time.monotonic() + options.checkpoint_seconds
+        self._since = time.monotonic()
+        model.train()
+        while not self._is_finished():
+            chosen, self._position.cursor = next(batches)
+            result.steps += 1
+            self._unread.append(self._update(self._examples, chosen, result.steps))
+            result.examples_seen += len(chosen)
+            result.tokens_seen += int(np.sum(self._examples.lengths(chosen)))
+            evaluating = result.steps % options.evaluate_every == 0 or result.steps == options.steps
+            checkpointing = self.is_leader and time.monotonic() >= next_checkpoint
+            if not (evaluating or checkpointing or time.monotonic() - self._since > _REPORT_SECONDS):
+                continue
+            self._read_losses()
+            if evaluating:
+                self._evaluate()
+            if checkpointing and not self._is_finished():
+                began = time.monotonic()
+                self._checkpoints.save(self._position, self._best_steps())
+                pause = (time.monotonic() - began) / _CHECKPOINT_SHARE if options.checkpoint_seconds else 0
+                next_checkpoint = time.monotonic() + max(options.checkpoint_seconds, pause)
+            self._since = time.monotonic()
+        self._choose_weights()
+        self._monitor.close()
+        return result
+
+    def _is_finished(self) -> bool:
+        result, patience = self._result, self._options.patience
+        if result.steps >= self._options.steps:
+            return True
+        best = self._best_steps() if patience and self._dev else None
+        return bool(best and sum(point.step > best[0] for point in result.curve) >= patience)
+
+    def _read_losses(self) -> None:
+        """Reading a loss waits for the device, so it is done only now and then, and before anything is saved."""
+        losses = torch.stack(self._unread).tolist()
+        self._unread.clear()
+        self._result.seconds += time.monotonic() - self._since
+        if not all(map(math.isfinite, losses)):
+            message = f"the loss was not finite by step {self._result.steps}; lower learning_rate"
+            raise CannotProceed(message, "NOT_FINITE")
+        self._position.losses += losses
+        self._monitor.updated(statistics.fmean(losses))
+
+    def _evaluate(self) -> None:
+        step = self._result.steps
+        point = Evaluation(step=step, train_loss=statistics.fmean(self._position.losses), dev_loss=self._dev_loss())
+        self._position.losses.clear()
+        self._result.curve.append(point)
+        self._monitor.evaluated(point)
+        best = self._best_steps()
+        is_the_result = best == [step] and (step == self._options.steps or not self._dev)
+        if self.is_leader and step in best and not is_the_result:
+            self._checkpoints.keep(step, best)
+
+    def _best_steps(self) -> list[int]:
+        """The evaluations to choose from, best first. Without a dev corpus, later is better."""
+        ranked = sorted(self._result.curve, key=lambda point: (point.dev_loss.per_token, -point.step))
+        return [point.step for point in ranked[: self._options.average]]
+
+    def _choose_weights(self) -> None:
+        result, best = self._result, self._best_steps()
+        loss = next(point.dev_loss for point in result.curve if point.step == best[0]) if self._dev else None
+        if self._update.ranks > 1:
+            dist.barrier()  # The leader has written the weights.
+        chosen = best[:1]
+        if len(best) > 1:
+            self._checkpoints.load_average(best)
+            averaged = self._dev_loss()
+            if averaged is None or loss is None or averaged.per_token < loss.per_token:
+                chosen, loss = sorted(best), averaged
+        if len(chosen) == 1 and best != [result.steps]:
+            self._checkpoints.load_average(chosen)
+        result.chosen_steps.extend(chosen)
+        if loss is not None:
+            result.dev_loss.CopyFrom(loss)
+
+    @torch.no_grad()
+    def _dev_loss(self) -> Loss | None:
+        if (dev := self._dev) is None:
+            return None
+        options, model, update = self._options, self._model.eval(), self._update
+        chosen = order.shuffled(np.arange(min(len(dev), options.dev_examples)), len(dev), (0,))
+        total = torch.zeros((), dtype=torch.float64, device=model.device)
+        tokens = max(1, options.batch_tokens // (options.accumulate * update.ranks))
+        with update.autocast():
+            for part in order.cut(dev, chosen, tokens, by_length=True)[update.rank :: update.ranks]:
+                batch = dev.batch(part, model.device)
+                total += summed_loss(model(batch), batch.labels)
+        if update.ranks > 1:
+            dist.all_reduce(total)
+        model.train()
+        nats = total.item()
+        return Loss(per_token=nats / dev.lengths(chosen)[1].sum(), per_character=nats / dev.characters(chosen))

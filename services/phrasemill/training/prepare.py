@@ -1,0 +1,110 @@
+"""Everything before the first update: the options in force, the first weights, and the tokenised corpora."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import torch
+
+from phrasemill.core import corpus
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.store import Store
+from phrasemill.nn import card as cards
+from phrasemill.nn import devices, importing, registry, tokenizer
+from phrasemill.nn.saved import SavedModel
+from phrasemill.nn.tokenizer import Tokenizer
+from phrasemill.training import presets, shards
+from phrasemill.training.shards import Examples
+from phrasemill.training.workspace import Workspace
+from phrasemill.v1.model_pb2 import ModelCard
+from phrasemill.v1.training_options_pb2 import TrainingOptions
+from phrasemill.v1.training_pb2 import TrainRequest
+from phrasemill.v1.training_result_pb2 import TrainingResult
+
+_TOKENIZER_ROWS = 1_000_000  # From each corpus.
+
+
+def prepare(
+    request: TrainRequest, workspace: Workspace, device: str
+) -> tuple[SavedModel, Examples, Examples | None, TrainingResult]:
+    """A second call finds the first one's work, so that a resumed job, and every worker, has the same plan."""
+    store = workspace.store
+    workspace.report(note="loading the model")
+    origin = presets.find_origin(request.options, request.initial, cards.TASKS[store.get(request.corpus).kind], store)
+    plan = workspace.read("plan", TrainingResult)
+    options = plan.options if plan else presets.complete(request.options, origin, device)
+    for field, value in request.options.ListFields():
+        if field.name in ("accumulate", "checkpoint_seconds"):  # These may differ from one try to the next.
+            setattr(options, field.name, value)
+    torch.manual_seed(options.seed)
+    start = _first_weights(request, options, origin, workspace)
+
+    def tokenise(name: str, artifact: str) -> Examples:
+        if plan is None:
+            rows = store.get(artifact).counts["rows"]
+            for done in shards.write(store.folder(artifact) / corpus.FILE, start, workspace.folder / name):
+                workspace.report(done, rows, "rows tokenised")
+        return Examples(workspace.folder / name, start)
+
+    examples = tokenise("train", request.corpus)
+    dev = tokenise("dev", request.dev) if request.dev else None
+    if not len(examples):
+        reasons = ", ".join(f"{count} {reason}" for reason, count in examples.left_out.items()) or "the corpus is empty"
+        raise InvalidInput(f"nothing is left to train on ({reasons}); choose another model, or raise shape.max_tokens")
+    if plan is None:
+        _schedule(options, examples)
+        options.shape.CopyFrom(start.card.shape)
+        options.shape.ClearField("config")
+        options.precision = str(devices.choose_precision(options.precision, torch.device(device))).removeprefix(
+            "torch."
+        )
+        parameters = sum(parameter.numel() for parameter in start.model.parameters())
+        plan = TrainingResult(
+            options=options, examples=len(examples), left_out=examples.left_out, parameters=parameters
+        )
+        workspace.write("plan", plan)
+    return start, examples, dev or None, plan
+
+
+def _schedule(options: TrainingOptions, examples: Examples) -> None:
+    if not options.HasField("steps"):
+        steps = math.ceil(options.epochs * examples.target_tokens / options.batch_tokens)
+        options.steps = min(steps, options.max_steps or steps)
+    if not options.HasField("warmup_steps"):
+        options.warmup_steps = min(math.ceil(options.steps / 20), 4000)
+    if not options.HasField("evaluate_every"):
+        options.evaluate_every = min(math.ceil(options.steps / 5), 2000)
+
+
+def _first_weights(
+    request: TrainRequest, options: TrainingOptions, origin: presets.Origin, workspace: Workspace
+) -> SavedModel:
+    if origin.folder and origin.is_ours:
+        return SavedModel.load(origin.folder, options.shape.dropout if options.shape.HasField("dropout") else None)
+    if origin.folder:
+        start = importing.load(origin.folder, options.shape)
+    else:
+        words = _new_tokenizer(request, options, origin.task, workspace)
+        card = ModelCard(task=origin.task, shape=options.shape, special_tokens=words.special)
+        card.shape.vocabulary = len(words)
+        start = SavedModel(card, registry.build(card.shape), words)
+        if start.model.reads_source != (origin.task == cards.PARAPHRASE):
+            raise InvalidInput(f"that shape is not one for {origin.task}; check shape.architecture and its encoder")
+    start.card.preset, start.card.base = origin.preset, origin.base
+    return start
+
+
+def _new_tokenizer(request: TrainRequest, options: TrainingOptions, task: str, workspace: Workspace) -> Tokenizer:
+    if not workspace.has("plan"):
+        workspace.report(note="training the tokenizer")
+        learn = Tokenizer.of_characters if task == cards.QUERIES else Tokenizer.of_subwords
+        corpora = dict.fromkeys([request.corpus, *request.vocabulary])
+        learn(_sample_texts(corpora, workspace.store), options.shape.vocabulary).save(workspace.folder)
+    return Tokenizer.load(workspace.folder, tokenizer.OWN_SPECIAL_TOKENS)
+
+
+def _sample_texts(corpora: Iterable[str], store: Store) -> Iterator[str]:
+    for artifact in corpora:
+        stride = max(1, math.ceil(store.get(artifact).counts["rows"] / _TOKENIZER_ROWS))
+        rows = itertools.chain.from_iterable(corpus.read_groups(store.folder(artifact) / corpus.FILE))
+        yield from itertools.chain.from_iterable(itertools.islice(rows, 0, None, stride))

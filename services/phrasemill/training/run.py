@@ -1,0 +1,64 @@
+"""One training job on one worker: prepare, run the loop, and publish the model."""
+
+from collections.abc import Iterator
+
+import torch
+import torch.distributed as dist
+from filelock import FileLock
+
+from phrasemill.core import corpus
+from phrasemill.core.errors import Exhausted
+from phrasemill.core.store import Store
+from phrasemill.nn import devices
+from phrasemill.text import seen
+from phrasemill.training import prepare
+from phrasemill.training.loop import Loop
+from phrasemill.training.workspace import Workspace
+from phrasemill.v1.jobs_pb2 import Job
+from phrasemill.v1.training_pb2 import TrainRequest
+
+
+def train_on_worker(workspace: Workspace, device: str) -> None:
+    """On Ray Train, a lost peer must reach Ray, which starts the workers again. Any other error ends the job."""
+    try:
+        train(workspace, device)
+    except Exception as error:
+        if isinstance(error, dist.DistError) or "gloo" in str(error).lower():
+            raise
+        with workspace.reporting_failure():
+            raise
+
+
+def train(workspace: Workspace, device: str) -> None:
+    request = workspace.read("request", TrainRequest)
+    assert request is not None
+    try:
+        with FileLock(workspace.folder / "prepare.lock"):  # The first worker prepares, and the others find it done.
+            start, examples, dev, result = prepare.prepare(request, workspace, device)
+        loop = Loop(start.model, examples, dev, result, workspace, devices.choose_device(result.options.device))
+        result = loop.run()
+    except RuntimeError as error:
+        if not isinstance(error, torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
+            raise
+        message = "training ran out of memory; raise `accumulate` to resume in smaller parts, or choose a smaller model"
+        raise Exhausted(message, "OUT_OF_MEMORY") from None
+    if not loop.is_leader:
+        return
+    workspace.report(note="saving the model")
+    store = workspace.store
+    with store.draft() as draft:
+        start.save(draft)
+        if store.get(request.corpus).kind == corpus.QUERIES:
+            seen.save(draft, _seen_queries(request, store))
+        inputs = filter(None, [request.corpus, request.dev, request.initial])
+        counts = {"parameters": result.parameters, "steps": result.steps}
+        result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))
+    workspace.write("outcome", Job(training=result))
+
+
+def _seen_queries(request: TrainRequest, store: Store) -> Iterator[seen.Hashes]:
+    if request.initial and store.get(request.initial).kind == "model":
+        yield seen.load(store.folder(request.initial))
+    for artifact in filter(None, [request.corpus, request.dev]):
+        for batch in corpus.read_groups(store.folder(artifact) / corpus.FILE):
+            yield seen.fingerprints([text for (text,) in batch])

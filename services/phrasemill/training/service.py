@@ -1,0 +1,33 @@
+"""The training service's RPCs."""
+
+import json
+
+from phrasemill.core import corpus
+from phrasemill.nn import card as cards
+from phrasemill.rpc.dispatch import Call, Service
+from phrasemill.rpc.host import Host
+from phrasemill.training import launcher, presets
+from phrasemill.v1 import training_pb2 as pb
+
+VERSION = 1
+
+
+class TrainingService(Service):
+    descriptor = pb.DESCRIPTOR.services_by_name["TrainingService"]
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def train(self, request: pb.TrainRequest, call: Call) -> pb.TrainResponse:
+        store = self._host.store
+        kind = store.get(request.corpus, corpus.QUERIES, corpus.GROUPS).kind
+        for other in filter(None, [request.dev, *request.vocabulary]):
+            store.get(other, kind)
+        origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
+        key = json.dumps([origin.base, presets.presets()[origin.preset]], sort_keys=True)
+        job = self._host.jobs.submit("train", VERSION, request, lambda job: launcher.run(request, job), key=key)
+        return pb.TrainResponse(job=job)
+
+    def check_training(self, request: pb.CheckTrainingRequest, call: Call) -> pb.CheckTrainingResponse:
+        origin = presets.find_origin(request.options, request.initial, request.task, self._host.store)
+        return pb.CheckTrainingResponse(task=origin.task)

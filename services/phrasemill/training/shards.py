@@ -1,0 +1,121 @@
+"""A corpus, tokenised once into memory-mapped arrays. A group is stored once and read as any of its ordered pairs."""
+
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from phrasemill.core import corpus
+from phrasemill.nn import card as cards
+from phrasemill.nn.batch import Batch, Integers, Sequences
+from phrasemill.nn.saved import SavedModel
+
+# Beside the tokens, running totals from 0: of tokens by text, and of texts and of examples by group.
+_TOTALS = ("text_starts", "group_starts", "example_starts")
+_IN_ORDER = 4096
+
+
+def write(path: Path, model: SavedModel, folder: Path) -> Iterator[int]:
+    """Tokenise a corpus file into `folder`, and yield the number of rows done as it goes."""
+    folder.mkdir(exist_ok=True)
+    pairs = model.card.task == cards.PARAPHRASE
+    left_out: Counter[str] = Counter()
+    totals, rows, target_tokens = dict.fromkeys(_TOTALS, 0), 0, 0
+    with ExitStack() as stack:
+        files = {name: stack.enter_context((folder / name).open("wb")) for name in ("tokens", *_TOTALS)}
+        for name in _TOTALS:
+            files[name].write(np.int64(0).tobytes())
+        for batch in corpus.read_groups(path):
+            groups = [group for group in _encode(batch, model, left_out) if len(group) > pairs]
+            texts = list(itertools.chain.from_iterable(groups))
+            lengths, sizes = (np.fromiter(map(len, each), np.int64) for each in (texts, groups))
+            uses = sizes - 1 if pairs else np.ones_like(sizes)
+            files["tokens"].write(np.fromiter(itertools.chain.from_iterable(texts), _token_type(model)).tobytes())
+            for name, counts in zip(_TOTALS, (lengths, sizes, sizes * uses), strict=True):
+                files[name].write((totals[name] + counts.cumsum()).tobytes())
+                totals[name] += int(counts.sum())
+            target_tokens += int(lengths @ uses.repeat(sizes))
+            yield (rows := rows + len(batch))
+    (folder / "counts.json").write_text(json.dumps({"target_tokens": target_tokens, "left_out": left_out}))
+
+
+def _encode(groups: list[list[str]], model: SavedModel, left_out: Counter[str]) -> Iterator[list[list[int]]]:
+    encoded = iter(model.tokenizer.encode([text for group in groups for text in group]))
+    limit = model.card.shape.max_tokens
+    for group in groups:
+        kept = []
+        for tokens in itertools.islice(encoded, len(group)):
+            if tokens is None or len(tokens) > limit:
+                left_out["cannot_encode" if tokens is None else "too_long"] += 1
+            else:
+                kept.append(tokens)
+        yield kept
+
+
+def _token_type(model: SavedModel) -> type[np.integer[Any]]:
+    return np.uint16 if model.card.shape.vocabulary <= 2**16 else np.int32
+
+
+class Examples:
+    """Queries, or the k(k-1) ordered pairs of each group of k, by number."""
+
+    def __init__(self, folder: Path, model: SavedModel) -> None:
+        counts = json.loads((folder / "counts.json").read_text())
+        self.target_tokens: int = counts["target_tokens"]
+        self.left_out: dict[str, int] = counts["left_out"]
+        self._tokens = _mapped(folder / "tokens", _token_type(model))
+        self._texts, self._groups, self._examples = (_mapped(folder / name, np.int64) for name in _TOTALS)
+        self._tokenizer = model.tokenizer
+        self._pairs = model.card.task == cards.PARAPHRASE
+
+    def __len__(self) -> int:
+        return int(self._examples[-1])
+
+    def lengths(self, examples: Integers) -> tuple[Integers, Integers]:
+        """The number of source tokens and of target tokens in each example."""
+        source, target = self._locate(examples)
+        return np.zeros_like(target) if source is None else self._lengths(source), self._lengths(target)
+
+    def batch(self, examples: Integers, device: torch.device) -> Batch:
+        source, target = self._locate(examples)
+        sources = None if source is None else self._sequences(source, device)
+        return Batch.of(sources, self._sequences(target, device), self._tokenizer.special.start)
+
+    def in_order(self, device: torch.device) -> Iterator[Batch]:
+        for first in range(0, len(self), _IN_ORDER):
+            yield self.batch(np.arange(first, min(first + _IN_ORDER, len(self))), device)
+
+    def characters(self, examples: Integers) -> int:
+        """The targets' characters, and one more for each one's end."""
+        targets = [
+            self._tokens[self._texts[text] : self._texts[text + 1]].tolist() for text in self._locate(examples)[1]
+        ]
+        return sum(len(text) + 1 for text in self._tokenizer.decode(targets))
+
+    def _locate(self, examples: Integers) -> tuple[Integers | None, Integers]:
+        if not self._pairs:
+            return None, examples
+        group = np.searchsorted(self._examples, examples, side="right") - 1
+        first = self._groups[group]
+        source, other = np.divmod(examples - self._examples[group], self._groups[group + 1] - first - 1)
+        return first + source, first + other + (other >= source)
+
+    def _lengths(self, texts: Integers) -> Integers:
+        lengths: Integers = self._texts[texts + 1] - self._texts[texts]
+        return lengths
+
+    def _sequences(self, texts: Integers, device: torch.device) -> Sequences:
+        lengths = self._lengths(texts)
+        places = np.arange(lengths.sum()) + (self._texts[texts + 1] - lengths.cumsum()).repeat(lengths)
+        return Sequences(torch.from_numpy(self._tokens[places].astype(np.int64)).to(device, non_blocking=True), lengths)
+
+
+def _mapped(path: Path, dtype: type[np.integer[Any]]) -> NDArray[Any]:
+    return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.zeros(0, dtype)

@@ -1,0 +1,36 @@
+"""The one training entry point: `python -m phrasemill.training.worker WORKSPACE [--cluster]`."""
+
+import functools
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from phrasemill.core import lifeline
+from phrasemill.nn import devices
+from phrasemill.training import ray_launcher, run
+from phrasemill.training.workspace import Workspace
+from phrasemill.v1.training_pb2 import TrainRequest
+
+
+def main(workspace: Workspace, cluster: bool) -> None:
+    # The lock keeps this process out until one that is being stopped has gone.
+    with FileLock(workspace.folder / "worker.lock"), workspace.reporting_failure():
+        request = workspace.read("request", TrainRequest)
+        assert request is not None
+        workers, device = request.options.workers or 1, request.options.device or "auto"
+        if not cluster and workers == 1:
+            run.train(workspace, devices.choose_device(device).type)
+            return
+        workspace.report(note="starting Ray")
+        with ray_launcher.connected(cluster, workers) as has_gpus:
+            gpu = device == "cuda" or (device == "auto" and has_gpus)
+            work = functools.partial(run.train_on_worker, workspace, "cuda" if gpu else "cpu")
+            ray_launcher.run_workers(work, workers, gpu, workspace)
+
+
+if __name__ == "__main__":
+    on_cluster = "--cluster" in sys.argv[2:]
+    if not on_cluster:
+        lifeline.end_with_parent()
+    main(Workspace(Path(sys.argv[1])), on_cluster)
