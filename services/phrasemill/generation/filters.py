@@ -1,0 +1,19 @@
+"""Text that no user wants from a model."""
+
+import re
+
+_REPEATED_PHRASE = re.compile(r"(?:^| )(\S+(?: \S+){0,7})(?: \1){2}(?: |$)")
+_REPEATED_LETTERS = re.compile(r"([^\W\d]{1,8})\1{5}")
+
+
+def flaw(text: str) -> str | None:
+    """Why a model's output is unusable, if it is."""
+    if not text:
+        return "empty"
+    if "\ufffd" in text or len(text.splitlines()) > 1 or "\t" in text or "\0" in text:
+        return "broken_text"
+    words = text.lower().split()
+    few_words = len(words) >= 8 and 2 * len(set(words)) < len(words)
+    if few_words or _REPEATED_PHRASE.search(" ".join(words)) or _REPEATED_LETTERS.search(text):
+        return "looping"
+    return None

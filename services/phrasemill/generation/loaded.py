@@ -1,0 +1,68 @@
+"""The models that are in memory. When they pass a cap, the one that was used longest ago goes."""
+
+import os
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.store import Store
+from phrasemill.generation.backends import Backend, open_backend
+from phrasemill.generation.batcher import Batcher
+from phrasemill.nn import card as cards
+from phrasemill.nn.tokenizer import Tokenizer
+from phrasemill.v1.model_pb2 import ModelCard
+
+_DEFAULT_MEGABYTES = 4096
+_COMMANDS = {cards.QUERIES: "generate", cards.PARAPHRASE: "paraphrase"}
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    folder: Path
+    card: ModelCard
+    tokenizer: Tokenizer
+    backend: Backend
+    batcher: Batcher = field(default_factory=Batcher)
+
+
+class LoadedModels:
+    def __init__(self) -> None:
+        megabytes = os.environ.get("PHRASEMILL_MODEL_MEMORY_MB", str(_DEFAULT_MEGABYTES))
+        if not megabytes.isdecimal():
+            raise InvalidInput(f"PHRASEMILL_MODEL_MEMORY_MB must be a whole number, not {megabytes!r}")
+        self._cap = int(megabytes) * 2**20
+        self._models: OrderedDict[tuple[str, str], LoadedModel] = OrderedDict()
+        self._lock = threading.Lock()
+        self._loading = threading.Lock()  # One load at a time, while callers of loaded models go on.
+
+    def get(self, store: Store, model_id: str, task: str, precision: str) -> LoadedModel:
+        key = (model_id, precision)
+        model = self._cached(key) if model_id in store else None
+        card = model.card if model else cards.read(store.folder(model_id, "model"))
+        _require(card, task)
+        if model:
+            return model
+        with self._loading:
+            if model := self._cached(key):
+                return model
+            folder = store.folder(model_id)
+            backend = open_backend(folder, card, precision, lambda: store.workspace(model_id))
+            model = LoadedModel(folder, card, Tokenizer.load(folder, card.special_tokens), backend)
+            with self._lock:
+                self._models[key] = model
+                while len(self._models) > 1 and sum(each.backend.bytes for each in self._models.values()) > self._cap:
+                    self._models.popitem(last=False)
+        return model
+
+    def _cached(self, key: tuple[str, str]) -> LoadedModel | None:
+        with self._lock:
+            if key in self._models:
+                self._models.move_to_end(key)
+            return self._models.get(key)
+
+
+def _require(card: ModelCard, task: str) -> None:
+    if card.task != task:
+        raise InvalidInput(f"that model is for {card.task}; use `phrasemill {_COMMANDS.get(card.task)}`", "WRONG_TASK")

@@ -1,0 +1,74 @@
+"""Paraphrasing: search for candidates, drop the useless ones, and rank the rest."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from phrasemill.generation import batcher
+from phrasemill.generation.filters import flaw
+from phrasemill.generation.loaded import LoadedModel
+from phrasemill.nn.hypothesis import Hypothesis
+from phrasemill.text.overlap import skeleton
+from phrasemill.v1.generation_pb2 import ParaphraseOptions
+
+_WIDER = 4
+"""How much the beam widens for a text whose first search gave too little."""
+
+
+def paraphrase(
+    model: LoadedModel, texts: Sequence[str], options: ParaphraseOptions, first_line: int, check: Callable[[], None]
+) -> list[list[str]]:
+    """Up to `options.count` paraphrases of each text, best first."""
+    texts = [" ".join(text.split()) for text in texts]
+    lines = range(first_line, first_line + len(texts))
+    sources = model.tokenizer.encode_lines(texts, model.card.shape.max_tokens, lines)
+    results: list[list[str]] = [[] for _ in texts]
+    pending = sorted((index for index, text in enumerate(texts) if text), key=lambda index: len(sources[index]))
+    beams = max(options.beams, 2 * options.count if options.count > 1 else 1)
+    for width in (beams, min(beams * _WIDER, 64)):
+        for first in range(0, len(pending), batcher.MAX_ITEMS):
+            part = pending[first : first + batcher.MAX_ITEMS]
+            for index, found in zip(
+                part, _search(model, [sources[index] for index in part], width, check), strict=True
+            ):
+                candidates = model.tokenizer.decode([hypothesis.tokens for hypothesis in found])
+                best = rank(texts[index], candidates, [hypothesis.score for hypothesis in found], options)
+                results[index] = max(results[index], best, key=len)
+        pending = [index for index in pending if len(results[index]) < options.count]
+    return results
+
+
+def rank(source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions) -> list[str]:
+    grams = _grams(source)
+    merits = [
+        score - options.novelty * _overlap(grams, _grams(text)) for text, score in zip(candidates, scores, strict=True)
+    ]
+    taken = set() if options.allow_copy else {skeleton(source)}
+    best = []
+    for _, text in sorted(zip(merits, candidates, strict=True), reverse=True):
+        if (key := skeleton(text)) not in taken and flaw(text) in (None, flaw(source)):
+            taken.add(key)
+            best.append(text)
+    return best[: options.count]
+
+
+def _search(
+    model: LoadedModel, sources: list[list[int]], beams: int, check: Callable[[], None]
+) -> list[list[Hypothesis]]:
+    prefix = model.tokenizer.prefix()
+    most = model.card.shape.max_tokens + 1 - len(prefix)
+
+    def run(batch: list[list[int]], check_all: Callable[[], None]) -> list[list[Hypothesis]]:
+        return model.backend.search(batch, prefix, beams, [min(2 * len(each) + 24, most) for each in batch], check_all)
+
+    return model.batcher(beams, sources, run, check)
+
+
+def _grams(text: str) -> Counter[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.lower())
+    return Counter(tuple(words[start : start + size]) for size in (1, 2) for start in range(len(words) - size + 1))
+
+
+def _overlap(first: Counter[tuple[str, ...]], second: Counter[tuple[str, ...]]) -> float:
+    """Dice's coefficient: 0 for nothing in common, 1 for the same words and word pairs."""
+    return 2 * (first & second).total() / max(1, first.total() + second.total())

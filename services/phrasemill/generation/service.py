@@ -1,0 +1,74 @@
+"""The generation service's RPCs. What needs torch is imported on first use."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.generation import corpora, paraphrases
+from phrasemill.generation.loaded import LoadedModel, LoadedModels
+from phrasemill.nn import card as cards
+from phrasemill.rpc.dispatch import Call, Service
+from phrasemill.rpc.host import Host
+from phrasemill.v1 import generation_pb2 as pb
+
+VERSION = 1
+MAX_TEXTS = 10_000
+
+
+class GenerationService(Service):
+    descriptor = pb.DESCRIPTOR.services_by_name["GenerationService"]
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._models = LoadedModels()
+
+    def warm(self) -> None:
+        from phrasemill.generation import int8_backend, queries  # noqa: F401
+
+    def generate(self, request: pb.GenerateRequest, call: Call) -> Iterator[pb.GenerateResponse]:
+        model = self._load(request.model, request.options)
+        from phrasemill.generation import queries
+
+        dropped: Counter[str] = Counter()
+        for batch in queries.generate(model, request.options, dropped, call.check):
+            yield pb.GenerateResponse(queries=batch, dropped=dropped)
+
+    def paraphrase(self, request: pb.ParaphraseRequest, call: Call) -> pb.ParaphraseResponse:
+        if len(request.texts) > MAX_TEXTS:
+            raise InvalidInput(f"a call takes at most {MAX_TEXTS:,} texts; send them in parts", "TOO_MANY_TEXTS")
+        model = self._load(request.model, request.options)
+        results = paraphrases.paraphrase(model, request.texts, request.options, request.first_line, call.check)
+        return pb.ParaphraseResponse(results=[pb.Paraphrases(texts=texts) for texts in results])
+
+    def generate_corpus(self, request: pb.GenerateCorpusRequest, call: Call) -> pb.GenerateCorpusResponse:
+        store = self._host.store
+        store.get(request.model, "model")
+        job = self._host.jobs.submit(
+            "generate",
+            VERSION,
+            request,
+            lambda job: corpora.generate(self._load(request.model, request.options), request, store, job),
+        )
+        return pb.GenerateCorpusResponse(job=job)
+
+    def paraphrase_corpus(self, request: pb.ParaphraseCorpusRequest, call: Call) -> pb.ParaphraseCorpusResponse:
+        store = self._host.store
+        store.get(request.model, "model")
+        store.get(request.corpus, *cards.TASKS)
+        job = self._host.jobs.submit(
+            "paraphrase",
+            VERSION,
+            request,
+            lambda job: corpora.paraphrase(self._load(request.model, request.options), request, store, job),
+        )
+        return pb.ParaphraseCorpusResponse(job=job)
+
+    def export_model(self, request: pb.ExportModelRequest, call: Call) -> pb.ExportModelResponse:
+        store = self._host.store
+        store.get(request.model, "model")
+        job = self._host.jobs.submit("export", VERSION, request, lambda _: corpora.export(request, store))
+        return pb.ExportModelResponse(job=job)
+
+    def _load(self, model: str, options: pb.QueryOptions | pb.ParaphraseOptions) -> LoadedModel:
+        task = cards.QUERIES if isinstance(options, pb.QueryOptions) else cards.PARAPHRASE
+        return self._models.get(self._host.store, model, task, options.precision)

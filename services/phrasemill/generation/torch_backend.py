@@ -1,0 +1,46 @@
+"""Running any architecture through the model contract."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+
+from phrasemill.nn import devices
+from phrasemill.nn.batch import Sequences
+from phrasemill.nn.hypothesis import Hypothesis
+from phrasemill.nn.saved import SavedModel, weights_of
+from phrasemill.nn.search import Sampling, beam_search, sample
+
+_BATCH_ROWS = 256
+
+
+class TorchBackend:
+    def __init__(self, folder: Path, precision: str) -> None:
+        saved = SavedModel.load(folder)
+        device = devices.choose_device()
+        self._model = saved.model.to(device)
+        if precision != "auto" or self._model.gains_from_bfloat16:
+            self._model.to(devices.choose_precision(precision, device))
+        self._end = saved.card.special_tokens.end
+        self.bytes = sum(tensor.nbytes for tensor in weights_of(self._model).values())
+        self.scale = 8 if device.type == "cuda" else 1
+        """How many times larger than a CPU's its batches should be."""
+
+    def search(
+        self, sources: Sequence[list[int]], prefix: list[int], beams: int, limits: list[int], check: Callable[[], None]
+    ) -> list[list[Hypothesis]]:
+        found: list[list[Hypothesis]] = []
+        size = max(1, _BATCH_ROWS * self.scale // beams)
+        for first in range(0, len(sources), size):
+            batch = Sequences.of(sources[first : first + size], self._model.device)
+            found += beam_search(
+                self._model, batch, prefix, self._end, beams, limits[first : first + size], check
+            )
+        return found
+
+    def sampler(
+        self, prefix: list[int], limit: int, sampling: Sampling, seed: int, check: Callable[[], None]
+    ) -> Callable[[int], list[list[int] | None]]:
+        """A function that draws the next so many samples."""
+        generator = torch.Generator(self._model.device).manual_seed(seed)
+        return lambda count: sample(self._model, prefix, self._end, count, limit, sampling, generator, check)
