@@ -14,6 +14,8 @@ from hypothesis import HealthCheck, settings
 from phrasemill.client import Client
 from phrasemill.client.serving import Listening, serving
 
+pytest_plugins = ["fixtures.teachers"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

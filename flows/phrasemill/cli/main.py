@@ -18,6 +18,7 @@ COMMANDS = {
     "score": "Score text with BLEU, chrF, TER and METEOR.",
     "assess": "Compare generated queries with real ones.",
     "review": "Make a blind review for raters, and tally their marks.",
+    "export": "Write a model for transformers or CTranslate2.",
     "data": "Fetch public corpora, and manage stored artifacts.",
     "jobs": "List, watch and cancel jobs.",
     "serve": "Start one service.",

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 _LINE_SECONDS = 10
 
 
+def status(job: "Job") -> str:
+    progress = job.progress
+    amount = f"{progress.done:,}" + (f"/{progress.total:,}" if progress.total else "")
+    return ", ".join(filter(None, [f"{amount} {progress.unit}" if progress.unit else "", progress.note]))
+
+
 class ProgressDisplay:
     def __init__(self) -> None:
         self._bar: Progress | None = None
@@ -20,8 +26,6 @@ class ProgressDisplay:
 
     def show(self, job: "Job") -> None:
         progress = job.progress
-        amount = f"{progress.done:,}" + (f"/{progress.total:,}" if progress.total else "")
-        status = ", ".join(filter(None, [f"{amount} {progress.unit}" if progress.unit else "", progress.note]))
         ended = job.HasField("end_time")
         if ended or job.id != self._job_id:
             self._clear()
@@ -30,9 +34,9 @@ class ProgressDisplay:
             return
         if sys.stderr.isatty():
             bar = self._bar or self._start(job.step)
-            bar.update(bar.task_ids[0], completed=progress.done, total=progress.total or None, status=status)
+            bar.update(bar.task_ids[0], completed=progress.done, total=progress.total or None, status=status(job))
         elif time.monotonic() - self._printed > _LINE_SECONDS:
-            print(f"{job.step}: {status or 'working'}", file=sys.stderr, flush=True)
+            print(f"{job.step}: {status(job) or 'working'}", file=sys.stderr, flush=True)
             self._printed = time.monotonic()
 
     def _start(self, step: str) -> "Progress":

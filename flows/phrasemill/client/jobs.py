@@ -9,15 +9,16 @@ from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 
 
 class JobCalls(ArtifactCalls):
-    def wait(self, service: str, job: pb.Job) -> pb.Job:
-        """Follow a job until it succeeds, or raise its error. Ctrl-C cancels it."""
+    def wait(self, service: str, job: pb.Job, *, cancel_on_interrupt: bool = True) -> pb.Job:
+        """Follow a job until it succeeds, or raise its error."""
         try:
             for update in self.stub(service, JobServiceStub).WatchJob(pb.WatchJobRequest(id=job.id)):
                 job = update.job
                 self.on_progress(job)
         except KeyboardInterrupt:
-            with suppress(errors.PhrasemillError):
-                self.cancel(service, job.id)
+            if cancel_on_interrupt:
+                with suppress(errors.PhrasemillError):
+                    self.cancel(service, job.id)
             raise
         if job.state == pb.JOB_STATE_INTERRUPTED:
             raise errors.Unavailable(f"job {job.id} was interrupted; run this again to resume it", "JOB_INTERRUPTED")

@@ -1,0 +1,47 @@
+"""Queries in the forms that search tools read. Each writer streams, and writes nothing before the first query."""
+
+import html
+import itertools
+import json
+import random
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from phrasemill.core.readers.formats import FORMULA
+
+
+def _text(queries: Iterable[str]) -> Iterator[str]:
+    return (f"{query}\n" for query in queries)
+
+
+def _csv(queries: Iterable[str]) -> Iterator[str]:
+    for number, query in enumerate(queries, 1):
+        cell = ("'" + query if re.match(FORMULA, query) else query).replace('"', '""')
+        yield ("id,query\n" if number == 1 else "") + f'{number},"{cell}"\n'
+
+
+def _beir(queries: Iterable[str]) -> Iterator[str]:
+    for number, query in enumerate(queries, 1):
+        yield json.dumps({"_id": str(number), "text": query, "metadata": {}}, ensure_ascii=False) + "\n"
+
+
+def _trec(queries: Iterable[str]) -> Iterator[str]:
+    for number, query in enumerate(queries, 1):
+        yield f"<top>\n<num> Number: {number}\n<title> {html.escape(query, quote=False)}\n\n"
+        yield "<desc> Description:\n\n<narr> Narrative:\n\n</top>\n\n"
+
+
+FORMATS: dict[str, Callable[[Iterable[str]], Iterator[str]]] = {
+    "text": _text,
+    "csv": _csv,
+    "beir": _beir,
+    "trec": _trec,
+}
+
+
+def traffic(queries: Sequence[str], requests: int, exponent: float, seed: int) -> Iterator[str]:
+    """Draws by Zipf's law: the query of rank r comes with a chance in proportion to 1 / r^exponent."""
+    totals = list(itertools.accumulate(rank**-exponent for rank in range(1, len(queries) + 1)))
+    chance = random.Random(seed)
+    for first in range(0, requests, 10_000):
+        yield from chance.choices(queries, cum_weights=totals, k=min(10_000, requests - first))

@@ -1,0 +1,80 @@
+"""Calls to the generation service."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from phrasemill.client.artifacts import Source
+from phrasemill.client.jobs import JobCalls
+from phrasemill.client.models import provide_model
+from phrasemill.client.texts import checked
+from phrasemill.core.options import Options, build
+from phrasemill.v1 import generation_pb2 as pb
+from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.v1.generation_pb2_grpc import GenerationServiceStub
+from phrasemill.v1.generation_result_pb2 import GenerationResult
+from phrasemill.v1.jobs_pb2 import Job, Progress
+
+_PART_TEXTS = 1024
+
+
+class GenerationCalls(JobCalls):
+    def load_model(self, model: Source) -> str:
+        """The id of a model's folder in the generation service's store. Use it to spare each call from reading it."""
+        return provide_model(self, "generation", model)
+
+    def generate(
+        self,
+        model: Source,
+        count: int | None = None,
+        options: Options[pb.QueryOptions] = None,
+        *,
+        dropped: Counter[str] | None = None,
+    ) -> Iterator[str]:
+        """Exactly `count` queries, as they are sampled. `dropped` gets the number of samples held back, by reason."""
+        chosen = build(pb.QueryOptions, options)
+        if count is not None:
+            chosen.count = count
+        request = pb.GenerateRequest(model=self.load_model(model), options=chosen)
+        for part in self._generation.Generate(request):
+            if dropped is not None:
+                dropped |= Counter(part.dropped)
+            yield from part.queries
+
+    def paraphrase(
+        self, model: Source, texts: Iterable[str], options: Options[pb.ParaphraseOptions] = None
+    ) -> list[list[str]]:
+        """The paraphrases of each text, best first. A blank text, or one that the model can only copy, has none."""
+        model_id, chosen = self.load_model(model), build(pb.ParaphraseOptions, options)
+        remaining = iter(checked("texts", texts))
+        results: list[list[str]] = []
+        while part := list(itertools.islice(remaining, _PART_TEXTS)):
+            request = pb.ParaphraseRequest(model=model_id, texts=part, options=chosen, first_line=len(results) + 1)
+            results += (list(result.texts) for result in self._generation.Paraphrase(request).results)
+            self.on_progress(Job(step="paraphrase", progress=Progress(done=len(results), unit="texts")))
+        return results
+
+    def generate_corpus(self, model: Source, options: Options[pb.QueryOptions] = None) -> GenerationResult:
+        """Sample queries into a corpus, as a job."""
+        request = pb.GenerateCorpusRequest(model=self.load_model(model), options=build(pb.QueryOptions, options))
+        return self.wait("generation", self._generation.GenerateCorpus(request).job).generation
+
+    def paraphrase_corpus(
+        self, model: Source, corpus: Source, options: Options[pb.ParaphraseOptions] = None
+    ) -> GenerationResult:
+        """Paraphrase the first text of each row of a corpus, as a job."""
+        request = pb.ParaphraseCorpusRequest(
+            model=self.load_model(model),
+            corpus=self.provide("generation", corpus),
+            options=build(pb.ParaphraseOptions, options),
+        )
+        return self.wait("generation", self._generation.ParaphraseCorpus(request).job).generation
+
+    def export(self, model: Source, options: Options[pb.ExportOptions] = None) -> Artifact:
+        """The model in the format of `transformers` or CTranslate2, for `download`."""
+        request = pb.ExportModelRequest(model=self.load_model(model), options=build(pb.ExportOptions, options))
+        return self.wait("generation", self._generation.ExportModel(request).job).export.files
+
+    @property
+    def _generation(self) -> GenerationServiceStub:
+        return self.stub("generation", GenerationServiceStub)

@@ -1,0 +1,30 @@
+"""Naming a model to a service: by its id in the store, or as a folder that the client uploads."""
+
+from pathlib import Path
+
+from phrasemill.client.artifacts import ArtifactCalls, Source
+from phrasemill.core import hub, store
+from phrasemill.core.errors import InvalidInput, NotFound
+from phrasemill.v1.artifacts_pb2 import Artifact
+
+_OUR_FILES = ("model.json", "model.safetensors", "tokenizer.json", "seen.bin")
+
+
+def is_stored_or_local(name: str) -> bool:
+    """A folder is written with a slash, as in `./lstm`, so that it never hides the preset of the same name."""
+    is_path = name.startswith((".", "/")) or ("/" in name and Path(name).is_dir())
+    return is_path or store.is_artifact_id(name)
+
+
+def provide_model(client: ArtifactCalls, service: str, model: Source, *, pretrained: bool = False) -> str:
+    """With `pretrained`, a folder in the format of `transformers` will do too."""
+    if isinstance(model, Artifact) or (store.is_artifact_id(str(model)) and not Path(model).exists()):
+        return client.provide(service, model)
+    folder = Path(model)
+    if not folder.is_dir():
+        raise NotFound(f"there is no model {folder}; name a model's folder, or its id in the store", "NO_SUCH_MODEL")
+    if (folder / "model.json").exists():
+        return client.upload(service, "model", [folder / name for name in _OUR_FILES if (folder / name).exists()]).id
+    if pretrained and (folder / "config.json").exists():
+        return client.upload(service, "pretrained", [path for name in hub.DATA_FILES for path in folder.glob(name)]).id
+    raise InvalidInput(f"{folder} has no model.json; name the folder that `phrasemill train` wrote", "BAD_MODEL")

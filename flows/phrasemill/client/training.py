@@ -1,0 +1,58 @@
+"""Calls to the training service."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from phrasemill.client.artifacts import Source
+from phrasemill.client.jobs import JobCalls
+from phrasemill.client.models import is_stored_or_local, provide_model
+from phrasemill.core.options import Options, build
+from phrasemill.v1 import training_pb2 as pb
+from phrasemill.v1.training_options_pb2 import TrainingOptions
+from phrasemill.v1.training_pb2_grpc import TrainingServiceStub
+from phrasemill.v1.training_result_pb2 import TrainingResult
+
+
+class TrainingCalls(JobCalls):
+    def train(
+        self,
+        corpus: Source,
+        options: Options[TrainingOptions] = None,
+        *,
+        dev: Source | None = None,
+        initial: Source | None = None,
+        vocabulary: Iterable[Source] = (),
+    ) -> TrainingResult:
+        """Train a model on a cleaned corpus.
+
+        Args:
+            corpus: The corpus that `clean_queries`, `clean_pairs` or `synthesize` made.
+            options: Its `model` is a preset, a hub model, or like `initial`.
+            dev: A corpus for choosing weights.
+            initial: A model to start from: an artifact, or a folder in Phrasemill's format or that of `transformers`.
+            vocabulary: More corpora that a new tokenizer should learn from.
+        """
+        chosen, start = self._start(options, initial)
+        request = pb.TrainRequest(
+            corpus=self.provide("training", corpus),
+            dev=self.provide("training", dev) if dev else "",
+            initial=start,
+            vocabulary=[self.provide("training", each) for each in vocabulary],
+            options=chosen,
+        )
+        return self.wait("training", self.stub("training", TrainingServiceStub).Train(request).job).training
+
+    def check_training(self, options: Options[TrainingOptions], task: str | None = None) -> str:
+        """Refuse options that `train` would, and return the model's task: `queries` or `paraphrase`."""
+        chosen, start = self._start(options, None)
+        request = pb.CheckTrainingRequest(initial=start, options=chosen, task=task)
+        return self.stub("training", TrainingServiceStub).CheckTraining(request).task
+
+    def _start(self, options: Options[TrainingOptions], initial: Source | None) -> tuple[TrainingOptions, str]:
+        chosen = build(TrainingOptions, options)
+        if initial is None and is_stored_or_local(chosen.model):
+            initial = Path(chosen.model) if Path(chosen.model).exists() else chosen.model
+        if initial is None:
+            return chosen, ""
+        chosen.ClearField("model")
+        return chosen, provide_model(self, "training", initial, pretrained=True)

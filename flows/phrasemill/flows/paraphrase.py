@@ -1,0 +1,158 @@
+"""The paraphrase flow: clean, synthesise, train in stages, generate, evaluate, report."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+
+from phrasemill.client import Client
+from phrasemill.client.artifacts import Source
+from phrasemill.core import options, outputs
+from phrasemill.flows import report, steps
+from phrasemill.flows.steps import say, step
+from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
+from phrasemill.v1.cleaning_result_pb2 import CleaningResult
+from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, Stage
+from phrasemill.v1.scoring_pb2 import Score
+from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
+from phrasemill.v1.training_options_pb2 import TrainingOptions
+from phrasemill.v1.training_result_pb2 import TrainingResult
+
+
+@dataclass(frozen=True)
+class Data:
+    """A stage's cleaned corpus, and what else its training needs."""
+
+    name: str
+    cleaned: CleaningResult
+    dev: Artifact | None
+    changes: TrainingOptions
+
+
+@flow(name="phrasemill-paraphrase", persist_result=False)
+def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
+    """Write `model/`, `paraphrases.tsv` and a report in the folder `out`. Returns the report."""
+    began, plan = time.monotonic(), options.build(ParaphraseRecipe, recipe)
+    with steps.connected() as client:
+        test = clean_held_out(client, plan, "the test set", plan.test)
+        dev = clean_held_out(client, plan, "the dev set", plan.dev).corpus if plan.dev else None
+        last = clean_last_stage(client, plan, test.corpus, dev)
+        held_out = [test.corpus, *filter(None, [last.dev])]
+        stages = [clean_early_stage(client, plan, stage, stage.files, held_out) for stage in plan.pretrain]
+        synthesis = None
+        if plan.HasField("teacher"):
+            synthesis = synthesize(client, plan, (stages or [last])[0].cleaned.corpus)
+            stages.append(clean_early_stage(client, plan, Stage(), [synthesis.corpus], held_out))
+        stages.append(last)
+        trained: list[TrainingResult] = []
+        for stage in stages:
+            trained.append(train(client, plan, stage, stages, trained[-1].model if trained else None))
+        paraphrases = generate(client, plan, trained[-1].model, test.corpus)
+        scores = evaluate(client, plan, test.corpus, paraphrases)
+        cleanings = [*((stage.name, stage.cleaned) for stage in stages), ("the test set", test)]
+        figures = {
+            "cleaning": [{"name": name, **options.to_dict(result)} for name, result in cleanings],
+            "synthesis": synthesis and options.to_dict(synthesis),
+            "stages": [
+                {"name": data.name, **options.to_dict(each)} for data, each in zip(stages, trained, strict=True)
+            ],
+            "test_rows": test.kept,
+            "scores": {name: options.to_dict(score) for name, score in scores.items()},
+            "samples": list(itertools.islice(_pairs(client, test.corpus, paraphrases), report.SAMPLES)),
+        }
+        figures = report.assemble("paraphrase", recipe, began, figures)
+        return publish(client, trained[-1].model, test.corpus, paraphrases, figures, Path(out))
+
+
+@step
+def clean_held_out(client: Client, plan: ParaphraseRecipe, name: str, files: Sequence[str]) -> CleaningResult:
+    rules = options.build(PairCleaningOptions, plan.cleaning, ["test_set=true"])
+    rules.ClearField("split")
+    result = client.clean_pairs(files, rules)
+    steps.say_cleaned(name, result)
+    return result
+
+
+@step
+def clean_last_stage(client: Client, plan: ParaphraseRecipe, test: Artifact, dev: Artifact | None) -> Data:
+    rules = options.build(PairCleaningOptions, plan.cleaning, ["split.dev=0"] if dev else [])
+    result = client.clean_pairs(plan.train, rules, exclude_pairs=filter(None, [test, dev]))
+    return _data(plan.train, result, dev, TrainingOptions())
+
+
+@step
+def clean_early_stage(
+    client: Client, plan: ParaphraseRecipe, stage: Stage, files: Sequence[Source], held_out: list[Artifact]
+) -> Data:
+    rules = options.build(PairCleaningOptions, plan.cleaning)
+    rules.MergeFrom(stage.cleaning)
+    return _data(stage.files, client.clean_pairs(files, rules, exclude_texts=held_out), None, stage.training)
+
+
+@step
+def synthesize(client: Client, plan: ParaphraseRecipe, sources: Artifact) -> SynthesisResult:
+    result = client.synthesize(None if plan.teacher.write_sources else sources, plan.teacher)
+    say(f"synthesised {result.kept:,} rewrites of {result.sources:,} sources")
+    return result
+
+
+@step
+def train(
+    client: Client, plan: ParaphraseRecipe, stage: Data, stages: list[Data], initial: Artifact | None
+) -> TrainingResult:
+    chosen = options.build(TrainingOptions, plan.training)
+    if initial:
+        chosen.ClearField("shape")
+    if stage.changes.HasField("epochs"):
+        chosen.ClearField("steps")
+    chosen.MergeFrom(stage.changes)
+    later = [] if initial else [each.cleaned.corpus for each in stages[1:]]
+    result = client.train(stage.cleaned.corpus, chosen, dev=stage.dev, initial=initial, vocabulary=later)
+    steps.say_trained(f"{result.options.model} on {stage.name}", result)
+    return result
+
+
+@step
+def generate(client: Client, plan: ParaphraseRecipe, model: Artifact, test: Artifact) -> Artifact:
+    result = client.paraphrase_corpus(model, test, plan.generation)
+    none = f"; {result.dropped['none']:,} got no paraphrase" if result.dropped["none"] else ""
+    say(f"paraphrased {result.corpus.counts['rows']:,} test sentences{none}")
+    return result.corpus
+
+
+@step
+def evaluate(client: Client, plan: ParaphraseRecipe, test: Artifact, paraphrases: Artifact) -> dict[str, Score]:
+    best = (texts[0] if texts else "" for texts in steps.rows(client, paraphrases))
+    references, sources = (row[1:] for row in steps.rows(client, test)), (row[0] for row in steps.rows(client, test))
+    scores = client.score(best, references, sources=sources, options=plan.scoring)
+    say("scored them: " + ", ".join(f"{score.name} {score.score:.1f}" for score in scores.values()))
+    return scores
+
+
+@step
+def publish(
+    client: Client, model: Artifact, test: Artifact, paraphrases: Artifact, figures: dict[str, Any], out: Path
+) -> dict[str, Any]:
+    with outputs.atomic_folder(out) as draft:
+        client.download(model, draft / "model")
+        with (draft / "paraphrases.tsv").open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines("\t".join(row) + "\n" for row in _pairs(client, test, paraphrases))
+        report.write(figures, draft)
+    return figures
+
+
+def _data(files: Sequence[str], cleaned: CleaningResult, dev: Artifact | None, changes: TrainingOptions) -> Data:
+    name = ", ".join(Path(file).name for file in files) or "the teacher's rewrites"
+    steps.say_cleaned(name, cleaned)
+    return Data(name, cleaned, dev or (cleaned.dev if cleaned.HasField("dev") else None), changes)
+
+
+def _pairs(client: Client, test: Artifact, paraphrases: Artifact) -> Iterator[list[str]]:
+    """Each source, then its paraphrases, or one empty cell if it has none."""
+    for row, texts in zip(steps.rows(client, test), steps.rows(client, paraphrases), strict=True):
+        yield [row[0], *(texts or [""])]

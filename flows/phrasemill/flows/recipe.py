@@ -1,0 +1,104 @@
+"""Recipes: YAML that is parsed into the contract's own messages, over the defaults of its flow."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from phrasemill.client.models import is_stored_or_local
+from phrasemill.core import options, store
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.lines import read_lines
+from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
+
+Recipe = QueryRecipe | ParaphraseRecipe
+FLOWS: dict[str, type[Recipe]] = {"queries": QueryRecipe, "paraphrase": ParaphraseRecipe}
+_BUILT_IN = Path(__file__).parent / "recipes"
+_MAX_BYTES = 2**20
+
+
+def load(name: str, values: Mapping[str, Any] | None = None, settings: Iterable[str] = ()) -> Recipe:
+    """A built-in recipe or a YAML file, changed by `values` and then by `KEY=VALUE` settings, and checked."""
+    built_in = sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
+    path = _BUILT_IN / f"{name}.yaml" if name in built_in else Path(name)
+    if not path.is_file():
+        raise InvalidInput(f"there is no recipe {name!r}; name a YAML file, or one of {', '.join(built_in)}")
+    flow, written = _read(path)
+    recipe = FLOWS[flow]()
+    options.update(recipe, _read(_BUILT_IN / f"{flow}.yaml")[1])
+    options.update(recipe, written)
+    _anchor_paths(recipe, path.parent)
+    options.update(recipe, values or {})
+    recipe.CopyFrom(options.build(type(recipe), recipe, settings))  # type: ignore[arg-type]
+    _anchor_paths(recipe, Path.cwd())
+    _spread_seed(recipe)
+    for field, flag in [("input", "--input"), ("train", "--train"), ("test", "--test")]:
+        if not getattr(recipe, field, True):
+            raise InvalidInput(f"the {flow} flow needs {flag} FILE, or `{field}` in its recipe", "INVALID_OPTION")
+    options.resolve(options.build(type(recipe), recipe))
+    return recipe
+
+
+def file_lists(recipe: Recipe) -> Iterator[MutableSequence[str]]:
+    if isinstance(recipe, QueryRecipe):
+        yield recipe.input
+    else:
+        yield from (recipe.train, recipe.test, recipe.dev, *(stage.files for stage in recipe.pretrain))
+
+
+def _read(path: Path) -> tuple[str, dict[str, Any]]:
+    if path.stat().st_size > _MAX_BYTES:
+        raise InvalidInput(f"{path} is over 1 MiB, so it is not a recipe; give data files with --input or --train")
+    try:
+        values = yaml.load("\n".join(read_lines(path)), _RecipeLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise InvalidInput(f"{where}: not valid YAML ({getattr(error, 'problem', 'a stray character')})") from None
+    if not isinstance(values, dict) or str(values.get("flow")) not in FLOWS:
+        raise InvalidInput(f"{path} is not a recipe; it needs the line `flow: queries` or `flow: paraphrase`")
+    return values.pop("flow"), values
+
+
+class _RecipeLoader(yaml.SafeLoader):
+    """Leaves scalars as typed, since each field knows its type: `prefix: no` is text. Refuses a repeated key."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is there twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _anchor_paths(recipe: Recipe, folder: Path) -> None:
+    """Paths become absolute, so that the recipe means the same wherever it runs."""
+
+    def anchored(name: str) -> str:
+        path = folder / Path(name).expanduser()
+        return name if store.is_artifact_id(name) and not path.exists() else os.path.normpath(path.absolute())
+
+    for files in file_lists(recipe):
+        files[:] = [anchored(name) for name in files]
+    if is_stored_or_local(recipe.training.model):
+        recipe.training.model = anchored(recipe.training.model)
+
+
+def _spread_seed(recipe: Recipe) -> None:
+    if not recipe.HasField("seed"):
+        return
+    steps: list[Any] = [recipe.cleaning.split, recipe.training]
+    if isinstance(recipe, QueryRecipe):
+        steps += [recipe.generation, recipe.assessment]
+    else:
+        steps += [recipe.scoring, recipe.teacher] if recipe.HasField("teacher") else [recipe.scoring]
+    for step in steps:
+        if not step.HasField("seed"):
+            step.seed = recipe.seed

@@ -1,0 +1,7 @@
+# The query half of `phrasemill demo`, on the model-written sample.
+flow: queries
+input: [../sample/queries.txt]
+cleaning:
+  split: {dev: 0.05, test: 0.15}
+training: {epochs: 2, batch_tokens: 256}
+generation: {count: 100, temperature: 0.8}
