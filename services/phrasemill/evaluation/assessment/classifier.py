@@ -11,8 +11,8 @@ from phrasemill.text.embeddings import embed
 MIN_QUERIES = 20
 
 _FOLDS = 5
-_RIDGE = 3.0
-_FOLD_DEPENDENCE = 1.4  # Folds share training rows, which makes the AUC vary more than that of independent scores.
+_RIDGE = 1.0
+_FOLD_DEPENDENCE = 1.3  # Folds share training rows, which makes the AUC vary more than that of independent scores.
 
 
 def two_sample_test(samples: Samples, limit: int) -> Estimate | None:
@@ -25,7 +25,7 @@ def two_sample_test(samples: Samples, limit: int) -> Estimate | None:
         reference = embed(samples.reference.texts[: min(limit, 4 * size)].to_list())
     except Unavailable as error:
         raise Unavailable(f"{error}, or skip the classifier with classifier_size=0", error.reason) from None
-    error_of_difference = _FOLD_DEPENDENCE * np.sqrt(2 / (12 * size))
+    error_of_difference = _FOLD_DEPENDENCE * np.sqrt(2 * (1 / size + 1 / len(reference)) / 12)
     return Estimate(auc(generated, reference), auc(held_out, reference), float(error_of_difference))
 
 

@@ -64,7 +64,7 @@ class Intake:
             pl.DataFrame({"text": pl.Series(self._pending, dtype=pl.String)})
             .select(normal_form(text))
             .filter(text != "")
-            .with_columns(exact=text.hash(), bag=words_of(text).list.sort().list.join(" ").hash())
+            .with_columns(exact=text.hash(), bag=words_of(text).list.eval(pl.element().hash()).list.sum())
         )
         self._pending = []
         self._hashes.append(batch.select("exact", "bag"))

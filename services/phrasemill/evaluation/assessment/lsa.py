@@ -46,6 +46,7 @@ class Index:
     @classmethod
     def fit(cls, queries: Queries, topics: int, seed: int) -> Self | None:
         """Index `queries` without stop words and words seen once. None if no word tells them apart."""
+        from gensim.matutils import Sparse2Corpus
         from gensim.models.lsimodel import stochastic_svd
         from gensim.parsing.preprocessing import STOPWORDS
 
@@ -58,8 +59,11 @@ class Index:
             return None
         tfidf = counts @ sparse.diags(idf)
         tfidf = sparse.diags(_reciprocal(np.sqrt(tfidf.power(2) @ np.ones(len(words))))) @ tfidf
-        # LsiModel's own settings. It is not called itself, since it drops the seed when it is given a matrix.
-        axes, _ = stochastic_svd(tfidf.T.tocsc(), topics, len(words), extra_dims=100, power_iters=2, random_seed=seed)
+        # LsiModel's decomposition and settings. Given a list in one chunk, it takes a quicker way to the same axes.
+        corpus = list(Sparse2Corpus(tfidf, documents_columns=False))
+        axes, _ = stochastic_svd(
+            corpus, topics, len(words), chunksize=len(corpus), extra_dims=100, power_iters=2, random_seed=seed
+        )
         word_vectors = axes[:, :topics] * idf[:, None]
         word_vectors[np.abs(word_vectors).max(1) < _NEGLIGIBLE] = 0
         vectors = counts @ word_vectors
@@ -74,7 +78,7 @@ class Index:
 
         # Queries with the same indexed words have the same cosines, and many have just one such word.
         _, first, inverse = np.unique(_fingerprints(counts), return_index=True, return_inverse=True)
-        order = np.argsort(counts.indices[np.minimum(counts.indptr[first], counts.nnz - 1)] if counts.nnz else first)
+        order = np.argsort(np.append(counts.indices, 0)[counts.indptr[first]])  # By first word, for the cache's sake.
         above = np.empty((len(first), 2), np.int64)
         above[order] = self._count_above(weights[first[order]])
         return Closeness(mean_cosine, above[inverse, 0], above[inverse, 1], scale == 0)

@@ -76,7 +76,7 @@ GROUPS = [
     [
         Rule(
             "word_order",
-            "Queries that are likelier as written than backwards; shuffled words give 50%",
+            "Evidence for the words' order over its reverse; shuffled gives 50%",
             lower="Words stand in an unnatural order",
             absolute=0.07,
         ),

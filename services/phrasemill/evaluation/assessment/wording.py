@@ -43,8 +43,8 @@ def measure(samples: Samples, words: pl.Series) -> Estimates:
         return queries.total(queries.rows, unlisted[queries.ids]), queries.total(queries.rows, judged[queries.ids])
 
     def natural(queries: Queries) -> tuple[Array, Array]:
-        score = forwardness(queries)
-        return score > 1e-9, np.abs(score) > 1e-9
+        evidence = np.tanh(np.round(forwardness(queries), 9) / 4)  # Bounded, so that no one query decides.
+        return np.maximum(evidence, 0), np.abs(evidence)
 
     generated, held_out = samples.generated, samples.held_out
     return {
@@ -89,5 +89,4 @@ def _order_model(reference: Queries) -> Callable[[Queries], Array]:
 
 
 def _look_up(codes: Array, counts: Array, wanted: Array) -> Array:
-    places = np.minimum(np.searchsorted(codes, wanted), len(codes) - 1)
-    return np.where(codes[places] == wanted, counts[places], 0)
+    return pl.Series(wanted).replace_strict(pl.Series(codes), pl.Series(counts), default=0).to_numpy()

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+REAL = [
+    f"{first} {second}"
+    for first in ["red", "blue", "old", "new", "big", "tiny", "hot"]
+    for second in ["cars", "hats", "maps", "pens", "jobs", "cats", "toys"]
+]
+
+
+@pytest.fixture
+def real(tmp_path):
+    (path := tmp_path / "real.csv").write_text("id,query\n" + "".join(f"1,{text}\n" for text in REAL))
+    return path
+
+
+def test_copies_from_standard_input_fail_the_check(phrasemill, real):
+    result = phrasemill(
+        "assess", "-", "--real", real, "--set", "classifier_size=0", "--check", input="\n".join(REAL), check=False
+    )
+    assert result.returncode == 3
+    assert ["copy_rate", "100.0%", "0.0%", "!"] in [line.split()[:4] for line in result.stdout.splitlines()]
+    assert "! Too many queries are copies" in result.stdout
+    assert result.stderr.startswith("note: The samples are small")
+
+
+def test_json_with_training_queries_a_word_list_and_a_kept_index(phrasemill, real, tmp_path):
+    for name, text in {
+        "generated": "red bats\nold bats\n",
+        "train": "red vans\nred rugs\nbig rugs\n",
+        "words": "red\nold\n",
+    }.items():
+        (tmp_path / f"{name}.txt").write_text(text)
+    files = [
+        tmp_path / "generated.txt",
+        "--real",
+        real,
+        "--train",
+        tmp_path / "train.txt",
+        "--words",
+        tmp_path / "words.txt",
+    ]
+    result = json.loads(phrasemill("assess", *files, "--save-index", "--json").stdout)
+    assert (result["generated_count"], result["held_out_count"], result["reference_count"]) == (2, 49, 3)
+    assert {figure["name"]: figure["generated"] for figure in result["figures"]}["non_word_share"] == 0.5
+    assert result["index"].startswith("lsa_index-")
+
+
+def test_a_missing_file_is_one_line(phrasemill, real):
+    result = phrasemill("assess", "nowhere.txt", "--real", real, check=False)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "nowhere.txt" in result.stderr
