@@ -1,6 +1,8 @@
 """`phrasemill clean`."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -55,7 +57,7 @@ def queries(files: tuple[str, ...], public: bool, **flags: Any) -> None:
     options = _options(QueryCleaningOptions, flags, public=public)
     paths = _outputs(options, flags, files)
     with connect() as client:
-        _finish(client, client.clean_queries(files, options), paths, flags["as_json"])
+        _finish(client, client.clean_queries(_upload(client, files), options), paths, flags["as_json"])
 
 
 @clean.command()
@@ -72,7 +74,8 @@ def pairs(
     options = _options(PairCleaningOptions, flags, test_set=test_set)
     paths = _outputs(options, flags, files + exclude_pairs + exclude_texts)
     with connect() as client:
-        result = client.clean_pairs(files, options, exclude_pairs=exclude_pairs, exclude_texts=exclude_texts)
+        inputs = _upload(client, files)
+        result = client.clean_pairs(inputs, options, exclude_pairs=exclude_pairs, exclude_texts=exclude_texts)
         _finish(client, result, paths, flags["as_json"])
 
 
@@ -102,6 +105,13 @@ def _outputs(options: Any, flags: dict[str, Any], inputs: tuple[str, ...]) -> di
             raise InvalidInput(f"{path} is an input or another output; choose another name", "BAD_OUTPUT")
         taken.add(path.resolve())
     return paths
+
+
+def _upload(client: "Client", files: tuple[str, ...]) -> list[str]:
+    """Hashing and copying leave Python idle, so the libraries that are needed next load meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.map(import_module, ["phrasemill.core.readers.frames", "phrasemill.core.corpus"])
+        return [client.provide("cleaning", file) for file in files]
 
 
 def _finish(client: "Client", result: "CleaningResult", paths: dict[str, Path], as_json: bool) -> None:

@@ -1,39 +1,54 @@
-"""Rejoining text that a tokeniser took apart, with Moses' detokeniser. Text that shows no sign of one stays as it is."""
+"""Rejoining text that a tokeniser took apart. Text that shows no sign of one stays as it is.
+
+Moses' detokeniser places brackets, currency signs and straight quotes. It does not know the Penn Treebank's
+spellings, so they are mapped for it. Most texts need only a closed space before a mark, which polars does in bulk.
+"""
 
 import functools
 from typing import Any
 
 import polars as pl
 
-from phrasemill.cleaning.normalize import patched
+from phrasemill.cleaning.normalize import patched, rewritten
 
-_BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 _CLITIC = r"(?i-u:n't|'(?:s|m|d|ll|re|ve))"
-_MARK = r"[,.?!:;%]+"
+_LOOSE = rf" ((?:{_CLITIC}|[,.?!:;%]+'?)(?: |$))"
 _SPLIT_WORD = r"(?i-u:\b(gon|wan) (na)\b|\b(got) (ta)\b)"
 _TREEBANK = r"(?i-u:-[lr][rsc]b-)|(?:^| )(?:``?|'')(?: |$)"
-_TOKENISED = rf" (?:{_MARK}|{_CLITIC}|\))(?: |$)|{_TREEBANK}|{_SPLIT_WORD}"
-_LOOSE = rf" ((?:{_CLITIC}|{_MARK})(?: |$))"
-_PAIRED = r"""(?:^| )(?:[\p{Sc}(\[{¿¡]+|['"„“`]+|[)\]}\\]+)(?: |$)"""
+TOKENISED = rf"{_LOOSE}|{_TREEBANK}|{_SPLIT_WORD}| \)(?: |$)"
+_FOR_MOSES = r"""(?:^| )(?:[\p{Sc}(\[{¿¡]+|['"„“`]+|[)\]}]+)(?: |$)"""
+
+_OPEN, _CLOSE = "\x01", "\x02"  # Stand for quotes whose side is known. Tidy text never holds them.
+_QUOTE = f"[{_OPEN}{_CLOSE}]"
+_SPELLINGS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
+_SPELLINGS |= {"``": _OPEN, "''": _CLOSE}
+_PLAIN = f"[^{_OPEN}{_CLOSE}]*"
+_CSV_CELL = f"^{_QUOTE} {_PLAIN}(?:{_QUOTE} {_QUOTE}{_PLAIN})+ {_QUOTE}$"
 
 
 def detokenize(texts: pl.Series) -> pl.Series:
     """`texts` must be tidy."""
-    return patched(texts, _TOKENISED, _rejoin)
+    return patched(texts, TOKENISED, _rejoin)
 
 
 def _rejoin(texts: pl.Series) -> pl.Series:
-    texts = patched(texts, _TREEBANK, _plain_marks)
-    texts = patched(texts, _SPLIT_WORD, lambda some: some.str.replace_all(_SPLIT_WORD, "${1}${2}${3}${4}"))
-    texts = patched(texts, _PAIRED, _moses)
-    # Moses leaves the Treebank's `n't` apart. For the other tokens here it does just this, far more slowly.
-    texts = texts.str.replace_all(_LOOSE, "${1}")
-    return patched(texts, _LOOSE, lambda some: some.str.replace_all(_LOOSE, "${1}"))  # Matches cannot overlap.
+    texts = rewritten(texts, _SPLIT_WORD, "${1}${2}${3}${4}")
+    texts = patched(texts, _TREEBANK, _from_treebank)
+    texts = patched(texts, _FOR_MOSES, _moses)
+    texts = rewritten(texts.str.replace_all(_LOOSE, "${1}"), _LOOSE, "${1}")  # Twice, as matches cannot overlap.
+    return rewritten(texts, f"{_OPEN} ?| ?{_CLOSE}", '"')
 
 
-def _plain_marks(texts: pl.Series) -> pl.Series:
-    marks = _BRACKETS | {"``": '"', "''": '"', "`": "'"}
-    return texts.str.replace_many(marks, ascii_case_insensitive=True, leftmost=True)
+def _from_treebank(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_many(_SPELLINGS, ascii_case_insensitive=True)
+    texts = patched(texts, _CSV_CELL, _without_csv_quoting)
+    texts = rewritten(texts, r" ` (s|t|m|d|ll|re|ve)( |$)", "'${1}${2}")
+    return rewritten(texts, r"(^| )` ([^`]+?) '( |$)", "${1}'${2}'${3}")
+
+
+def _without_csv_quoting(texts: pl.Series) -> pl.Series:
+    """Wang et al. tokenised Quora's cells with their outer and doubled quotes still on."""
+    return texts.str.replace_all(f"^{_QUOTE} | {_QUOTE}$", "").str.replace_all(f"{_QUOTE} {_QUOTE}", '"')
 
 
 def _moses(texts: pl.Series) -> pl.Series:

@@ -17,6 +17,11 @@ def patched(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Ser
     return texts.clone().scatter(where, change(texts.gather(where))) if len(where) else texts
 
 
+def rewritten(texts: pl.Series, pattern: str, replacement: str) -> pl.Series:
+    """`replace_all` for a pattern that few texts match: the others are not copied."""
+    return patched(texts, pattern, lambda some: some.str.replace_all(pattern, replacement))
+
+
 def tidy(texts: pl.Series, form: str) -> pl.Series:
     """Texts in a Unicode normal form, with single spaces and no invisible characters."""
 
@@ -27,8 +32,29 @@ def tidy(texts: pl.Series, form: str) -> pl.Series:
     return patched(texts.fill_null(""), _NOT_PLAIN, change)
 
 
-def word_count(text: pl.Expr) -> pl.Expr:
-    return text.str.count_matches(" ", literal=True) + 1
+def matches(texts: pl.Series, hint: str, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The result of a costly `test` that only texts which match `hint` can pass."""
+    return _refined(texts, texts.str.contains(hint), test)
+
+
+def too_long(texts: pl.Series, words: int, chars: int) -> pl.Series:
+    def test(some: pl.Series) -> pl.Series:
+        return (word_counts(some) > words) | (some.str.len_chars() > chars)
+
+    return _refined(texts, texts.str.len_bytes() > min(2 * words, chars), test)
+
+
+def word_counts(texts: pl.Series) -> pl.Series:
+    return texts.str.count_matches(" ", literal=True) + 1
+
+
+def has_no_information(texts: pl.Series) -> pl.Series:
+    return _refined(texts, ~texts.str.contains("[a-zA-Z]"), lambda some: ~some.str.contains(r"[\p{L}\p{N}]"))
+
+
+def _refined(texts: pl.Series, maybe: pl.Series, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    where = maybe.arg_true()
+    return maybe.scatter(where, test(texts.gather(where))) if len(where) else maybe
 
 
 def keys(texts: pl.Series, ignore: str) -> pl.Series:

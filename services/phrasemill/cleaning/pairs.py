@@ -16,15 +16,14 @@ _NO = ["0", "0.0", "false", "no", "n", "not_duplicate", "not duplicate", "not_pa
 def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sentences: HeldOut) -> pl.DataFrame:
     """Each row's tidy `texts`, their `sentences` (as hashes), and its `verdict`, `key`, `spelling` and `dropped`."""
     flat = _texts(rows, options)
-    text, usable = pl.col("text"), pl.col("usable")
+    texts, usable = flat["text"], pl.col("usable")
     if options.test_set:
         flat = flat.with_columns(too_long=False, too_short=False, no_information=False, usable=True)
     else:
-        words = normalize.word_count(text)
         flat = flat.with_columns(
-            too_long=(words > options.max_words) | (pl.col("chars") > options.max_chars),
-            too_short=words < options.min_words if options.min_words > 1 else False,
-            no_information=~text.str.contains(r"[\p{L}\p{N}]"),
+            too_long=normalize.too_long(texts, options.max_words, options.max_chars),
+            too_short=options.min_words > 1 and normalize.word_counts(texts) < options.min_words,
+            no_information=normalize.has_no_information(texts),
         ).with_columns(usable=~pl.any_horizontal("too_long", "too_short", "no_information"))
         first = (pl.col("key") + pl.col("row").hash() + usable).is_first_distinct()
         flat = flat.with_columns(usable=usable & first)
@@ -32,11 +31,15 @@ def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sent
     every = flat.group_by("row").agg(pl.col("too_long", "too_short", "no_information").any(), given=pl.len())
     kept = (
         flat.filter(usable)
+        .with_columns(spelling=pl.col("text").hash(), cased=pl.col("text").str.contains("[A-Z]"))
         .group_by("row")
         .agg(
             texts="text",
             sentences="sentence",
             key=pl.col("key").sum(),
+            spelling=pl.col("spelling").sum(),
+            first=pl.col("spelling").first(),
+            cased=pl.col("cased").any(),
             size=pl.len(),
             longest=pl.col("chars").max(),
             shortest=pl.col("chars").min(),
@@ -61,8 +64,8 @@ def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sent
         test_text=bool(sentences) and row.is_in(sentences.rows_with_a_sentence(flat).implode()),
         **rules,
     )
-    joined = pl.col("texts").list.join("\t")
-    spelling = joined.hash() // 2 + (~joined.str.contains(r"\p{Lu}")).cast(pl.UInt64) * 2**63  # Cased text wins.
+    lower_case = (~pl.col("cased")).cast(pl.UInt64)  # Of two repeats, the one that has kept its case wins.
+    spelling = lower_case * 2**63 + (pl.col("spelling") + pl.col("first").hash()) // 2
     return rows.with_columns(verdict=verdict).select(
         "line",
         pl.when(pl.col("verdict") == 0).then("texts").otherwise("raw").alias("texts"),

@@ -17,7 +17,9 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions, QueryCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
-_REJECTS = pa.schema({"file": pa.string(), "line": pa.int64(), "reason": pa.string(), "text": pa.string()})
+_REJECTS = pa.schema(
+    {"file": pa.large_string(), "line": pa.uint32(), "reason": pa.large_string(), "text": pa.large_string()}
+)
 
 
 def publish(
@@ -70,7 +72,7 @@ def _rows(frame: pl.DataFrame, verdicts: pl.Series, name: str) -> pl.DataFrame:
 
 def _write(writer: pq.ParquetWriter, rows: pl.DataFrame) -> None:
     if len(rows):
-        writer.write_table(rows.select(writer.schema.names).to_arrow().cast(writer.schema))
+        writer.write_table(rows.select(writer.schema.names).to_arrow())
 
 
 def _nothing_left(rejected: dict[str, int]) -> InvalidInput:

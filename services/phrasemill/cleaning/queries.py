@@ -14,14 +14,14 @@ WEBSITE = "|".join(
         r"(?:https?|ftp) ?: ?//|(?:^| )https? [^ ]+ (?:com|org|net|edu|gov)(?: |$)",
         r"(?:^|[^a-z0-9])(?:www+[0-9]?(?:[.,]| [^ ]+ (?:com|org|net|edu|gov|co|[a-z]{2}$))|www[^ ]+ (?:com|org|net))",
         r"^(?:https? )?www [^ ]+$",
-        rf"[^ .]{{2}}\.(?:{_ENDINGS})(?:$|[^a-z0-9\x80-\x{{10ffff}}])",
+        rf"[^ .]{{2}}\.(?:{_ENDINGS})(?:$|[ -/:-@])",
         r"[a-z0-9] ?\. ?(?:com|org|edu|gov)$|[a-z0-9]\.(?:com|org|edu|gov)[^a-z]",
         rf"[a-z0-9]\.{_COUNTRIES}(?:$|[ /.])|[a-z0-9]{{3}}\.(?:us|ca|co|it|es|in|me|ai|se|no|be|at|nz|mx)(?:$|/)",
         r"[a-z0-9] (?:com|org|edu|gov|co uk|com au|dot net)$",
     ]
 )
 """URLs and domain names in lower-case text, also with the dots lost."""
-_NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot) com)(?: |$)"
+NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot) com)(?: |$)"
 
 
 def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
@@ -30,12 +30,8 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
     lower = texts.str.to_lowercase()
     texts = lower if options.lowercase else texts
     folded = lower if options.normal_form == "NFKC" else normalize.tidy(texts, "NFKC").str.to_lowercase()
-    rows = rows.with_columns(
-        text=texts,
-        lower=lower,
-        folded=normalize.patched(folded, _NOT_WEBSITE, lambda some: some.str.replace_all(_NOT_WEBSITE, " ")),
-        key=lower.hash() if options.ignore == "case" else normalize.keys(texts, options.ignore),
-    )
+    keys = lower.hash() if options.ignore == "case" else normalize.keys(texts, options.ignore)
+    rows = rows.with_columns(text=texts, lower=lower, key=keys)
     text = pl.col("text")
     numbers = [name for name in ("count", "users") if name in rows]
     unreadable = [_whole_number(name).is_null() & pl.col(name).str.contains(r"\S") for name in numbers]
@@ -43,10 +39,10 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
         header=pl.col("flaw") == "header",
         malformed=pl.any_horizontal(pl.col("flaw").is_not_null(), *unreadable),
         blank=text == "",
-        no_information=~text.str.contains(r"[\p{L}\p{N}]"),
-        too_long=(normalize.word_count(text) > options.max_words) | (text.str.len_chars() > options.max_chars),
-        personal=not options.public and pl.lit(folded).str.contains(privacy.ANY),
-        website=not options.keep_websites and pl.col("folded").str.contains(WEBSITE),
+        no_information=normalize.has_no_information(texts),
+        too_long=normalize.too_long(texts, options.max_words, options.max_chars),
+        personal=not options.public and normalize.matches(folded, privacy.HINT, _is_personal),
+        website=not options.keep_websites and normalize.matches(folded, WEBSITE, _is_website),
     )
     extras = [_whole_number(name) for name in numbers]
     if "user" in rows:
@@ -54,6 +50,15 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
         extras.append(pl.when(user != "").then(user.hash()).alias("user"))
     spelling = pl.when(text == pl.col("lower")).then(0).otherwise(text.hash() | 2**63)
     return rows.select("line", "text", "key", *extras, verdict=verdict, spelling=spelling)
+
+
+def _is_personal(texts: pl.Series) -> pl.Series:
+    found = (pl.col("text").str.contains(pattern) for pattern in privacy.PATTERNS.values())  # Faster than their union.
+    return texts.to_frame("text").select(pl.any_horizontal(*found)).to_series()
+
+
+def _is_website(texts: pl.Series) -> pl.Series:
+    return normalize.rewritten(texts, NOT_WEBSITE, " ").str.contains(WEBSITE)
 
 
 def _whole_number(name: str) -> pl.Expr:

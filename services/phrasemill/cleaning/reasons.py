@@ -29,7 +29,7 @@ CODES = {name: code for code, name in enumerate(VERDICTS)}
 KEPT = CODES["corpus"]
 
 
-def first_that_holds(**rules: pl.Expr | bool) -> pl.Expr:
+def first_that_holds(**rules: pl.Expr | pl.Series | bool) -> pl.Expr:
     """The code of the first reason whose condition is true, or else that of a kept row."""
     verdict = pl.lit(KEPT, pl.UInt8)
     for reason, condition in reversed(rules.items()):

@@ -31,7 +31,7 @@ def sample(ledger: Ledger, options: SplitOptions) -> None:
 
 
 def split_rows(ledger: Ledger, options: SplitOptions) -> None:
-    for name, size in sizes(np.count_nonzero(ledger.verdicts == KEPT), options).items():
+    for name, size in sizes(int(np.count_nonzero(ledger.verdicts == KEPT)), options).items():
         if size:
             kept = ledger.verdicts == KEPT
             chosen = _lowest(ledger.keys[kept], size, options.seed)

@@ -19,12 +19,14 @@ _BATCH_ROWS = 16_384
 
 
 def schema(kind: str, totals: Iterable[str] = ()) -> pa.Schema:
-    text = {"text": pa.string()} if kind == QUERIES else {"texts": pa.list_(pa.string())}
+    """The types are those that polars gives Arrow. Parquet stores them as plain strings and lists."""
+    text = {"text": pa.large_string()} if kind == QUERIES else {"texts": pa.large_list(pa.large_string())}
     return pa.schema(text | dict.fromkeys(totals, pa.int64()))
 
 
 def writer(path: Path, columns: pa.Schema) -> pq.ParquetWriter:
-    return pq.ParquetWriter(path, columns, compression="zstd", use_dictionary=False, write_statistics=False)
+    lean = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
+    return pq.ParquetWriter(path, columns, compression="zstd", **lean)
 
 
 def read_groups(path: Path) -> Iterator[list[list[str]]]:
@@ -38,9 +40,18 @@ def read_groups(path: Path) -> Iterator[list[list[str]]]:
 
 def write_groups(path: Path, groups: Iterable[Sequence[str]]) -> int:
     """Write a `groups` file without holding it in memory, and return its number of rows."""
-    rows, groups = 0, iter(groups)
-    with writer(path, schema(GROUPS)) as file:
-        while batch := list(itertools.islice(groups, _BATCH_ROWS)):
-            file.write_table(pa.table({"texts": batch}, file.schema))
+    return _write(path, schema(GROUPS), iter(groups))
+
+
+def write_queries(path: Path, texts: Iterable[str]) -> int:
+    """The same for a `queries` file."""
+    return _write(path, schema(QUERIES), iter(texts))
+
+
+def _write(path: Path, columns: pa.Schema, values: Iterator[object]) -> int:
+    rows = 0
+    with writer(path, columns) as file:
+        while batch := list(itertools.islice(values, _BATCH_ROWS)):
+            file.write_table(pa.table({columns.names[0]: batch}, columns))
             rows += len(batch)
     return rows

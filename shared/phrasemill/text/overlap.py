@@ -25,11 +25,11 @@ def skeletons(texts: "pl.Series") -> "pl.Series":
 
     if texts.is_empty():
         return texts
-    where = texts.str.contains(rf"[^ -~]|(?i-u:{_BRACKETS})").arg_true()
+    where = ((texts.str.len_bytes() != texts.str.len_chars()) | texts.str.contains(r"[bB]-|\n")).arg_true()
     if len(where):
         some = texts.gather(where).str.normalize("NFKC").str.to_lowercase()
         some = some.str.replace_all(rf"{_BRACKETS}|[^\p{{L}}\p{{M}}\p{{N}}\p{{So}} ]", "")
         texts = texts.clone().scatter(where, some.str.replace_many(["ς", "ß"], ["σ", "ss"]))
     # One pass over all the bytes is several times faster than a regex that matches every space.
     joined = texts.str.join("\n").cast(pl.Binary).item().translate(_LOWER, _ASCII_MARKS)
-    return pl.Series([joined]).cast(pl.String).str.split("\n").explode()
+    return pl.read_lines(b"".join([b"-\n", joined, b"\n"])).to_series()[1:]  # Or `x^` would be taken for zlib.

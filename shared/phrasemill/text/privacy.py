@@ -1,7 +1,7 @@
 """Patterns of personal data in short text: contact details and identifying numbers. Names are not detected.
 
 The patterns are matched against text in NFKC and lower case, with single spaces. They use only syntax that Python
-and Rust's regex share, and every repeat in them is bounded or anchored, so matching takes linear time in both.
+and Rust's regex share, and no repeat in them can run past a word, so matching takes linear time in both.
 """
 
 import functools
@@ -21,7 +21,7 @@ _STREETS = (
 )
 _WEAK_STREETS = "way|place|pl|highway|hwy|trail|square|close"
 _HOUSE = r"(?:[0-9]{1,3}|(?:[03-9][0-9]|1[0-8]|2[1-9])[0-9]{2}|[0-9]{5})[a-z]?"  # Not a year.
-_NAME = r"(?:[a-z][a-z'.-]{1,19}|[0-9]{1,3}(?:st|nd|rd|th))"
+_NAME = r"(?:[a-z][a-z'.-]+|[0-9]{1,3}(?:st|nd|rd|th))"
 _COMPASS = r"(?:[nsew]|[ns][ew]|north|south|east|west)\.?"
 
 
@@ -32,10 +32,10 @@ def _number(*shapes: str) -> str:
 PATTERNS: dict[str, str] = {
     "email": "|".join(
         [
-            r"[^ @] ?@ ?[^ @.]{1,63}(?: ?\. ?[a-z]{2}| dot [a-z]{2}| (?:com|net|org|edu|gov)(?:$| ))",
+            r"[^ @] ?@ ?[^ @.]+(?: ?\. ?[a-z]{2}| dot [a-z]{2}| (?:com|net|org|edu|gov)(?:$| ))",
             rf"[^ @] ?@ ?(?:{_MAILBOXES})",
             r"[a-z0-9] ?[(\[]at[)\]] ?[a-z0-9]",
-            r"[a-z0-9] at [a-z0-9-]{1,63} dot (?:com|net|org|edu|gov|co)" + _END,
+            r"[a-z0-9] at [a-z0-9-]+ dot (?:com|net|org|edu|gov|co)" + _END,
             rf"[a-z0-9] at (?:{_MAILBOXES})(?: ?\. ?| )com" + _END,
         ]
     ),
@@ -43,8 +43,9 @@ PATTERNS: dict[str, str] = {
         [
             _number(
                 rf"1?\(?[0-9]{{3}}\)?{_GAP}?[0-9]{{3}}{_GAP}?[0-9]{{4}}",
-                rf"[2-9][0-9]{{2}} ?[{_DASHES}] ?(?:[0-9]{{3}}[1-9]|[0-9]{{2}}[1-9]0)",
-                rf"\(?0[1-9][0-9]{{0,3}}\)?(?:{_GAP}?[0-9]){{7,9}}",
+                rf"[2-9][0-9][1-9] ?[{_DASHES}] ?[0-9]{{4}}",
+                rf"[2-9][0-9]0 ?[{_DASHES}] ?[0-9]{{2}}(?:[0-9][1-9]|[1-9]0)",  # Not a range such as 500-1000.
+                rf"0[1-9](?:\)?{_GAP}?[0-9]){{8,10}}",
                 rf"(?:[0-9]{_GAP}){{8}}[0-9]",
             ),
             rf"\+ ?[1-9](?:[ ().{_DASHES}]{{0,3}}[0-9]){{8}}",

@@ -14,7 +14,7 @@ def read_texts(path: str | Path, options: Options[ReadOptions] = None) -> Iterat
     source = SourceFile(Path(path), "texts", resolve(build(ReadOptions, options), "read."))
     if source.format in layouts.TEXT_FORMATS and layouts.recognise(source).is_plain:
         for _, block in source.blocks():
-            yield from filter(str.strip, block.split("\n"))
+            yield from filter(str.strip, block.decode().split("\n"))
         return
 
     from phrasemill.core.readers.frames import read_frames

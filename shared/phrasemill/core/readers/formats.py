@@ -6,6 +6,8 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.core.outputs import check_destination
 
 EXTENSIONS = (".txt", ".tsv", ".csv", ".jsonl", ".parquet")
+FORMULA = r"'*[=+\-@\t\r]"
+"""How a cell starts that needs an apostrophe in front, lest a spreadsheet run it."""
 
 
 def check_output(path: str | Path) -> str:

@@ -42,24 +42,20 @@ def _from_lines(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.L
 
 
 def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
-    cells = pl.col("cells")
-
     def cell(position: int) -> pl.Expr:
-        return cells.list.get(position, null_on_oob=True)
+        return pl.col(str(position))
 
-    positions = layout.columns.texts or [0]
-    texts = _shaped(source, [cell(i) for i in positions])
+    texts = _shaped(source, [cell(i) for i in layout.columns.texts or [0]])
     if source.want == "groups" and layout.columns.texts is None:
-        texts = cells.alias("texts")
+        texts = pl.col("cells").alias("texts")
     if source.format == "csv":
         texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else without_guard(texts)
     flaw = pl.lit(None, FLAW)
     if width := len(layout.header):
-        too_wide = pl.when(cells.list.len() > width).then(cells).list.slice(width).list.join("").str.contains(r"\S")
-        flaw = pl.when(too_wide).then(pl.lit("malformed", FLAW))
-    if width > 1:  # Files that were joined end to end repeat their header.
-        repeated = [cell(i).str.ends_with(layout.header[i]) for i in {*positions, 0, width - 1}]
-        flaw = pl.when(*repeated, cell(width - 1) == layout.header[-1]).then(pl.lit("header", FLAW)).otherwise(flaw)
+        flaw = pl.when(cell(width).str.strip_chars() != "").then(pl.lit("malformed", FLAW))
+    if width > 1:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
+        repeated = [cell(i).str.ends_with(layout.header[i]) if i == 0 else cell(i) == layout.header[i] for i in (0, 1)]
+        flaw = pl.when(*repeated).then(pl.lit("header", FLAW)).otherwise(flaw)
     return frame.select("line", texts, flaw=flaw, **{role: cell(i) for role, i in layout.columns.extras.items()})
 
 

@@ -29,6 +29,12 @@ class Layout:
     """A pattern for what stands before the text on each line."""
 
     @property
+    def positions(self) -> list[int]:
+        """The cells that are read. Under a header, the first two show a repeat of it, and one past it a wide row."""
+        checked = [0, 1, len(self.header)] if self.header else []
+        return sorted({*(self.columns.texts or [0]), *self.columns.extras.values(), *checked})
+
+    @property
     def is_plain(self) -> bool:
         return self.delimiter == NO_DELIMITER and not (self.skip or self.quoted or self.prefix)
 
@@ -42,7 +48,7 @@ def recognise(source: SourceFile) -> Layout:
         ranked = all(re.match(r"\d+:[1-4]:", line) for line in source.head if line.strip())
         return Layout(Columns([0]), prefix=r"^\d+:[1-4]:" if ranked else r"^\d+:")
     delimiter = _delimiter(source)
-    told = options.columns or options.HasField("header") or options.HasField("quoted")
+    told = bool(options.columns) or options.HasField("header") or options.HasField("quoted")
     if delimiter == NO_DELIMITER and source.format == "text" and not told:
         return Layout(Columns([0]))
     quoted = options.quoted if options.HasField("quoted") else _is_quoted(source, delimiter)
@@ -67,10 +73,10 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
 
 def find_header(source: SourceFile, rows: Rows) -> int:
     """The number of the row that names the columns, or 0."""
-    rows = [_trimmed(row) for row in rows]
-    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+    for index, row in enumerate(map(_trimmed, rows[:_MAX_TITLE_ROWS])):
         if not columns.is_header(source, row):
             continue
+        rows = [_trimmed(each) for each in rows]
         above, below = list(filter(None, rows[:index])), list(filter(None, rows[index + 1 :]))
         if len(row) == 1:
             fits = 2 * sum(len(other) > 1 for other in below) <= len(below)
@@ -158,7 +164,7 @@ def _split(lines: list[str], delimiter: str, quoted: bool) -> list[list[str]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
     try:
         for row in reader:
-            rows += [row, *([] for _ in range(reader.line_num - len(rows) - 1))]
+            rows += [row] + [[]] * (reader.line_num - len(rows) - 1)
     except csv.Error:
         rows += _split(lines[len(rows) :], delimiter, quoted=False)
     return rows

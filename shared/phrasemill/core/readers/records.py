@@ -55,7 +55,9 @@ def json_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
     if not isinstance(document, list):
         raise source.error("not a list of records; save it as JSON Lines", "BAD_FILE")
     starts = range(0, len(document), _BATCH_ROWS)
-    blocks = ((start + 1, "\n".join(map(json.dumps, document[start : start + _BATCH_ROWS]))) for start in starts)
+    blocks = (
+        (start + 1, "\n".join(map(json.dumps, document[start : start + _BATCH_ROWS])).encode()) for start in starts
+    )
     return _decoded(source, document[:HEAD_LINES], blocks)
 
 
@@ -70,10 +72,10 @@ def _captions(source: SourceFile, annotations: Any) -> list[dict[str, Any]]:
     return [{"texts": captions} for captions in images.values()]
 
 
-def _decoded(source: SourceFile, head: list[Any], blocks: Iterator[tuple[int, str]]) -> Iterator[pl.LazyFrame]:
+def _decoded(source: SourceFile, head: list[Any], blocks: Iterator[tuple[int, bytes]]) -> Iterator[pl.LazyFrame]:
     if not head:
         return
-    text = pl.when(pl.col("text").str.strip_chars() != "").then("text")
+    text: pl.Expr = pl.when(pl.col("text").str.strip_chars() != "").then("text")
     if not isinstance(head[0], dict):  # A line is a text, or a list of texts.
         name = "texts" if isinstance(head[0], list) else "text"
         text, head = f'{{"{name}":' + text + "}", [{name: head[0]}]
@@ -87,7 +89,7 @@ def _decoded(source: SourceFile, head: list[Any], blocks: Iterator[tuple[int, st
         try:
             records = lines_of(first, block).select("line", record=text.str.json_decode(dtype)).collect()
         except pl.exceptions.PolarsError:
-            for number, line in enumerate(block.split("\n"), first):
+            for number, line in enumerate(block.decode().split("\n"), first):
                 _parse(source, line.strip() or "null", number)
             raise source.error("its records differ in shape from here on; make them alike", "BAD_ROW", first) from None
         whole = (pl.col("record").struct[name] if name in used else pl.lit(None).alias(name) for name in names)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.lines import OPENERS
@@ -19,7 +19,7 @@ Want = Literal["queries", "groups", "texts"]
 """What a file is read as. `texts` takes queries or, failing that, the first text of each group."""
 
 BLOCK_BYTES = 2**22
-MAX_LINE_CHARS = 2**24
+MAX_LINE_BYTES = 2**24
 MAX_WHOLE_BYTES = 2**30
 HEAD_LINES = 300
 _FORMATS = {
@@ -50,34 +50,38 @@ class SourceFile:
         """The first lines, from which the layout is recognised."""
         lines: list[str] = []
         for _, block in self.blocks(2**16):
-            lines += block.split("\n")
+            lines += block.decode().split("\n")[:-1]
             if len(lines) >= HEAD_LINES:
                 break
         if any("\0" in line for line in lines[:2]):
             raise self.error("it is not UTF-8 text; if it is UTF-16, --set read.encoding=utf-16", "BAD_ENCODING")
         return lines[:HEAD_LINES]
 
-    def blocks(self, size: int | None = None) -> Iterator[tuple[int, str]]:
-        """Runs of whole lines, joined by LF, each with the number of its first line."""
-        decoder = io.IncrementalNewlineDecoder(self._decoder(), translate=True)
-        number, rest = 1, ""
-        with self._opened() as file:
+    def blocks(self, size: int | None = None) -> Iterator[tuple[int, bytes]]:
+        """Runs of whole lines in UTF-8, every line ending in LF, each run with the number of its first line."""
+        number = 1
+        with self._opened() as binary:
+            file: IO[Any] = binary if self._encoding == "utf-8" else io.TextIOWrapper(binary, self._encoding)
             while True:
-                data = file.read(size or BLOCK_BYTES)
                 try:
-                    block, newline, rest = (rest + decoder.decode(data, final=not data)).rpartition("\n")
+                    if not (start := file.read(size or BLOCK_BYTES)):
+                        return
+                    end = file.readline(MAX_LINE_BYTES)
+                    block = start + end if file is binary else (start + end).encode()
+                    if not block.isascii():
+                        block.decode()
                 except UnicodeError as error:
                     before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                    raise self._encoding_error(number + before.count(b"\n")) from None
-                if newline:
-                    yield number, block
-                    number += block.count("\n") + 1
-                if len(rest) > MAX_LINE_CHARS:
-                    raise self.error(f"over {MAX_LINE_CHARS:,} characters; put one row on a line", "TOO_LARGE", number)
-                if not data:
-                    break
-        if rest:
-            yield number, rest
+                    raise self._encoding_error(number + before.count(b"\n") if file is binary else None) from None
+                if len(end) == MAX_LINE_BYTES:
+                    line = number + block.count(b"\n")
+                    raise self.error("over 16 MiB long; end each row with a line feed", "TOO_LARGE", line)
+                if number == 1:
+                    block = block.removeprefix(codecs.BOM_UTF8)
+                if b"\r" in block:
+                    block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                yield number, block if block.endswith(b"\n") else block + b"\n"
+                number += block.count(b"\n")
 
     def whole(self) -> bytes:
         """All the bytes, for a format that cannot be read in parts."""
@@ -89,17 +93,17 @@ class SourceFile:
 
     def whole_text(self) -> str:
         try:
-            return self._decoder().decode(self.whole(), final=True)
+            return self.whole().decode(self._encoding).removeprefix("\ufeff")
         except UnicodeError:
             raise self._encoding_error(None) from None
 
-    def _decoder(self) -> codecs.IncrementalDecoder:
+    @cached_property
+    def _encoding(self) -> str:
         try:
             "a".encode(self.options.encoding)  # Refuses the codecs that are not for text.
         except (LookupError, ValueError):
             raise InvalidInput("read.encoding is unknown; try utf-8, cp1252 or utf-16", "INVALID_OPTION") from None
-        name = codecs.lookup(self.options.encoding).name
-        return codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)()
+        return codecs.lookup(self.options.encoding).name
 
     def _encoding_error(self, line: int | None) -> InvalidInput:
         fix = "save it as UTF-8, or name its encoding, as in --set read.encoding=cp1252 (or utf-16)"

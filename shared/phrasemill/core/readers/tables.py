@@ -1,4 +1,8 @@
-"""Text files and workbooks as rows of cells: frames of `line` and `cells`, a list of strings."""
+"""Text files and workbooks as frames of `line` and cells.
+
+A frame has a column for each cell that its layout uses, named by its position. Where a layout takes all the cells
+of a row, however many, it has the list `cells`.
+"""
 
 import csv
 import io
@@ -11,45 +15,82 @@ from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
 from phrasemill.core.readers.source import HEAD_LINES, SourceFile
 
 _MAX_QUOTED_CHARS = 2**17  # The limit of the csv module.
+_LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes a leading `x^` for zlib.
 
 
-def lines_of(first: int, block: str) -> pl.LazyFrame:
+def lines_of(first: int, block: bytes) -> pl.LazyFrame:
     """A frame of `line` and `text`."""
-    lines = pl.LazyFrame({"text": [block]}).select(pl.col("text").str.split("\n").explode())
-    return lines.with_row_index("line", first)
+    return pl.scan_lines(_LEAD + block, name="text", row_index_name="line", row_index_offset=first - 1).slice(1)
 
 
 def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
-    unfinished = ""
+    """polars reads each block in which a line is a row. The csv module, slower and more forgiving, reads the rest."""
+    unfinished, opened = b"", 0
     for first, block in source.blocks():
         if (skip := layout.skip - first + 1) > 0:
-            *skipped, block = block.split("\n", skip)
-            if len(skipped) < skip:
-                continue
-            first += skip
+            *skipped, block = block.split(b"\n", skip)
+            first += len(skipped)
         if unfinished:
-            first, block, unfinished = first - unfinished.count("\n") - 1, f"{unfinished}\n{block}", ""
-        if layout.quoted and '"' in block:
+            first, block, unfinished = opened, unfinished + block, b""
+        if not block:
+            continue
+        quoted = layout.quoted and b'"' in block
+        if layout.columns.texts and layout.delimiter.isascii() and (not quoted or _is_regular(block, layout.delimiter)):
+            yield _regular_cells(layout, first, block, quoted)
+        elif quoted:
             cells, unfinished = _unquoted(source, layout.delimiter, first, block)
-            last = first + block.count("\n") - unfinished.count("\n")
-            yield cells
+            opened = first + block.count(b"\n") - unfinished.count(b"\n")
+            yield _by_position(layout, cells)
         else:
-            yield lines_of(first, block).select("line", cells=pl.col("text").str.split(layout.delimiter))
+            cells = lines_of(first, block).select("line", cells=pl.col("text").str.split(layout.delimiter))
+            yield _by_position(layout, cells)
     if unfinished:
-        raise _quote_error(source, last)
+        raise _quote_error(source, opened)
 
 
-def _unquoted(source: SourceFile, delimiter: str, first: int, block: str) -> tuple[pl.LazyFrame, str]:
+def _is_regular(block: bytes, delimiter: str) -> bool:
+    """Whether each line is a row of cells that are quoted whole or hold no quote."""
+    mark = f"\\x{ord(delimiter):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
+    return bool(pl.read_lines(_LEAD + block).to_series().str.contains(f"^{cell}(?:{mark}{cell})*$").all())
+
+
+def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl.LazyFrame:
+    names = [str(position) for position in layout.positions]
+    return (
+        pl.scan_csv(
+            _LEAD + block,
+            has_header=False,
+            separator=layout.delimiter,
+            quote_char='"' if quoted else None,
+            schema={str(position): pl.String for position in range(max(layout.positions) + 1)},
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            row_index_name="line",
+            row_index_offset=first - 1,
+        )
+        .select("line", *names)
+        .slice(1)
+    )
+
+
+def _by_position(layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
+    cells = {str(i): pl.col("cells").list.get(i, null_on_oob=True) for i in layout.positions}
+    return frame.with_columns(**cells)
+
+
+def _unquoted(source: SourceFile, delimiter: str, first: int, block: bytes) -> tuple[pl.LazyFrame, bytes]:
     """The rows of a block of CSV, and its last lines if they end inside a quoted cell."""
-    lines = io.StringIO(block.replace(NO_DELIMITER, " ") + "\n", newline="\n")
+    lines = io.StringIO(block.decode().replace(NO_DELIMITER, " "), newline="\n")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
-    rows, ends, unfinished = [], [0], ""
+    rows, ends, unfinished = [], [0], b""
     try:
         for row in reader:
             rows.append(NO_DELIMITER.join(row))
             ends.append(reader.line_num)
     except csv.Error as error:
-        unfinished = block.split("\n", ends[-1])[-1]
+        unfinished = block.split(b"\n", ends[-1])[-1]
         if "end of data" not in str(error) or len(unfinished) > _MAX_QUOTED_CHARS:
             raise _quote_error(source, first + ends[-1]) from None
     frame = pl.LazyFrame({"line": ends[:-1], "cells": rows}, {"line": pl.UInt32, "cells": pl.String})
@@ -81,4 +122,4 @@ def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:
         raise source.error(problem, "AMBIGUOUS_FILE")
     ((name, head),) = heads.items()
     layout = layouts.of_rows(source, head)
-    return layout, tables[name].lazy().with_row_index("line", 1).slice(layout.skip)
+    return layout, _by_position(layout, tables[name].lazy().with_row_index("line", 1).slice(layout.skip))

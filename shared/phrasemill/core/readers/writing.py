@@ -8,18 +8,16 @@ from typing import IO, cast
 import polars as pl
 
 from phrasemill.core.outputs import atomic_file
-from phrasemill.core.readers.formats import check_output
-
-_FORMULA = r"'*[=+\-@\t\r]"
+from phrasemill.core.readers.formats import FORMULA, check_output
 
 
 def with_guard(text: pl.Expr) -> pl.Expr:
     """An apostrophe before whatever a spreadsheet would run as a formula."""
-    return text.str.replace(f"^({_FORMULA})", "'${1}")
+    return text.str.replace(f"^({FORMULA})", "'${1}")
 
 
 def without_guard(text: pl.Expr) -> pl.Expr:
-    return text.str.replace(f"^'({_FORMULA})", "${1}")
+    return text.str.replace(f"^'({FORMULA})", "${1}")
 
 
 def save(rows: Path, path: Path) -> None:

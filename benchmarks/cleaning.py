@@ -1,0 +1,108 @@
+"""Time `phrasemill clean` against pandas and datatrove, or, with --full-size, on inputs of the real corpora's size.
+
+Every figure is a whole process, from the file to the cleaned file, with an empty store.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cleaning_inputs
+import polars as pl
+from timing import arguments, best_of, print_header, print_row
+
+from phrasemill.cleaning import detokenize, queries
+from phrasemill.text import privacy
+
+PEERS = Path(__file__).with_name("cleaning_peers.py")
+PATTERNS = {
+    "invisible": privacy.INVISIBLE,
+    "hint": privacy.HINT,
+    "personal": privacy.ANY,
+    "website": queries.WEBSITE,
+    "tokenised": detokenize.TOKENISED.replace("(?i-u:", "(?i:"),
+    "not_website": queries.NOT_WEBSITE,
+}
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
+
+def run(work, *command):
+    with tempfile.TemporaryDirectory(dir=work) as home:
+        done = subprocess.run(command, env=os.environ | {"PHRASEMILL_HOME": home}, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return done.stdout
+
+
+def clean(kind, source, out, *flags):
+    return [sys.executable, "-m", "phrasemill.cli", "clean", kind, source, "--out", out, *flags]
+
+
+def compare(work, name, kind, source, peer, repeats=3):
+    """`peer` is an interpreter, the peer's name and its input."""
+    ours, theirs = work / "ours.tsv", work / "theirs.tsv"
+    our_time, _ = best_of(3, lambda: run(work, *clean(kind, source, ours)))
+    their_time, _ = best_of(repeats, lambda: run(work, peer[0], PEERS, *peer[1:], theirs, work / "patterns.json"))
+    kept = " / ".join(f"{path.read_bytes().count(10):,}" for path in (ours, theirs))
+    ratio = f"{their_time / our_time:.1f}×"
+    print_row(name, peer[1].split("-")[0], f"{our_time:.2f} s", f"{their_time:.2f} s", ratio, kept)
+
+
+def against_peers(data, work, rows, datatrove):
+    log, quoted, pairs, shards = (work / name for name in ("log.txt", "log.csv", "pairs.tsv", "shards"))
+    (work / "patterns.json").write_text(json.dumps(PATTERNS))
+    cleaning_inputs.write_log(data, log, rows)
+    cleaning_inputs.write_pairs(data, pairs, rows)
+    table = pl.read_csv(log, separator="\t", quote_char=None, infer_schema=False)
+    table.write_csv(quoted, quote_style="always")
+    print_header("Input", "Peer", "Phrasemill", "Peer's time", "Ratio", "Rows kept by each")
+    compare(work, "Log, AOL's format", "queries", log, (sys.executable, "pandas-queries", log))
+    compare(work, "Log, quoted CSV", "queries", quoted, (sys.executable, "pandas-queries", quoted))
+    compare(work, "Pairs", "pairs", pairs, (sys.executable, "pandas-pairs", pairs))
+    if datatrove:
+        shards.mkdir()
+        for number, shard in enumerate(table.select(text="Query").iter_slices(-(-rows // 2))):
+            shard.write_ndjson(shards / f"{number}.jsonl")
+        compare(work, "Log, AOL's format", "queries", log, (datatrove, "datatrove", shards), repeats=1)
+
+
+def full_size(data, work, kinds):
+    print_header("Input", "Rows", "File", "Time", "CPU time", "CPU µs a row", "Peak memory")
+    source = work / "input.tsv"
+    sizes = {"queries": (cleaning_inputs.write_log, 36_000_000), "pairs": (cleaning_inputs.write_pairs, 50_000_000)}
+    for kind in kinds:
+        write, most = sizes[kind]
+        for rows in (most // 10, most):
+            write(data, source, rows)
+            command = clean(kind, source, work / "out.parquet", "--dev", "0.01", "--set", "split.max_dev=5000")
+            start = time.perf_counter()
+            cpu, kibibytes = map(float, run(work, sys.executable, "-c", MEASURED, *command).split())
+            times = (f"{time.perf_counter() - start:.0f} s", f"{cpu:.0f} s", f"{cpu / rows * 1e6:.2f}")
+            size, peak = f"{source.stat().st_size / 1e9:.1f} GB", f"{kibibytes * 1024 / 1e9:.2f} GB"
+            print_row(kind, f"{rows:,}", size, *times, peak)
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--datatrove", metavar="PYTHON", help="an interpreter that has datatrove, orjson and xxhash")
+    parser.add_argument("--full-size", nargs="+", choices=["queries", "pairs"], help="needs 30 GB of disk")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as work:
+        if given.full_size:
+            full_size(given.data, Path(work), given.full_size)
+        else:
+            against_peers(given.data, Path(work), given.rows, given.datatrove)
+
+
+if __name__ == "__main__":
+    main()
