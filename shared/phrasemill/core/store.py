@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from google.protobuf import json_format
@@ -18,6 +18,7 @@ from phrasemill.core.options import to_dict
 from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
 _ID = re.compile(r"[a-z_]{1,32}-[0-9a-f]{24}")
 
 
@@ -47,22 +48,53 @@ def file_in(folder: Path, name: str) -> Path:
 
 
 class Store:
-    """Holds `artifacts/ID/manifest.json` and `artifacts/ID/files/*` under PHRASEMILL_STORE, or under the home."""
+    """Holds `artifacts/ID/files/*`, `artifacts/ID/manifest.json` and unfinished `work/`, in a folder or a bucket.
+
+    The default is PHRASEMILL_STORE, or a folder under the home. A bucket has the last word on what exists, and
+    `root` is then this machine's cache of it.
+    """
 
     def __init__(self, root: str | Path | None = None) -> None:
-        root = root or os.environ.get("PHRASEMILL_STORE") or settings.home("store")
-        if "://" in str(root):
-            raise InvalidInput(f"the store must be a folder, not {root}; set PHRASEMILL_STORE to a path")
-        self.root = Path(root).expanduser().absolute()
-        self._artifacts = settings.private_folder(self.root / "artifacts")
+        self.uri = str(root or os.environ.get("PHRASEMILL_STORE") or settings.home("store"))
+        """Opens the same store in another process."""
+        self._bucket: Bucket | None = None
+        if "://" in self.uri:
+            from phrasemill.core.bucket import Bucket
+
+            self.uri = self.uri.rstrip("/")
+            self._bucket = Bucket(self.uri)
+            self.root = settings.home("buckets") / hashlib.sha256(self.uri.encode()).hexdigest()[:16]
+        else:
+            self.root = Path(self.uri).expanduser().absolute()
+            self.uri = str(self.root)
+        self._artifacts = settings.private_folder(settings.private_folder(self.root) / "artifacts")
         self._work = settings.private_folder(self.root / "work")
 
     def workspace(self, name: str) -> Path:
-        """A folder for unfinished work that outlives its process, on the same disk as the artifacts.
+        """A local folder for unfinished work that outlives its process.
 
         One that is named for an artifact holds what was derived from it, and is deleted with it.
         """
         return settings.private_folder(self._work / name)
+
+    def push(self, path: Path) -> None:
+        """Share a file under `root` with the other machines. They see all of it or none."""
+        if self._bucket:
+            self._bucket.put(self._key(path), path)
+
+    def pull(self, path: Path) -> bool:
+        """Refresh a file under `root` from what was pushed last. If nothing was, leave it and return False."""
+        return self._bucket.fetch(self._key(path), path) if self._bucket else path.exists()
+
+    def drop(self, path: Path) -> None:
+        """Remove a file or a folder under `root`, and what was pushed of it."""
+        key = self._key(path)
+        if self._bucket:
+            self._bucket.remove(key)
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -86,26 +118,21 @@ class Store:
         artifact.create_time.GetCurrentTime()
         if options is not None:
             artifact.options.update(to_dict(options))
-        manifest = draft.parent / "manifest.json"
+        manifest = draft.parent / _MANIFEST
         manifest.write_text(json_format.MessageToJson(artifact, preserving_proto_field_name=True), encoding="utf-8")
-        for path in (*draft.iterdir(), manifest):
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
-        try:
-            draft.parent.rename(self._artifacts / artifact.id)
-        except OSError:
-            if artifact.id not in self:
-                raise
+        if self._bucket and artifact.id not in self:
+            for path in (*draft.iterdir(), manifest):  # The manifest goes last: without it, there is no artifact.
+                self._bucket.put(f"artifacts/{artifact.id}/{path.relative_to(draft.parent).as_posix()}", path)
+        self._keep(draft, artifact.id)
         return self.get(artifact.id)
 
     def __contains__(self, artifact_id: str) -> bool:
-        return is_artifact_id(artifact_id) and (self._artifacts / artifact_id).is_dir()
+        return self._manifest(artifact_id) is not None
 
     def get(self, artifact_id: str, *kinds: str) -> Artifact:
         """The manifest of an artifact, which must be of one of `kinds` if any are given."""
-        if artifact_id not in self:
+        if (text := self._manifest(artifact_id)) is None:
             raise NotFound(f"the store has no artifact {artifact_id[:80]!r}; see `phrasemill data`", "NO_SUCH_ARTIFACT")
-        text = (self._artifacts / artifact_id / "manifest.json").read_text(encoding="utf-8")
         artifact = json_format.Parse(text, Artifact(), ignore_unknown_fields=True)
         if artifact.format_version > FORMAT_VERSION:
             raise CannotProceed(f"{artifact_id} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
@@ -115,12 +142,59 @@ class Store:
 
     def folder(self, artifact_id: str, *kinds: str) -> Path:
         """The local folder that holds an artifact's files, to be read only."""
-        return self._artifacts / self.get(artifact_id, *kinds).id / "files"
+        artifact, folder = self.get(artifact_id, *kinds), self._artifacts / artifact_id / "files"
+        if self._bucket and not folder.exists():
+            with self.draft() as draft:
+                for file in artifact.files:
+                    self._bucket.fetch(f"artifacts/{artifact_id}/files/{file.name}", file_in(draft, file.name))
+                if describe(artifact.kind, draft.iterdir()).id != artifact_id:
+                    raise CannotProceed(
+                        f"{artifact_id} is damaged in {self.uri}; delete it and make it again", "DAMAGED_ARTIFACT"
+                    )
+                self._keep(draft, artifact_id)
+        return folder
 
     def __iter__(self) -> Iterator[Artifact]:
-        return (self.get(path.name) for path in sorted(self._artifacts.iterdir()) if path.name in self)
+        if self._bucket:
+            names = {key.split("/")[1] for key in self._bucket.under("artifacts")}
+        else:
+            names = {path.name for path in self._artifacts.iterdir()}
+        for name in sorted(names):
+            with suppress(NotFound):
+                yield self.get(name)
 
     def delete(self, artifact_id: str) -> None:
-        with self.draft() as trash:
-            shutil.move(self.folder(artifact_id).parent, trash)
-            shutil.move(self.workspace(artifact_id), trash / "derived")
+        folder = self._artifacts / self.get(artifact_id).id
+        if self._bucket:
+            self._bucket.remove(self._key(folder / _MANIFEST))
+        with self.draft() as trash, suppress(FileNotFoundError):
+            folder.rename(trash)
+        self.drop(folder)
+        self.drop(self._work / artifact_id)
+
+    def _key(self, path: Path) -> str:
+        if self.root not in path.parents or ".." in path.relative_to(self.root).parts:
+            raise ValueError(f"{path} is not under {self.root}")
+        return path.relative_to(self.root).as_posix()
+
+    def _manifest(self, artifact_id: str) -> bytes | None:
+        if not is_artifact_id(artifact_id):
+            return None
+        if self._bucket:
+            return self._bucket.read(f"artifacts/{artifact_id}/{_MANIFEST}")
+        try:
+            return (self._artifacts / artifact_id / _MANIFEST).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def _keep(self, draft: Path, artifact_id: str) -> None:
+        """Move a finished draft into its place, in one step."""
+        for path in draft.parent.rglob("*"):
+            if path.is_file():
+                with path.open("rb") as file:
+                    os.fsync(file.fileno())
+        try:
+            draft.parent.rename(self._artifacts / artifact_id)
+        except OSError:
+            if not (self._artifacts / artifact_id).is_dir():
+                raise

@@ -5,18 +5,18 @@ any other process knows that a job marked as running was interrupted.
 """
 
 import hashlib
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 from google.protobuf.message import Message
 
 from phrasemill.core import options, settings
-from phrasemill.core.errors import Cancelled, Exhausted, NotFound, explain
+from phrasemill.core.errors import Cancelled, Exhausted, NotFound, PhrasemillError, explain
 from phrasemill.core.store import Store
 from phrasemill.rpc.job_table import JobTable
 from phrasemill.v1 import jobs_pb2
@@ -192,4 +192,5 @@ class Jobs:
         (field,) = (field for field in Job.DESCRIPTOR.fields if field.message_type is result.DESCRIPTOR)
         getattr(job, field.name).CopyFrom(result)
         job.state = jobs_pb2.JOB_STATE_SUCCEEDED
-        shutil.rmtree(context.folder, ignore_errors=True)
+        with suppress(PhrasemillError):  # The result stands; what is left can be pruned.
+            self._store.drop(context.folder)
