@@ -20,7 +20,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class AssessRequest(_message.Message):
-    """One part of a request. The lists of all parts are joined; the options are those of the first part.
+    """One part of a request. The lists of all parts are joined.
     Queries are compared in NFKC form, in lower case and with single spaces. Blank ones are skipped.
     """
 
@@ -32,7 +32,9 @@ class AssessRequest(_message.Message):
     TRAIN_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def options(self) -> Global___AssessOptions: ...
+    def options(self) -> Global___AssessOptions:
+        """Read from the first part only."""
+
     @_builtins.property
     def generated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The queries to judge."""
@@ -152,15 +154,17 @@ class AssessResponse(_message.Message):
     LENGTHS_FIELD_NUMBER: _builtins.int
     INDEX_FIELD_NUMBER: _builtins.int
     generated_count: _builtins.int
-    """How many generated queries were sent."""
+    """How many generated queries were sent, less blank ones."""
     held_out_count: _builtins.int
     """How many real queries the `held_out` figures stand for."""
     reference_count: _builtins.int
-    """How many real queries both were compared with: `train`, or the other half of `real`."""
+    """The size of the reference, which both are compared with: `train`, or the other half of `real`."""
     index: _builtins.str
     """The id of the LSA index, if `save_index` or `index` was set."""
     @_builtins.property
-    def figures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Figure]: ...
+    def figures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Figure]:
+        """In the order to show them. One that cannot be measured is left out, and named in `notes`."""
+
     @_builtins.property
     def findings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the flagged figures mean, in plain words. Empty if none is flagged."""
@@ -211,7 +215,9 @@ class Figure(_message.Message):
     description: _builtins.str
     """One line that says what is measured."""
     generated: _builtins.float
+    """The value for the generated queries."""
     held_out: _builtins.float
+    """The value for held-out real queries."""
     flagged: _builtins.bool
     """The two differ by enough to matter, and by more than chance explains."""
     standard_error: _builtins.float
@@ -247,7 +253,9 @@ class LengthShare(_message.Message):
     words: _builtins.int
     """The length of a query, in words."""
     generated: _builtins.float
+    """The share of generated queries that are so long."""
     held_out: _builtins.float
+    """The share of held-out queries."""
     def __init__(
         self,
         *,

@@ -26,7 +26,9 @@ class CreateReviewRequest(_message.Message):
     SYSTEMS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def options(self) -> Global___ReviewOptions: ...
+    def options(self) -> Global___ReviewOptions:
+        """The size of the sample, its seed and the question."""
+
     @_builtins.property
     def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReviewSystem]:
         """The models to compare, each with its outputs."""
@@ -98,7 +100,9 @@ class ReviewSystem(_message.Message):
     name: _builtins.str
     """Raters never see it."""
     @_builtins.property
-    def outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """All that it wrote, or a random sample."""
+
     def __init__(
         self,
         *,
@@ -163,7 +167,9 @@ class ReviewKey(_message.Message):
     paired: _builtins.bool
     """The systems' items at one position have the same source."""
     @_builtins.property
-    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___DrawnSystem]: ...
+    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___DrawnSystem]:
+        """In the order of the request."""
+
     def __init__(
         self,
         *,
@@ -186,6 +192,7 @@ class DrawnSystem(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
+    """As in the request."""
     @_builtins.property
     def items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The item of each output that was drawn. A text that was drawn more than once is one item."""
@@ -211,9 +218,13 @@ class TallyReviewRequest(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     RATINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def key(self) -> Global___ReviewKey: ...
+    def key(self) -> Global___ReviewKey:
+        """As CreateReview returned it."""
+
     @_builtins.property
-    def ratings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Ratings]: ...
+    def ratings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Ratings]:
+        """Any number of sheets. A rater may leave items out."""
+
     def __init__(
         self,
         *,
@@ -300,9 +311,13 @@ class Panel(_message.Message):
     label: _builtins.str
     """`human-labelled` or `model-labelled`."""
     @_builtins.property
-    def raters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def raters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The raters' names."""
+
     @_builtins.property
-    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___SystemRating]: ...
+    def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___SystemRating]:
+        """In the order of the key."""
+
     @_builtins.property
     def comparisons(self) -> _containers.RepeatedCompositeFieldContainer[Global___RatingComparison]:
         """Each pair of systems that has ratings."""
@@ -341,6 +356,7 @@ class SystemRating(_message.Message):
     LOW_FIELD_NUMBER: _builtins.int
     HIGH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
+    """As in the key."""
     drawn: _builtins.int
     """How many of its outputs are in the review."""
     rated: _builtins.int
@@ -389,7 +405,9 @@ class RatingComparison(_message.Message):
     DIFFERENCE_FIELD_NUMBER: _builtins.int
     P_VALUE_FIELD_NUMBER: _builtins.int
     first: _builtins.str
+    """One system's name."""
     second: _builtins.str
+    """The other's."""
     difference: _builtins.float
     """The first's share marked good, less the second's. With sources, over the rows that have ratings for both."""
     p_value: _builtins.float

@@ -66,4 +66,18 @@ def _load() -> tuple[Any, Any]:
     tokenizer.enable_truncation(MAX_TOKENS)
     tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
     model: Any = BertModel.from_pretrained(folder, dtype=torch.float32)
-    return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    if torch.cuda.is_available():
+        model.cuda()
+    elif torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+        for layer in model.modules():
+            if isinstance(layer, torch.nn.Linear):
+                _use_onednn(layer)
+    return tokenizer, model.eval()
+
+
+def _use_onednn(layer: Any) -> None:
+    """The same float32 product, which on AMD's processors is nearly twice as fast as torch's default."""
+    from torch.nn.functional import linear
+
+    weight, bias = layer.weight.detach().to_mkldnn(), layer.bias.detach().to_mkldnn()
+    layer.forward = lambda inputs: linear(inputs.to_mkldnn(), weight, bias).to_dense()

@@ -40,7 +40,7 @@ def test_a_models_marks_stay_apart_from_peoples(client, review, sheet):
 
 def test_two_downloads_of_one_rater_count_once(client, review, sheet):
     first, second = review.key.systems[0].items[:2]
-    sheets = {"early": sheet({first: True}, "Ann"), "late": sheet({first: True, second: False}, "ann")}
+    sheets = {"early": sheet({first: True}, "Ann"), "late": sheet({first: True, second: False}, "ann.")}
     (panel,) = client.tally_review(review.key, sheets).panels
     assert (panel.raters, panel.systems[0].rated, panel.comparisons) == (["Ann"], 2, [])
     assert not panel.systems[1].HasField("good")

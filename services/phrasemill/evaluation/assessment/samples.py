@@ -39,7 +39,7 @@ def choose_held_out(real: Received, train: Received, notes: list[str]) -> Receiv
         notes.append(f"{overlap:.0%} of the real queries are training queries, so only the others count as held out.")
     elif overlap > 0.05:
         notes.append(
-            f"{overlap:.0%} of the real queries are training queries too, so that much copying passes as normal. "
+            f"{overlap:.0%} of the real queries are training queries too, so a copy rate as high is not flagged. "
             "Remove repeats before splitting a log."
         )
     return real

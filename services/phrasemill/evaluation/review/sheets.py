@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.review.sampling import Item
+from phrasemill.text.overlap import skeleton
 from phrasemill.v1.review_pb2 import Ratings
 
 _MARKS = {
@@ -27,6 +28,11 @@ class Mark(NamedTuple):
     rater: str
     kind: str
     good: bool
+
+
+def identity(rater: str) -> str:
+    """The same for one name in any case, spacing or punctuation."""
+    return skeleton(rater) or rater
 
 
 def write(items: Sequence[Item], question: str) -> str:
@@ -49,12 +55,12 @@ def _as_text(cell: str) -> str:
 def read(ratings: Ratings) -> list[Mark]:
     """The rows that have a rating. A rater or a rater's kind that is given once holds for the rows that lack it."""
     rows = list(_rows(ratings.name, ratings.sheet))
-    raters = {row["rater"] for _, row in rows} - {""}
+    raters = {identity(row["rater"]): row["rater"] for _, row in reversed(rows) if row["rater"]}
     kinds: dict[str, set[str]] = {}
     for place, row in rows:
         if len(raters) > 1 and row["rating"] and not row["rater"]:
             raise InvalidInput(f"{place}: the sheet has several raters, so name this row's", "BAD_RATINGS")
-        row["rater"] = row["rater"] or min(raters, default=ratings.name)
+        row["rater"] = raters.get(identity(row["rater"])) or min(raters.values(), default=ratings.name)
         if row["rater_kind"] and row["rater_kind"].lower() not in _KINDS:
             raise InvalidInput(f"{place}: rater_kind must be person or model", "BAD_RATINGS")
         kinds.setdefault(row["rater"], {ratings.rater_kind}).add(_KINDS.get(row["rater_kind"].lower(), ""))

@@ -7,7 +7,7 @@ from statistics import fmean
 from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.review import statistics
 from phrasemill.evaluation.review.sampling import MAX_SYSTEMS
-from phrasemill.evaluation.review.sheets import Mark
+from phrasemill.evaluation.review.sheets import Mark, identity
 from phrasemill.v1.review_pb2 import Agreement, Panel, RatingComparison, ReviewKey, TallyReviewResponse
 
 LABELS = {"person": "human-labelled", "model": "model-labelled"}
@@ -34,7 +34,7 @@ def _collect(key: ReviewKey, marks: Sequence[Mark]) -> dict[str, _ByItem]:
     if not 1 <= len(key.systems) <= MAX_SYSTEMS or (key.paired and len(sizes) > 1):
         raise InvalidInput("the key is not a review's; use the one that was made with the review", "BAD_KEY")
     items = {item for system in key.systems for item in system.items}
-    models = {mark.rater.casefold() for mark in marks if mark.kind == "model"}
+    models = {identity(mark.rater) for mark in marks if mark.kind == "model"}
     names: dict[str, str] = {}
     by_kind: dict[str, _ByItem] = {kind: {} for kind in LABELS}
     for mark in marks:
@@ -43,9 +43,9 @@ def _collect(key: ReviewKey, marks: Sequence[Mark]) -> dict[str, _ByItem]:
                 f"{mark.place}: the item is not in review {key.id}; tally with the review that was rated",
                 "WRONG_REVIEW",
             )
-        if mark.kind == "person" and mark.rater.casefold() in models:
+        if mark.kind == "person" and identity(mark.rater) in models:
             raise InvalidInput(f"{mark.place}: this rater is a model in another file; correct one", "BAD_RATINGS")
-        rater = names.setdefault(mark.rater.casefold(), mark.rater)
+        rater = names.setdefault(identity(mark.rater), mark.rater)
         if by_kind[mark.kind].setdefault(mark.item, {}).setdefault(rater, mark.good) != mark.good:
             raise InvalidInput(
                 f"{mark.place}: this rater gave the item another mark before; keep only the rater's latest file",
