@@ -18,6 +18,8 @@ from phrasemill.v1.scoring_pb2 import (
     Segments,
 )
 
+MAX_TEXTS = 4_000_000  # in one message
+
 
 def score(request: ScoreRequest, call: Call) -> ScoreResponse:
     *parts, last = score_stream([request], call)
@@ -41,9 +43,14 @@ def score_stream(requests: Iterable[ScoreRequest | ScoreStreamRequest], call: Ca
                 "send the same columns in every part",
                 "COUNT_MISMATCH",
             )
-        systems = [part.hypotheses[:], *(rival.hypotheses[:] for rival in part.rivals)]
-        counts = part.reference_counts[:]
-        for batches in batch.chunks(systems, part.references[:], counts, part.sources[:], scorer.segments):
+        columns = [part.references, part.sources, part.hypotheses, *(rival.hypotheses for rival in part.rivals)]
+        if (texts := sum(map(len, columns))) > MAX_TEXTS:
+            raise InvalidInput(
+                f"one message holds {texts:,} texts, over the limit of {MAX_TEXTS:,}; stream them in parts",
+                "MESSAGE_TOO_LARGE",
+            )
+        references, sources, *systems = (column[:] for column in columns)
+        for batches in batch.chunks(systems, references, part.reference_counts[:], sources, scorer.segments):
             call.check()
             segments = scorer.add(batches)
             if options.segments:

@@ -18,7 +18,7 @@ class Meteor(Metric):
 
     def statistics(self, batch: Batch) -> Array:
         references = [batch.references[start:end] for start, end in pairwise(batch.groups.tolist())]
-        return meteor.statistics(batch.hypotheses, references)
+        return meteor.statistics(batch.hypotheses, references, batch.first)
 
     def scores(self, totals: Array) -> Array:
         return meteor.aggregate(totals)

@@ -12,14 +12,15 @@ import importlib
 import os
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
-import platformdirs
+
+from phrasemill.core.settings import cache_folder
 
 Parameters = ParamSpec("Parameters")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -130,11 +131,14 @@ def _callable(address: int, layout: Layout, owner: object) -> Any:
     return entry
 
 
-def _folders() -> list[Path]:
-    """The places that numba itself would use, in its order."""
+def _folders() -> Iterator[Path]:
+    """As with numba's own cache: the folder that the user chose; or else beside the source, then the user's cache."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        return [Path(chosen)]
-    return [Path(__file__).parent / "__pycache__", platformdirs.user_cache_path("phrasemill") / "kernels"]
+        yield Path(chosen)
+        return
+    yield Path(__file__).parent / "__pycache__"
+    with contextlib.suppress(OSError):
+        yield cache_folder() / "kernels"
 
 
 def _read(name: str) -> bytes | None:

@@ -49,12 +49,11 @@ for _characters, _kind in (
 
 
 def code_points(texts: Sequence[str], lowercase: bool = False) -> Symbols:
-    joined = "".join(texts)
-    if lowercase and ("İ" in joined or "Σ" in joined):  # one grows when lowered; the other depends on its neighbours
-        return code_points([text.lower() for text in texts])
+    if lowercase:
+        texts = list(map(str.lower, texts))
     bounds = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(lengths_of(texts), out=bounds[1:])
-    encoded = (joined.lower() if lowercase else joined).encode("utf-32", "surrogatepass")
+    encoded = "".join(texts).encode("utf-32", "surrogatepass")
     return Symbols(np.frombuffer(encoded, np.uint32, offset=4), bounds)
 
 
