@@ -21,7 +21,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ReadOptions(_message.Message):
-    """How to read a file whose layout is not recognised. A column is given by its name, or its number from 1."""
+    """How to read a file whose layout is not recognised. A column is given by its name, or its number from 1.
+    For the columns other than text, `none` says that the file has no such column.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -12,7 +12,7 @@ import polars as pl
 from phrasemill.cleaning.normalize import patched, rewritten
 
 _CLITIC = r"(?i-u:n't|'(?:s|m|d|ll|re|ve))"
-_LOOSE = rf" ((?:{_CLITIC}|[,.?!:;%]+'?)(?: |$))"
+_LOOSE = rf" ({_CLITIC}(?:[ ,.?!:;)]|$)|[,.?!:;%]+'?(?: |$))"
 _SPLIT_WORD = r"(?i-u:\b(gon|wan) (na)\b|\b(got) (ta)\b)"
 _TREEBANK = r"(?i-u:-[lr][rsc]b-)|(?:^| )(?:``?|'')(?: |$)"
 TOKENISED = rf"{_LOOSE}|{_TREEBANK}|{_SPLIT_WORD}| \)(?: |$)"
@@ -35,8 +35,12 @@ def _rejoin(texts: pl.Series) -> pl.Series:
     texts = rewritten(texts, _SPLIT_WORD, "${1}${2}${3}${4}")
     texts = patched(texts, _TREEBANK, _from_treebank)
     texts = patched(texts, _FOR_MOSES, _moses)
-    texts = rewritten(texts.str.replace_all(_LOOSE, "${1}"), _LOOSE, "${1}")  # Twice, as matches cannot overlap.
-    return rewritten(texts, f"{_OPEN} ?| ?{_CLOSE}", '"')
+    return rewritten(_closed(texts), f"{_OPEN} ?| ?{_CLOSE}", '"')
+
+
+def _closed(texts: pl.Series) -> pl.Series:
+    """Matches cannot overlap, so each pass closes every other gap in a run of marks."""
+    return patched(texts.str.replace_all(_LOOSE, "${1}"), _LOOSE, _closed)
 
 
 def _from_treebank(texts: pl.Series) -> pl.Series:

@@ -79,7 +79,7 @@ def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sent
 
 def held_sentences(rows: pl.DataFrame) -> pl.Series:
     """The sentences of each row of a held-out file, as lists of hashes, but for rows labelled as no duplicates."""
-    rows = rows.filter(pl.col("flaw").is_null(), ~_label(rows).is_in(_NO))
+    rows = rows.filter(pl.col("flaw").ne_missing("header"), ~_label(rows).is_in(_NO))
     flat = _texts(rows, PairCleaningOptions(normal_form="NFC", ignore="punctuation"))
     return flat.group_by("row").agg("sentence")["sentence"]
 

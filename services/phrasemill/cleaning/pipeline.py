@@ -45,7 +45,8 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
 
 def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
-    held_pairs, held_texts = (_held_out(store, ids) for ids in (request.exclude_pairs, request.exclude_texts))
+    held_pairs = HeldOut(_held_out(store, request.exclude_pairs, least=2))
+    held_texts = HeldOut(_held_out(store, request.exclude_texts, least=1))
     sources = _sources(store, request.inputs, "groups", options.read)
 
     def judge(rows: pl.DataFrame) -> pl.DataFrame:
@@ -82,15 +83,25 @@ def _protect_splits(ledger: Ledger, job: JobContext) -> HeldOut:
     return held
 
 
-def _held_out(store: Store, ids: Iterable[str]) -> HeldOut:
-    sources = _sources(store, ids, "groups", resolve(ReadOptions()))
-    return HeldOut(pairs.held_sentences(rows) for source in sources for rows in read_frames(source))
+def _held_out(store: Store, ids: Iterable[str], least: int) -> Iterator[pl.Series]:
+    """The sentences of each group. A file that was misread must not pass for a test set with nothing to protect."""
+    for source in _sources(store, ids, "groups", resolve(ReadOptions())):
+        groups = [pairs.held_sentences(rows) for rows in read_frames(source)]
+        if not any((each.list.len() >= least).any() for each in groups):
+            fix = "clean it first with `clean pairs --test-set`, and exclude the result"
+            raise source.error(f"it has no {'pair' if least > 1 else 'text'} to exclude; {fix}", "NO_ROWS")
+        yield from groups
 
 
 def _sources(store: Store, ids: Iterable[str], want: Want, options: ReadOptions) -> list[SourceFile]:
     """The files of the artifacts. The options are for users' files, not for corpora."""
+    how = {
+        "file": options,
+        corpus.QUERIES: resolve(ReadOptions(columns=["text"])),
+        corpus.GROUPS: resolve(ReadOptions()),
+    }
     return [
-        SourceFile(path, want, options if store.get(each).kind == "file" else resolve(ReadOptions()))
+        SourceFile(path, want, how[store.get(each).kind])
         for each in ids
         for path in sorted(store.folder(each).iterdir())
     ]

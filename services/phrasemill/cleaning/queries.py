@@ -17,6 +17,7 @@ WEBSITE = "|".join(
         rf"[^ .]{{2}}\.(?:{_ENDINGS})(?:$|[ -/:-@])",
         r"[a-z0-9] ?\. ?(?:com|org|edu|gov)$|[a-z0-9]\.(?:com|org|edu|gov)[^a-z]",
         rf"[a-z0-9]\.{_COUNTRIES}(?:$|[ /.])|[a-z0-9]{{3}}\.(?:us|ca|co|it|es|in|me|ai|se|no|be|at|nz|mx)(?:$|/)",
+        r"[a-z]\.[a-z]{2,6}/[a-z0-9]*(?:$|[/?.])",
         r"[a-z0-9] (?:com|org|edu|gov|co uk|com au|dot net)$",
     ]
 )
@@ -34,10 +35,9 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
     rows = rows.with_columns(text=texts, lower=lower, key=keys)
     text = pl.col("text")
     numbers = [name for name in ("count", "users") if name in rows]
-    unreadable = [_whole_number(name).is_null() & pl.col(name).str.contains(r"\S") for name in numbers]
     verdict = first_that_holds(
         header=pl.col("flaw") == "header",
-        malformed=pl.any_horizontal(pl.col("flaw").is_not_null(), *unreadable),
+        malformed=pl.col("flaw").is_not_null(),
         blank=text == "",
         no_information=normalize.has_no_information(texts),
         too_long=normalize.too_long(texts, options.max_words, options.max_chars),
@@ -62,7 +62,7 @@ def _is_website(texts: pl.Series) -> pl.Series:
 
 
 def _whole_number(name: str) -> pl.Expr:
-    """A count as spreadsheets write it: `1234`, `1,234`, `1.234`, `1 234` or `1234.0`."""
+    """A count as spreadsheets write it: `1234`, `1,234`, `1.234`, `1 234` or `1234.0`. Anything else is null."""
     digits = pl.col(name).str.strip_chars().str.replace(r"[.,]00?$", "")
     readable = digits.str.contains(r"^(?:[0-9]{1,12}|[0-9]{1,3}(?:[,.'’\s][0-9]{2,3}){0,2}[,.'’\s][0-9]{3})$")
     return pl.when(readable).then(digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False)).alias(name)

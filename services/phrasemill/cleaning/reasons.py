@@ -5,7 +5,7 @@ import polars as pl
 SPLITS = ("corpus", "dev", "test")
 REASONS = {
     "header": "it repeats the file's header",
-    "malformed": "it does not fit the columns, or its count, label or score is unreadable; see the read options",
+    "malformed": "it does not fit the columns, or its label is not yes or no; see read.label_column",
     "blank": "it has no text",
     "no_information": "it has no letter or digit",
     "too_long": "it is over max_words or max_chars",

@@ -26,7 +26,7 @@ _EXTRAS = {
 }
 _SOURCE = "source|src|(source|original|input)(text|sentence)?|text|sentence|question|query"
 _TARGET = r"(target|tgt|paraphrase|rewrite|rewritten|translation|output|reference|ref)(text|sentence|s|\d+)?"
-_PEER = r"(question|sentence|sent|text|query|caption|q|s)(\d+|a|b)|\d+string"
+_PEER = r"(question|sentence|sent|text|query|caption)(\d+|a|b)|[qs]\d|\d+string"
 _LIST = "texts|sentences|captions|questions"
 _NUMBER = re.compile(r"[-+]?(\d[\d,.]*|\.\d+)([eE][-+]?\d+)?%?")
 
@@ -48,6 +48,11 @@ def is_header(source: SourceFile, cells: Sequence[str]) -> bool:
         return False
     query = source.want != "groups" and bool(_find(names, _QUERY))
     return query or (source.want != "queries" and len(_group_columns(names)) > 1)
+
+
+def is_query_name(cell: str) -> bool:
+    """Whether the cell is a name such as `query`, and no everyday word such as `text`."""
+    return bool(_find([_plain(cell)], _QUERY[:2]))
 
 
 def known_names(cells: Sequence[str]) -> int:
@@ -119,7 +124,9 @@ def _finish(source: SourceFile, texts: list[int] | None, extras: dict[str, int],
         raise InvalidInput("queries come from one column; give read.columns one name", "INVALID_OPTION")
     roles = {"queries": ("user", "users", "count"), "groups": ("label", "score"), "texts": ()}[source.want]
     for role in roles:
-        if name := getattr(source.options, f"{role}_column", ""):
+        if (name := getattr(source.options, f"{role}_column", "")) == "none":
+            extras.pop(role, None)
+        elif name:
             position = _position(source, name, header)
             extras = {other: i for other, i in extras.items() if i != position} | {role: position}
     return Columns(texts, {role: extras[role] for role in roles if role in extras})
@@ -128,7 +135,7 @@ def _finish(source: SourceFile, texts: list[int] | None, extras: dict[str, int],
 def _group_columns(names: list[str]) -> list[int]:
     sources, targets, peers = (_find(names, [pattern]) for pattern in (_SOURCE, _TARGET, _PEER))
     if len(peers) > 1:
-        return peers
+        return sorted(peers, key=lambda i: (len(names[i]), names[i]))
     return sources + targets if targets and len(sources + targets) > 1 else []
 
 

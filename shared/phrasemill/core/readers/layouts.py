@@ -1,6 +1,7 @@
 """Recognising a table's layout from its first lines: the delimiter, the quoting, the header and the titles above it."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Sequence
@@ -9,12 +10,13 @@ from dataclasses import dataclass
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.readers import columns
 from phrasemill.core.readers.columns import Columns, Rows, mostly
-from phrasemill.core.readers.source import SourceFile
+from phrasemill.core.readers.source import HEAD_LINES, SourceFile
 
 TEXT_FORMATS = ("text", "lines", "trec", "csv", "tsv")
 NO_DELIMITER = "\x1f"
 _DELIMITERS = "\t;,|"
 _MAX_TITLE_ROWS = 30
+_QUOTED_CELL = r'"(?:[^"]|"")*+"'
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Layout:
     skip: int = 0
     """The lines above the first row: the header, and the titles above it."""
     delimiter: str = NO_DELIMITER
-    quoted: bool = False
+    quoted: bool | None = False
+    """Whether quotes enclose cells. None leaves that to `shows_quoting`, once the file has a quote."""
     prefix: str = ""
     """A pattern for what stands before the text on each line."""
 
@@ -36,7 +39,7 @@ class Layout:
 
     @property
     def is_plain(self) -> bool:
-        return self.delimiter == NO_DELIMITER and not (self.skip or self.quoted or self.prefix)
+        return self.delimiter == NO_DELIMITER and self.quoted is False and not (self.skip or self.prefix)
 
 
 def recognise(source: SourceFile) -> Layout:
@@ -52,7 +55,7 @@ def recognise(source: SourceFile) -> Layout:
     if delimiter == NO_DELIMITER and source.format == "text" and not told:
         return Layout(Columns([0]))
     quoted = options.quoted if options.HasField("quoted") else _is_quoted(source, delimiter)
-    table = of_rows(source, _split(source.head, delimiter, quoted))
+    table = of_rows(source, _split(source.head, delimiter, bool(quoted)))
     return Layout(table.columns, table.header, table.skip, delimiter, quoted)
 
 
@@ -65,10 +68,18 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
         header = _trimmed(rows[skip - 1])
         return Layout(columns.by_name(source, header), header, skip)
     filled = [row for row in map(_trimmed, rows) if row]
-    if not source.options.HasField("header") and _starts_with_names(filled):
-        fix = "choose columns by name with --set read.columns=..., or --set read.header=0 if it is data"
+    named = any(not name.isdecimal() for name in source.options.columns)
+    if not (named or source.options.HasField("header")) and _starts_with_names(filled):
+        fix = "name the text with --set read.columns=..., or --set read.header=0 if the row is data"
         raise source.error(f"the first row looks like a header, but its names are unknown; {fix}", "AMBIGUOUS_FILE")
     return Layout(columns.by_content(source, filled))
+
+
+def shows_quoting(block: bytes, delimiter: str) -> bool:
+    """In a TSV, quotes are text, unless they all stand as a CSV writer puts them and some are doubled."""
+    lines = itertools.islice((line for line in io.BytesIO(block) if b'"' in line), HEAD_LINES)
+    cells = [cell for line in lines for cell in line.decode().rstrip("\n").split(delimiter) if '"' in cell]
+    return all(re.fullmatch(_QUOTED_CELL, cell) for cell in cells) and any('""' in cell[1:-1] for cell in cells)
 
 
 def find_header(source: SourceFile, rows: Rows) -> int:
@@ -78,13 +89,15 @@ def find_header(source: SourceFile, rows: Rows) -> int:
             continue
         rows = [_trimmed(each) for each in rows]
         above, below = list(filter(None, rows[:index])), list(filter(None, rows[index + 1 :]))
-        if len(row) == 1:
-            fits = 2 * sum(len(other) > 1 for other in below) <= len(below)
-            set_apart = not above or not rows[index - 1] or source.options.columns
+        # Below the first row, a query or a pair may look like a header. A spreadsheet is expected to have one.
+        expected = source.format in ("csv", "xlsx") or bool(source.options.columns)
+        if len(row) > 1:
+            is_header = expected or source.want == "queries" or all(_filled(each) < len(row) for each in above)
+        elif 2 * sum(len(each) > 1 for each in below) > len(below):
+            continue
         else:
-            fits = True
-            set_apart = source.want == "queries" or not rows[index - 1] or all(len(r) < len(row) for r in above)
-        if fits and (set_apart or not above):
+            is_header = expected and columns.is_query_name(row[0]) and len(above) < 10
+        if is_header or not above or not rows[index - 1]:
             return index + 1
     return 0
 
@@ -118,21 +131,16 @@ def _is_table(rows: Rows) -> bool:
     return 3 * sum(len(row) > 1 for row in rows) >= 2 * len(rows) > 0
 
 
-def _is_quoted(source: SourceFile, delimiter: str) -> bool:
-    """CSV is quoted. In a TSV, quotes are text unless the file shows that a CSV writer put them there."""
+def _is_quoted(source: SourceFile, delimiter: str) -> bool | None:
+    """CSV is quoted, as are Quora's TSV and one that has quotes around every cell or in its header."""
     if source.format == "csv" or delimiter not in ("\t", NO_DELIMITER):
         return True
     rows = _split(source.head, delimiter, quoted=False)
-    header = rows[number - 1] if (number := _header_number(source, rows)) else []
-    if any(cell.startswith('"') for cell in header) or {"qid1", "qid2"} <= {cell.lower() for cell in header}:
-        return True
-    if "anonid" in map(str.lower, header):
-        return False
+    number = _header_number(source, _split(source.head, delimiter, quoted=True))
+    header = [cell.lower() for cell in rows[number - 1]] if number else []
     cells = [cell for row in rows for cell in row if cell]
-    with_quotes = [cell for cell in cells if '"' in cell]
-    if not all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in with_quotes):
-        return False
-    return any('""' in cell[1:-1] for cell in with_quotes) or len(with_quotes) == len(cells) > 3
+    everywhere = len(cells) > 3 and all(re.fullmatch(_QUOTED_CELL, cell) for cell in cells)
+    return everywhere or any(cell.startswith('"') for cell in header) or {"qid1", "qid2"} <= set(header) or None
 
 
 def _is_trec(head: list[str]) -> bool:
@@ -168,6 +176,10 @@ def _split(lines: list[str], delimiter: str, quoted: bool) -> list[list[str]]:
     except csv.Error:
         rows += _split(lines[len(rows) :], delimiter, quoted=False)
     return rows
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def _trimmed(row: Sequence[str]) -> list[str]:

@@ -88,16 +88,33 @@ def _decoded(source: SourceFile, head: list[Any], blocks: Iterator[tuple[int, by
     for first, block in blocks:
         try:
             records = lines_of(first, block).select("line", record=text.str.json_decode(dtype)).collect()
-        except pl.exceptions.PolarsError:
-            for number, line in enumerate(block.decode().split("\n"), first):
-                _parse(source, line.strip() or "null", number)
-            raise source.error("its records differ in shape from here on; make them alike", "BAD_ROW", first) from None
+        except pl.exceptions.PolarsError:  # Python finds the line at fault, and reads `NaN`, which it also writes.
+            lines = enumerate(block.decode().split("\n")[: -1 if block.endswith(b"\n") else None], first)
+            rows = [_record(source, line, number, dtype) for number, line in lines]
+            records = pl.DataFrame({"record": rows}, {"record": dtype}).with_row_index("line", first)
         whole = (pl.col("record").struct[name] if name in used else pl.lit(None).alias(name) for name in names)
         yield records.lazy().select("line", record=pl.struct(*whole))
 
 
+def _record(source: SourceFile, line: str, number: int, dtype: pl.Struct) -> dict[str, Any]:
+    def text(value: Any) -> str | None:
+        if isinstance(value, dict | list):
+            raise source.error("its fields differ in shape from those of the first rows; fix it", "BAD_ROW", number)
+        return None if value is None else str(value).encode(errors="replace").decode()
+
+    record = _parse(source, line.strip() or "{}", number)
+    record = record if isinstance(record, dict) else {dtype.fields[0].name: record}
+    fields: dict[str, Any] = {}
+    for field in dtype.fields:
+        value = record.get(field.name)
+        items = value if isinstance(value, list) else [value]
+        fields[field.name] = text(value) if field.dtype == pl.String else [text(item) for item in items]
+    return fields
+
+
 def _parse(source: SourceFile, line: str, number: int) -> Any:
     try:
-        return json.loads(line)
+        return json.loads(line, parse_constant=lambda _: None)
     except (ValueError, RecursionError):
-        raise source.error("not valid JSON; fix or remove the line", "BAD_ROW", number) from None
+        fix = "fix the line, or --set read.format=json if the file is one document"
+        raise source.error(f"not valid JSON; {fix}", "BAD_ROW", number) from None

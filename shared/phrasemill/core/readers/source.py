@@ -53,7 +53,7 @@ class SourceFile:
             lines += block.decode().split("\n")[:-1]
             if len(lines) >= HEAD_LINES:
                 break
-        if any("\0" in line for line in lines[:2]):
+        if any(4 * line.count("\0") > len(line) for line in lines[:2]):
             raise self.error("it is not UTF-8 text; if it is UTF-16, --set read.encoding=utf-16", "BAD_ENCODING")
         return lines[:HEAD_LINES]
 

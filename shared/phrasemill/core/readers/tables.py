@@ -6,15 +6,19 @@ of a row, however many, it has the list `cells`.
 
 import csv
 import io
+import re
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
 from phrasemill.core.readers import layouts
 from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
-from phrasemill.core.readers.source import HEAD_LINES, SourceFile
+from phrasemill.core.readers.source import HEAD_LINES, MAX_WHOLE_BYTES, SourceFile
 
 _MAX_QUOTED_CHARS = 2**17  # The limit of the csv module.
+_MAX_SHEET_CELLS = 50_000_000
 _LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes a leading `x^` for zlib.
 
 
@@ -25,7 +29,7 @@ def lines_of(first: int, block: bytes) -> pl.LazyFrame:
 
 def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
     """polars reads each block in which a line is a row. The csv module, slower and more forgiving, reads the rest."""
-    unfinished, opened = b"", 0
+    unfinished, opened, quoting = b"", 0, layout.quoted
     for first, block in source.blocks():
         if (skip := layout.skip - first + 1) > 0:
             *skipped, block = block.split(b"\n", skip)
@@ -34,7 +38,9 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
             first, block, unfinished = opened, unfinished + block, b""
         if not block:
             continue
-        quoted = layout.quoted and b'"' in block
+        if (quoted := b'"' in block) and quoting is None:
+            quoting = layouts.shows_quoting(block, layout.delimiter)
+        quoted = quoted and bool(quoting)
         if layout.columns.texts and layout.delimiter.isascii() and (not quoted or _is_regular(block, layout.delimiter)):
             yield _regular_cells(layout, first, block, quoted)
         elif quoted:
@@ -107,7 +113,7 @@ def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(source.whole())
+        book = fastexcel.read_excel(_checked_workbook(source))
         names = [name for name in book.sheet_names if source.options.sheet in ("", name)]
         sheets = {name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names}
         cells = pl.concat_list(pl.all().fill_null("")).alias("cells")
@@ -123,3 +129,16 @@ def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:
     ((name, head),) = heads.items()
     layout = layouts.of_rows(source, head)
     return layout, _by_position(layout, tables[name].lazy().with_row_index("line", 1).slice(layout.skip))
+
+
+def _checked_workbook(source: SourceFile) -> bytes:
+    """A sheet is loaded as a full grid, so one stray cell in a far corner would take all the memory."""
+    data = source.whole()
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for part in archive.infolist():
+            with archive.open(part) as file:
+                corner = re.search(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"', file.read(4096))
+            width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(corner[1]))) if corner else 0
+            if part.file_size > MAX_WHOLE_BYTES or (corner and width * int(corner[2]) > _MAX_SHEET_CELLS):
+                raise source.error(f"a sheet is over {_MAX_SHEET_CELLS:,} cells or 1 GiB; save it as CSV", "TOO_LARGE")
+    return data

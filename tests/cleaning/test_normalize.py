@@ -1,0 +1,24 @@
+import re
+import unicodedata
+
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phrasemill.cleaning import normalize
+from phrasemill.text.privacy import INVISIBLE
+
+TEXTS = st.lists(st.text("aB é\t\n\x00\x1f\x85\xa0\u0301\u200b\u2028\ufb01Ａ¨?", max_size=12), min_size=1)
+
+
+@given(TEXTS, st.sampled_from(["NFC", "NFKC"]))
+def test_tidy_text_is_what_the_standard_library_makes(texts, form):
+    expected = [" ".join(unicodedata.normalize(form, re.sub(INVISIBLE, "", text)).split()) for text in texts]
+    assert normalize.tidy(pl.Series(texts), form).to_list() == expected
+
+
+@given(TEXTS, st.integers(1, 4), st.integers(1, 12))
+def test_the_shortcuts_change_no_answer(texts, words, chars):
+    tidy = normalize.tidy(pl.Series(texts), "NFC")
+    assert normalize.too_long(tidy, words, chars).to_list() == [len(t.split()) > words or len(t) > chars for t in tidy]
+    assert normalize.has_no_information(tidy).to_list() == [not any(map(str.isalnum, text)) for text in tidy]

@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+from phrasemill.core.errors import InvalidInput
+
+LONG = " ".join(["word"] * 101)
+LABELLED = [
+    ("sentence1", "sentence2", "label"),
+    ("Where is it ?", "Where can it be ?", "1"),
+    ("Where is it?", "Who is he?", "0"),
+    ("where can it be", "where is it", "TRUE"),
+    ("Go home.", "go home", "1"),
+    ("Hi", "Hello to you, my dear friend", "1"),
+    ("Short", LONG, "1"),
+    ("Alone", "", "1"),
+    ("Well", "...", "1"),
+    ("", "", ""),
+    ("One", "Two", "maybe"),
+]
+
+
+def test_each_row_gets_its_verdict(client, write, rows):
+    result = client.clean_pairs([write(LABELLED)])
+    assert rows(result.corpus) == [["Where is it?", "Where can it be?"]]
+    reasons = "not_duplicate repeat identical ratio too_long one_text no_information blank malformed"
+    assert dict(result.rejected) == dict.fromkeys(reasons.split(), 1)
+
+
+def test_a_test_set_keeps_its_order_and_its_poor_rows(client, write, rows):
+    result = client.clean_pairs([write([*LABELLED, LABELLED[1]])], {"test_set": True})
+    first = ["Where is it?", "Where can it be?"]
+    assert rows(result.corpus) == [first, *(list(LABELLED[i][:2]) for i in (3, 4, 5, 6, 8)), first]
+
+
+def test_a_group_loses_only_its_bad_texts_and_groups_are_never_chained(client, write, rows):
+    result = client.clean_pairs([write([("a cat", "A cat!", LONG, "one cat", "the cat"), ("the cat", "that cat")])])
+    assert rows(result.corpus) == [["a cat", "one cat", "the cat"], ["the cat", "that cat"]]
+    assert result.dropped_texts == 2
+
+
+def test_seven_captions_with_a_line_break_are_one_group(client, write, rows):
+    captions = [f"A dog with {n} bones." for n in range(6)] + ["A dog\nasleep.\n"]
+    path = write([json.dumps({"annotations": [{"image_id": 1, "caption": text} for text in captions]})], "json")
+    assert rows(client.clean_pairs([path]).corpus) == [[*captions[:6], "A dog asleep."]]
+
+
+@pytest.mark.parametrize(
+    ("options", "rejected"),
+    [
+        ({"min_score": 0.4, "max_score": 0.9}, {"score": 2}),
+        ({"min_words": 2}, {"too_short": 1}),
+        ({"max_ratio": 1.5}, {"ratio": 1}),
+    ],
+)
+def test_the_filters(client, write, options, rejected):
+    path = write([("a b", "c d", "0.2"), ("e f", "g h", "0,5"), ("i", "j k", "0.95")])
+    assert dict(client.clean_pairs([path], options).rejected) == rejected
+
+
+def test_text_can_stay_tokenised_or_be_lower_cased(client, write, rows):
+    result = client.clean_pairs([write([("Do n't .", "Stop .")])], {"detokenize": False, "lowercase": True})
+    assert rows(result.corpus) == [["do n't .", "stop ."]]
+
+
+def test_a_huge_group_is_rejected(client, write):
+    path = write([("a", "b"), [f"cat {n}" for n in range(101)]])
+    assert dict(client.clean_pairs([path]).rejected) == {"too_many": 1}
+
+
+def test_a_filter_on_scores_needs_scores(client, write):
+    with pytest.raises(InvalidInput, match=r"read\.score_column"):
+        client.clean_pairs([write([("a", "b")])], {"min_score": 0.5})
