@@ -127,7 +127,8 @@ def _blocks(
     paths = [*systems, *refs, *([source] if source else [])]
     columns = [("standard input" if path == "-" else path, read_lines(path)) for path in paths]
     done = 0
-    for block in in_step(columns, "every file needs one line for each segment, and blank lines count"):
+    advice = "every file needs one line for each segment (blank lines count, even at the end; a lone CR ends no line)"
+    for block in in_step(columns, advice):
         sources, sets = block.pop() if source else [], block[len(systems) :]
         if num_refs > 1:
             sets = [

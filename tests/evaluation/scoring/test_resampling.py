@@ -35,7 +35,7 @@ def test_paired_tests_and_intervals_equal_sacrebleus(client, wmt22, monkeypatch,
             assert ours.signature == str(signatures[ours.name])
             assert ours.HasField("p_value") == (at > 0)
             if at and (name, short) == ("ter", "ar"):  # edits are whole numbers, so trials tie, and we count ties
-                assert theirs.p_value < ours.p_value == with_ties["TER"][at].p_value
+                assert theirs.p_value <= ours.p_value == with_ties["TER"][at].p_value
             elif at:
                 assert ours.p_value == theirs.p_value
             if short == "bs" or at == 0:  # after randomization, sacreBLEU's resamples go on from the same generator

@@ -33,6 +33,13 @@ def test_nothing_is_resampled_unless_it_is_wanted(client):
     assert client.compare({"a": HYPOTHESES[::-1], "b": HYPOTHESES}, REFERENCES, test="none")["b"]["bleu"] == alone
 
 
+def test_tokenised_hypotheses_get_a_note_unless_that_is_meant(client):
+    systems = {"raw": ["it is late now."] * 100, "tokenised": ["it is late now ."] * 100}
+    notes = [each["bleu"].note for each in client.compare(systems, systems["raw"], test="none").values()]
+    assert notes == ["", "100 hypotheses end in ' .' and look tokenised; detokenise them first"]
+    assert not client.score(systems["tokenised"], systems["raw"], bleu={"tokenize": "none"})["bleu"].note
+
+
 def test_too_much_resampling_is_refused(client):
     with pytest.raises(InvalidInput, match="use fewer segments, systems or resamples"):
         client.score(["a"] * 100_001, ["a"] * 100_001, ["ter"], confidence=True, resamples=100_000)

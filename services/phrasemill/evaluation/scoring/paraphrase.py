@@ -8,6 +8,7 @@ from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.bleu import Bleu
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.metric import Metric
+from phrasemill.text import embeddings
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
 _ALPHA = 0.8
@@ -79,10 +80,8 @@ class Meaning(_MeanOverSources):
     """The mean cosine between the sentence embeddings of hypothesis and source."""
 
     name = "meaning"
-    settings = "model:all-MiniLM-L6-v2|sim:cosine"
+    settings = f"model:{embeddings.MODEL.partition('/')[2]}|sim:cosine"
 
     def compare(self, hypotheses: list[str], sources: list[str]) -> Array:
-        from phrasemill.text.embeddings import embed
-
-        ours, theirs = np.split(embed(hypotheses + sources), 2)
+        ours, theirs = np.split(embeddings.embed(hypotheses + sources), 2)
         return cast(Array, np.clip(np.einsum("ij,ij->i", ours, theirs), -1, 1))

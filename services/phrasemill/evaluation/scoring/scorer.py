@@ -1,7 +1,7 @@
 """Scores any number of segments, a chunk at a time. It keeps only totals, unless resampling needs the rows."""
 
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, repeat
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 MAX_SYSTEMS = 100
 MAX_KEPT_STATISTICS = 100_000_000  # segments or resamples, times the columns of all systems and metrics
 MAX_DRAWS = 10_000_000_000  # segments times resamples
+
+_TOKENISED_LINES = 100  # sacreBLEU warns at this many
 
 
 class Scorer:
@@ -32,6 +34,7 @@ class Scorer:
         self._totals: dict[tuple[int, str], Array] = {}  # by system and metric; the last system may be the copy row
         self._kept: list[list[Array]] = []
         self._reference_counts: set[int] = set()
+        self._tokenised = [0] * systems
         self.segments = 0
 
     def add(self, batches: list[Batch]) -> list[dict[str, Array]]:
@@ -39,6 +42,9 @@ class Scorer:
         counts = batches[0].counts
         self._reference_counts |= {int(counts.min()), int(counts.max())}
         self.segments += len(counts)
+        if "bleu" in self._metrics and self._options.bleu.tokenize != "none":
+            for system, batch in enumerate(batches):
+                self._tokenised[system] += sum(map(str.endswith, batch.hypotheses, repeat(" .")))
         copy = [batches[0].with_hypotheses(batches[0].sources)] if self._has_sources else []
         rows = [{name: each.statistics(batch) for name, each in self._metrics.items()} for batch in batches + copy]
         for system, by_metric in enumerate(rows):
@@ -92,6 +98,8 @@ class Scorer:
         draws = [f"{label}:{count}" for label, count in (("bs", self._resamples), ("ar", self._trials)) if count]
         score.name = metric.name
         score.signature = self._signature(metric, [*draws, f"seed:{self._options.seed}"] if draws else [])
+        if name == "bleu" and self._tokenised[system] >= _TOKENISED_LINES and not score.note:
+            score.note = f"{self._tokenised[system]:,} hypotheses end in ' .' and look tokenised; detokenise them first"
         if self._options.segments:
             score.segment_signature = self._signature(self._segment_metrics[name], [])
         if self._has_sources:
