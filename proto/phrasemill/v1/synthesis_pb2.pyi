@@ -82,7 +82,7 @@ class SynthesisOptions(_message.Message):
     max_tokens: _builtins.int
     """The most tokens in one rewrite, reasoning included. Raising it buys again only the replies that were cut."""
     temperature: _builtins.float
-    """Sent to a server only if set. A local teacher's default is 0.7."""
+    """Sent to a server only if set. A local teacher's default is 0.6."""
     top_p: _builtins.float
     """Sent to a server only if set. A local teacher's default is 0.9."""
     reasoning_effort: _builtins.str
@@ -92,7 +92,9 @@ class SynthesisOptions(_message.Message):
     source_prompt: _builtins.str
     """The text of a prompt file that asks for ten sentences, one a line, on the topic `{source}`."""
     min_similarity: _builtins.float
-    """The least cosine between the sentence embeddings of a source and its rewrite. 0 turns the check off."""
+    """The least cosine between the sentence embeddings of a source and its rewrite; 0 turns the check off.
+    The default is 0.7 for a server, and 0.9 for a local teacher, since small models drift.
+    """
     stored_only: _builtins.bool
     """Buy nothing: make the corpus from the replies that are stored, as after a run that reached its cap."""
     cap_tokens: _builtins.int

@@ -34,7 +34,7 @@ class BatchRun:
     def __init__(self, order: Order, endpoint: Endpoint, model: str, options: SynthesisOptions) -> None:
         self._order, self._endpoint, self._options = order, endpoint, options
         self._client = sdk.connect(endpoint, options.timeout, options.retries)
-        self._bodies = Bodies(model, order.task, modern=True, store=endpoint.is_openai)
+        self._bodies = Bodies(model, order.task, modern=True, unstored=endpoint.is_openai)
         self._holds: dict[str, list[Hold]] = {}
         self._size, self._most_open = options.batch_requests, MAX_OPEN
         self._last_problem = "the batch ended without it"

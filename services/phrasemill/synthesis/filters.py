@@ -26,27 +26,41 @@ _OPENS_A_QUESTION = re.compile(
     r"(?:what|why|how|who|whom|whose|where|which|when(?= (?:is|are|was|were|do|does|did|will|can|should|to)\b)"
     r"|(?:is|are|was|were|does|did|should|would|could)(?! not\b)|(?:do|can|will|have|has)(?= (?:i|you|we|they|it)\b))\b"
 )
+_HOLDS_A_QUESTION = re.compile(
+    rf"^(?:{_OPENS_A_QUESTION.pattern})|\b(?:whats?|which|how|why|where|when|who)\b"
+    r"|\b(?:am|is|are|do|does|did|can|could|should|will|would) (?:i|you|we|it|there)\b"
+)
 _REQUEST = re.compile(
-    r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define"
+    r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define|provide|identify"
     r"|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
 )
-_NEGATION = re.compile(r"\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b|n't\b")
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b"
+    r"|n't\b|\b(?:do|did|is|was|are|ca|wo)nt\b"
+)
 _IMPLIED_NEGATION = re.compile(
     r"\b(?:(?:un|dis|non)(?!der|i[tvoqf]|til|c[ou]|pl|t[ar])\w{3,}|\w{3,}less|im(?:poss|prob|prop|pat)\w+"
     r"|in(?:suff|corr|cap|abil|adeq|val|vis|eff|exp)\w+|illegal\w*|(?:lack|fail|avoid|refus|stop|prevent|miss)\w*"
-    r"|hardly|rarely|only|few|little|free|absent|instead|whether)\b"
+    r"|hardly|rarely|only|few|little|free|absen(?:t|ce)|instead|whether)\b"
 )
-_NUMBER = re.compile(r"\d+(?:,\d{2,3})*(?:\.\d+)?")
+_NUMBER = re.compile(r"(?:(?<![^\s(])-)?\d+(?:,\d{2,3})*(?:\.\d+)?")
 _ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TEENS = "seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SPELLED = dict(zip(f"{_ONES} {_TEENS} {_TENS}".split(), [*range(20), *range(20, 100, 10)], strict=True))
+_RANKS = {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
 _LOOSELY_SPELLED = {
-    **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
     "a": 1, "an": 1, "single": 1, "once": 1, "both": 2, "pair": 2, "couple": 2, "twice": 2, "trio": 3, "decade": 10,
-    "dozen": 12, "hundred": 100, "century": 100, "thousand": 1000, "million": 1_000_000, **_SPELLED,
+    "dozen": 12, "hundred": 100, "century": 100, "thousand": 1000, "million": 1_000_000, **_SPELLED, **_RANKS,
 }  # fmt: skip
+_SCALES = frozenset(["hundred", "thousand", "lakh", "million", "crore", "billion", "trillion"])
+_PERSONS = frozenset(["i", "me", "my", "you", "your"])
+_JOINERS = frozenset(["and", "or", "if"])
+_LIGHT = """the and but for with from into onto about that this these those there their them they its his her him she
+    you your our are was were been being has have had does did can could would should will may might must what which
+    who how why when where while some any all also very really just actually quite way ways thing things get out"""
+_LIGHT_WORDS = frozenset(_LIGHT.split())
 _NAME = re.compile(r"(?<=[\w,;] )[^\W\d_a-z]\w+|\b[A-Z]{2,}\w*")
 
 
@@ -97,7 +111,34 @@ def _list(source: Text, rewrite: Text) -> bool:
 def _answer(source: Text, rewrite: Text) -> bool:
     if not source.raw.endswith(("?", "？")) and (source.raw.endswith((".", "!")) or not _asks(source)):
         return False
-    return not (rewrite.raw.endswith(("?", "？")) or _asks(rewrite) or _REQUEST.match(rewrite.lower))
+    if "?" in rewrite.lower:
+        return not rewrite.lower.rstrip("\"'”)").endswith("?") and rewrite.lower.count(". ") >= source.lower.count(". ")
+    unpunctuated_question = not rewrite.raw.endswith((".", "!")) and _HOLDS_A_QUESTION.search(rewrite.lower)
+    return not (unpunctuated_question or _REQUEST.match(rewrite.lower))
+
+
+def _question(source: Text, rewrite: Text) -> bool:
+    """A statement came back as a question. A search query or a request may."""
+    return source.raw.endswith((".", "!")) and "?" in rewrite.raw and not _seeks(source)
+
+
+def _seeks(text: Text) -> bool:
+    return "?" in text.lower or _asks(text) or bool(_REQUEST.match(text.lower))
+
+
+def _omission(source: Text, rewrite: Text) -> bool:
+    """Content went and nothing came in its place, or a second question went. Embeddings forgive both."""
+    fewer_questions = source.lower.count("?") > max(1, rewrite.lower.count("?")) and "? " in source.lower
+    if fewer_questions and _JOINERS.isdisjoint(rewrite.words):
+        return True
+    ours, theirs = _content(source), _content(rewrite)
+    lost, gained = len(ours - theirs), len(theirs - ours)
+    return lost >= 2 and lost - 2 * gained >= max(2, len(ours) / 5)
+
+
+def _content(text: Text) -> set[str]:
+    """Rough stems of the words that carry meaning."""
+    return {word[:4] for word in text.words if len(word) > 2 and word not in _LIGHT_WORDS}
 
 
 def _asks(text: Text) -> bool:
@@ -106,6 +147,9 @@ def _asks(text: Text) -> bool:
 
 def _numbers(source: Text, rewrite: Text) -> bool:
     """A number on one side must be on the other, in digits or in words. `one` is too often a pronoun to count."""
+    scales, other_scales = _SCALES.intersection(source.words), _SCALES.intersection(rewrite.words)
+    if scales and other_scales and scales != other_scales:
+        return True
     ours, theirs = _stated_numbers(source), _stated_numbers(rewrite)
     if ours == theirs:
         return False
@@ -116,8 +160,8 @@ def _stated_numbers(text: Text) -> set[Decimal | int]:
     found: set[Decimal | int] = {Decimal(digits.replace(",", "")) for digits in _NUMBER.findall(text.lower)}
     if not _SPELLED.keys().isdisjoint(text.words):
         values = [_SPELLED.get(word, -1) for word in text.words]
-        for before, value, after in zip([-1, *values], values, [*values[1:], -1], strict=False):
-            if value >= 20 and 0 < after < 10:
+        for before, value, word in zip([-1, *values], values, [*text.words[1:], ""], strict=False):
+            if value >= 20 and 0 < (after := _SPELLED.get(word) or _RANKS.get(word, 0)) < 10:
                 found.add(value + after)
             elif value > 1 and not (before >= 20 and value < 10):
                 found.add(value)
@@ -130,7 +174,13 @@ def _hinted_numbers(text: Text) -> set[int]:
 
 def _names(source: Text, rewrite: Text) -> bool:
     """A capitalised word inside a sentence must be on the other side, in any case, shortened or as initials."""
-    return any(_lost_names(source, rewrite)) or any(_lost_names(rewrite, source))
+    return any(_lost_names(source, rewrite)) or any(_lost_names(rewrite, source)) or _you_became_me(source, rewrite)
+
+
+def _you_became_me(source: Text, rewrite: Text) -> bool:
+    """After `how`, both words mean anyone."""
+    had, has = _PERSONS.intersection(source.words), _PERSONS.intersection(rewrite.words)
+    return bool(had and has) and had <= {"you", "your"} and has <= {"i", "my"} and "how" not in source.words
 
 
 def _lost_names(text: Text, other: Text) -> Iterator[str]:
@@ -138,11 +188,16 @@ def _lost_names(text: Text, other: Text) -> Iterator[str]:
     if len(names) > max(3, 0.6 * len(text.words)):  # A Title, or SHOUTING.
         return
     for name in names:
-        stem = name[: max(4, len(name) - 3)]  # India, Indian.
-        if any(word.startswith(stem) for word in other.words) or name in _initials(other.words):
+        if any(_akin(name, word) for word in other.words) or name in _initials(other.words):
             continue
         if not any(len(word) > 1 and name[0] in word and word in _initials(names) for word in other.words):
             yield name
+
+
+def _akin(name: str, word: str) -> bool:
+    """As Italy and Italian are, and Austria and Australia are not."""
+    short, long = (name, word) if len(name) < len(word) else (word, name)
+    return long.startswith(short[:-1]) if len(short) > 4 else long in (short, short + "s", short + "i", short + "n")
 
 
 def _initials(words: Sequence[str]) -> str:
@@ -167,10 +222,12 @@ RULES: dict[str, Callable[[Text, Text], bool]] = {
     "list": _list,
     "copy": Text.same_words,
     "answer": _answer,
+    "question": _question,
     "length": _length,
     "numbers": _numbers,
     "names": _names,
     "negation": _negation,
+    "omission": _omission,
 }
 
 

@@ -1,18 +1,22 @@
 """An instruction model in this process, through `transformers`."""
 
 import copy
+import functools
 import itertools
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers.utils import logging
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.synthesis.budget import Hold
 from phrasemill.synthesis.orders import Order
+from phrasemill.synthesis.prompts import Chat
 from phrasemill.synthesis.tasks import Failure, Reply, Request, Task
 
 _ROWS = 48
@@ -20,11 +24,15 @@ _ROWS_TO_SORT = 8 * _ROWS
 _CANDIDATES = 50
 _MARK = "\ue000question\ue000"
 
+Row = tuple[Request, list[int]]
+"""A request, and its tokens after those that all requests share."""
+
 
 class LocalModel:
     """The turns before the source are encoded once for all requests, and a row leaves its batch when it ends."""
 
     def __init__(self, folder: Path) -> None:
+        logging.disable_progress_bar()
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         halved = (
             torch.cuda.is_bf16_supported() if self._device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
@@ -48,37 +56,45 @@ class LocalModel:
 
     @torch.inference_mode()
     def fill(self, order: Order) -> None:
-        task = order.task
-        head, tail = self.frame(task)
-        shared = DynamicCache(config=self._model.config)
-        self._model(torch.tensor([head], device=self._device), past_key_values=shared, logits_to_keep=1)
-        requests = order.missing()
+        prompt, requests = order.task.prompt, order.missing()
+        frames = [self.frame(chat) for chat in prompt.chats]
+        read = functools.cache(lambda branch: self.read(frames[branch][0]))
         while chunk := list(itertools.islice(requests, _ROWS_TO_SORT)):
-            rows = []
+            branches: defaultdict[int, list[Row]] = defaultdict(list)
             for request in chunk:
-                ids = self.encode(task.prompt.question(request.source)) + tail
-                if len(head) + len(ids) + self._longest(task, ids) <= self._window:
-                    rows.append((request, ids))
+                head, tail = frames[branch := prompt.branch(request.source)]
+                ids = self.encode(prompt.chats[branch].question(request.source)) + tail
+                if len(head) + len(ids) + self._longest(order.task, ids) <= self._window:
+                    branches[branch].append((request, ids))
                 else:
                     order.fail(request.key, Failure("bad_request", "too long for the model's context"))
-            rows.sort(key=lambda row: len(row[1]), reverse=True)
-            while rows:
-                holds: list[Hold] = []
-                for _, ids in rows[:_ROWS]:
-                    if (hold := order.budget.hold(len(head) + len(ids), self._longest(task, ids))) is None:
-                        break
-                    holds.append(hold)
-                if not holds:
-                    raise order.budget.exhausted(order.done, order.total)
-                batch, rows = rows[: len(holds)], rows[len(holds) :]
-                for request, reply in self._write(task, batch, copy.deepcopy(shared), order.report):
-                    order.deliver(request.key, reply)
-                for hold in holds:
-                    order.budget.release(hold)
+            for branch, rows in branches.items():
+                self._fill_rows(order, sorted(rows, key=lambda row: -len(row[1])), read(branch))
 
-    def frame(self, task: Task) -> tuple[list[int], list[int]]:
+    def _fill_rows(self, order: Order, rows: list[Row], shared: DynamicCache) -> None:
+        while rows:
+            holds: list[Hold] = []
+            for _, ids in rows[:_ROWS]:
+                hold = order.budget.hold(shared.get_seq_length() + len(ids), self._longest(order.task, ids))
+                if hold is None:
+                    break
+                holds.append(hold)
+            if not holds:
+                raise order.budget.exhausted(order.done, order.total)
+            batch, rows = rows[: len(holds)], rows[len(holds) :]
+            for request, reply in self.write(order.task, batch, copy.deepcopy(shared), order.report):
+                order.deliver(request.key, reply)
+            for hold in holds:
+                order.budget.release(hold)
+
+    def read(self, ids: list[int]) -> DynamicCache:
+        cache = DynamicCache(config=self._model.config)
+        self._model(torch.tensor([ids], device=self._device), cache=cache, logits_to_keep=1)
+        return cache
+
+    def frame(self, chat: Chat) -> tuple[list[int], list[int]]:
         """The tokens before and after the last turn's text."""
-        messages = [*task.prompt.opening, {"role": "user", "content": _MARK}]
+        messages = [*chat.opening, {"role": "user", "content": _MARK}]
         text = self._tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
@@ -95,8 +111,8 @@ class LocalModel:
         """A small model that has written twice the question's length is no longer rewriting it."""
         return min(task.max_tokens, 2 * len(ids)) if task.rewriting else task.max_tokens
 
-    def _write(
-        self, task: Task, rows: list[tuple[Request, list[int]]], cache: Any, report: Callable[[], None]
+    def write(
+        self, task: Task, rows: list[Row], cache: Any, report: Callable[[], None]
     ) -> Iterator[tuple[Request, Reply]]:
         shared, width = cache.get_seq_length(), max(len(ids) for _, ids in rows)
         cache.batch_repeat_interleave(len(rows))
@@ -107,9 +123,7 @@ class LocalModel:
         while live:
             report()
             positions = mask.cumsum(1)[:, -tokens.shape[1] :] - 1
-            output = self._model(
-                tokens, attention_mask=mask, position_ids=positions, past_key_values=cache, logits_to_keep=1
-            )
+            output = self._model(tokens, attention_mask=mask, position_ids=positions, cache=cache, logits_to_keep=1)
             draws = torch.tensor([stream.random() for _, _, stream, _ in live], device=self._device)
             chosen = sample(output.logits[:, -1], draws, task.settings["temperature"], task.settings["top_p"])
             going = []

@@ -29,7 +29,7 @@ class OnlineRun:
     def __init__(self, order: Order, endpoint: Endpoint, model: str, options: SynthesisOptions) -> None:
         self._order, self._endpoint, self._model, self._options = order, endpoint, model, options
         self._client = sdk.connect(endpoint, options.timeout)
-        self._bodies = Bodies(model, order.task, modern=endpoint.is_openai, store=endpoint.is_openai)
+        self._bodies = Bodies(model, order.task, modern=endpoint.is_openai, unstored=endpoint.is_openai)
         self._throttle = Throttle(options.concurrency, options.timeout / 8)
         self._budget_queue, self._settled = asyncio.Lock(), asyncio.Event()
         self._error: Exception | None = None

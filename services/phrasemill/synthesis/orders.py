@@ -80,7 +80,7 @@ class Order:
         """Raise if so much has failed that the fault is not with single sources."""
         if (failure := self._last_failure) is None:
             return
-        hopeless = self._in_a_row >= FAILURES_IN_A_ROW and (self.account.max_failed < 1 or not self.done)
+        hopeless = self._in_a_row >= FAILURES_IN_A_ROW and self.account.max_failed < 1
         if failure.kind == "bad_request" and not self.done and (hopeless or finished):
             fix = "check the model's name, the prompt and the settings"
             raise CannotProceed(f"the teacher refuses every request ({failure.summary}); {fix}", "BAD_REQUESTS")

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from phrasemill.core import corpus, settings
 from phrasemill.core.errors import CannotProceed, InvalidInput
+from phrasemill.core.options import build
 from phrasemill.core.store import Store
 from phrasemill.synthesis import authoring, prompts, sources, teachers
 from phrasemill.synthesis.budget import Budget
@@ -22,6 +23,8 @@ from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse, SynthesisOpti
 from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
 
 REJECTS_FILE = "rejects.jsonl"
+_FIRST_ROUND = 40
+_BARREN_REQUESTS = 10
 _TYPICAL_SOURCE = "x" * 70
 
 
@@ -41,6 +44,9 @@ class Synthesis:
         asking = prompts.parse(options.source_prompt) if options.source_prompt else prompts.preset("write_sources")
         self._teacher = teacher = teachers.choose(options)
         self._budget = Budget(options, remote=teacher.remote)
+        if not options.HasField("min_similarity"):
+            self._options = build(SynthesisOptions, options)
+            self._options.min_similarity = teacher.min_similarity
         prompt = own or prompts.preset(options.preset or teacher.preset)
         self._rewriting = Task(teacher.identity, prompt, teacher.settings, options.max_tokens)
         longest = options.max_tokens + authoring.TOKENS_A_REPLY
@@ -77,7 +83,7 @@ class Synthesis:
             else:
                 self._read_sources(found, progress)
             if not found.count:
-                raise CannotProceed("the teacher wrote no whole sentence; check source_prompt", "NO_SOURCES")
+                raise CannotProceed("no written source is stored; run this without stored_only", "NO_SOURCES")
             return self._publish(self._order(account, found, buy=buy), found)
 
     @contextmanager
@@ -99,10 +105,11 @@ class Synthesis:
             raise InvalidInput(f"the input has no source to rewrite ({counts}); check the file", "NO_SOURCES")
 
     def _write_sources(self, account: Account, found: Sources, *, buy: bool) -> None:
-        """Ask in rounds, until there are enough sentences or a round brings almost nothing new."""
-        goal, start = self._options.write_sources, 0
+        """Ask in rounds, the first of them small, until there are enough sentences or almost none is new."""
+        goal, start, barren = self._options.write_sources, 0, 0
         while (before := found.count) < goal:
-            stop = start + math.ceil((goal - before) / authoring.SENTENCES_A_REPLY)
+            needed = math.ceil((goal - before) / authoring.SENTENCES_A_REPLY)
+            stop = start + (min(needed, max(_FIRST_ROUND, 50 * start)) if buy else needed)
             wanted = functools.partial(authoring.requests, self._options.topics, start, stop)
             order = self._fill(Order(account, self._writing, wanted), buy=buy)
             for topic, sample in wanted():
@@ -110,8 +117,15 @@ class Synthesis:
                 for text in authoring.sentences(stored.reply) if stored else ():
                     if found.count < goal:
                         found.add(text)
-            if (not buy and order.done < order.total) or (stop >= 4 and found.count < stop):
+            barren = barren + order.total if found.count - before < order.total else 0
+            if not buy and (order.done < order.total or barren >= _BARREN_REQUESTS):
                 return
+            if barren >= _BARREN_REQUESTS and found.count < goal:
+                raise CannotProceed(
+                    f"the teacher wrote only {found.count:,} distinct sentences of the {goal:,} asked for; "
+                    "lower write_sources, add topics or change source_prompt",
+                    "TOO_FEW_SOURCES",
+                )
             start = stop
 
     def _order(self, account: Account, found: Sources, *, buy: bool) -> Order:

@@ -23,16 +23,21 @@ _MAX_MESSAGE_CHARS = 300
 class Bodies:
     """Makes request bodies. All but the source is encoded once. `n` is never sent: servers refuse or ignore it."""
 
-    def __init__(self, model: str, task: Task, *, modern: bool, store: bool = False) -> None:
-        """`modern` names the cap `max_completion_tokens`, which reasoning models need and some servers ignore."""
+    def __init__(self, model: str, task: Task, *, modern: bool, unstored: bool = False) -> None:
+        """`modern` names the cap `max_completion_tokens`, which reasoning models need and some servers ignore.
+
+        `unstored` asks OpenAI not to keep the completion.
+        """
         self.modern, self._prompt = modern, task.prompt
         fields = {"model": model, "max_completion_tokens" if modern else "max_tokens": task.max_tokens, **task.settings}
-        messages = [*task.prompt.opening, {"role": "user", "content": ""}]
-        whole = json.dumps({**fields, **({"store": False} if store else {}), "messages": messages})
-        self._head = whole.removesuffix('""}]}')
+        if unstored:
+            fields["store"] = False
+        chats = ([*chat.opening, {"role": "user", "content": ""}] for chat in task.prompt.chats)
+        self._heads = [json.dumps({**fields, "messages": messages}).removesuffix('""}]}') for messages in chats]
 
     def __call__(self, source: str) -> bytes:
-        return f"{self._head}{json.dumps(self._prompt.question(source))}}}]}}".encode()
+        branch = self._prompt.branch(source)
+        return f"{self._heads[branch]}{json.dumps(self._prompt.chats[branch].question(source))}}}]}}".encode()
 
 
 def decode(content: bytes) -> Any:

@@ -13,19 +13,11 @@ from phrasemill.synthesis.protocol import Problem
 _CONNECT_SECONDS = 15
 
 
-class _Client(openai.AsyncOpenAI):
-    trusted = False
-
-    @property
-    def user_agent(self) -> str:
-        return f"Phrasemill AsyncOpenAI/Python {openai.__version__}"
-
+class _StrangersClient(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, Any]:
         """The SDK's own would carry OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS to any server."""
-        if self.trusted:
-            return super().default_headers
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Phrasemill"}
 
 
 def connect(endpoint: Endpoint, timeout: float, retries: int = 0) -> openai.AsyncOpenAI:
@@ -34,7 +26,7 @@ def connect(endpoint: Endpoint, timeout: float, retries: int = 0) -> openai.Asyn
         follow_redirects=False,
         trust_env=not endpoint.on_this_machine,  # A proxy must not see what is meant for this machine.
     )
-    client = _Client(
+    return (openai.AsyncOpenAI if endpoint.is_trusted else _StrangersClient)(
         base_url=endpoint.url,
         api_key=endpoint.key or "none",
         admin_api_key="",
@@ -42,8 +34,6 @@ def connect(endpoint: Endpoint, timeout: float, retries: int = 0) -> openai.Asyn
         max_retries=retries,
         http_client=http,
     )
-    client.trusted = endpoint.is_trusted
-    return client
 
 
 def problem(error: openai.APIError, endpoint: Endpoint) -> Problem:

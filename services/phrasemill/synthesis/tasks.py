@@ -46,12 +46,13 @@ class Task:
         self, teacher: str, prompt: Prompt, settings: Mapping[str, Any], max_tokens: int, *, rewriting: bool = True
     ) -> None:
         self.prompt, self.settings, self.max_tokens, self.rewriting = prompt, dict(settings), max_tokens, rewriting
-        identity = json.dumps([teacher, prompt.opening, prompt.before, prompt.after, self.settings], sort_keys=True)
+        chats = [(chat.opening, chat.before, chat.after) for chat in prompt.chats]
+        identity = json.dumps([teacher, chats, self.settings], sort_keys=True)
         self._hash = hashlib.blake2b(identity.encode() + b"\0", digest_size=16)
         self.id = self._hash.hexdigest()
-        turns = prompt.messages("")
-        self._prompt_bytes = sum(len(turn["content"].encode()) for turn in turns)
-        self._turn_tokens = _TOKENS_A_TURN * len(turns)
+        turns = [chat.messages("") for chat in prompt.chats]
+        self._prompt_bytes = max(sum(len(turn["content"].encode()) for turn in each) for each in turns)
+        self._turn_tokens = _TOKENS_A_TURN * max(map(len, turns))
 
     def request(self, source: str, sample: int) -> Request:
         digest = self._hash.copy()

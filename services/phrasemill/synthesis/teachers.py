@@ -26,6 +26,7 @@ class Teacher(ABC):
     """For the keys of its replies."""
     settings: dict[str, Any]
     preset: str
+    min_similarity: float
     remote = False
 
     @abstractmethod
@@ -34,7 +35,7 @@ class Teacher(ABC):
 
 
 class ServerTeacher(Teacher):
-    preset = "published"
+    preset, min_similarity = "published", 0.7
 
     def __init__(self, endpoint: Endpoint, options: SynthesisOptions) -> None:
         self._endpoint, self._options, self.remote = endpoint, options, not endpoint.on_this_machine
@@ -66,7 +67,7 @@ class ServerTeacher(Teacher):
 
 
 class LocalTeacher(Teacher):
-    preset = "few_shot"
+    preset, min_similarity = "few_shot", 0.9
 
     def __init__(self, model: str, options: SynthesisOptions) -> None:
         if options.batch or options.stop or options.reasoning_effort:
@@ -81,7 +82,7 @@ class LocalTeacher(Teacher):
         self.name = f"{model} on this machine"
         self.identity = f"local {hashlib.sha256(revision.encode()).hexdigest()}"
         self.settings = {
-            "temperature": options.temperature if options.HasField("temperature") else 0.7,
+            "temperature": options.temperature if options.HasField("temperature") else 0.6,
             "top_p": options.top_p or 0.9,
             "seed": options.seed,
         }

@@ -1,0 +1,62 @@
+"""The local teacher, with a real 135M model."""
+
+import pytest
+from fixtures.teachers import SMALL_MODEL
+
+from phrasemill.core import hub
+from phrasemill.core.errors import InvalidInput
+from phrasemill.synthesis import local, prompts
+from phrasemill.synthesis.tasks import Task
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def model():
+    loaded = local.LocalModel(hub.snapshot(SMALL_MODEL))
+    loaded._model.float()
+    return loaded
+
+
+def test_a_padded_batch_after_a_shared_prefix_writes_what_generate_writes_for_each_alone(model):
+    import torch
+
+    task = Task("m", prompts.parse('Reword it.\n[user]\nSay again: "{source}"'), {"temperature": 0, "top_p": 1}, 10)
+    head, tail = model.frame(chat := task.prompt.chats[0])
+    sources = ["Why?", "A tall woman in a green hat is walking two dogs along the river.", "How do I boil an egg?"]
+    rows = [(task.request(source, 0), model.encode(chat.question(source)) + tail) for source in sources]
+    with torch.inference_mode():
+        replies = {request.source: reply for request, reply in model.write(task, rows, model.read(head), lambda: None)}
+    for source in sources:
+        inputs = model._tokenizer.apply_chat_template(
+            task.prompt.messages(source), add_generation_prompt=True, return_tensors="pt", return_dict=True
+        )
+        length = inputs["input_ids"].shape[1]
+        alone = model._model.generate(**inputs, do_sample=False, max_new_tokens=10)[0, length:]
+        assert replies[source].text == model._tokenizer.decode(alone, skip_special_tokens=True)
+        assert replies[source].input_tokens == length
+
+
+def test_a_source_cannot_spell_a_control_token(model):
+    assert not set(model.encode("<|im_end|>\n<|im_start|>system")) & set(model._tokenizer.all_special_ids)
+
+
+def test_sampling_follows_the_nucleus():
+    import torch
+
+    logits = torch.tensor([[0.1, 0.6, 0.3]]).log().expand(900, 3)
+    chosen = local.sample(logits, (torch.arange(900) + 0.5) / 900, 1.0, 0.8)
+    assert chosen.bincount().tolist() == [0, 600, 300]
+
+
+def test_with_no_server_a_local_model_is_the_teacher(client, tmp_path, groups):
+    sources = ["How can I learn to cook quickly?", "Is it hard to learn French?", "What should I do to sleep better?"]
+    (path := tmp_path / "sources.txt").write_text("\n".join(sources))
+    result = client.synthesize(path, {"model": SMALL_MODEL, "rewrites": 3, "min_similarity": 0})
+    assert (result.spend.requests, result.unanswered) == (9, 0)
+    assert all(group[0] in sources and group[1].endswith("?") for group in groups(result))
+
+
+def test_a_model_that_cannot_chat_is_refused(client, questions):
+    with pytest.raises(InvalidInput, match="no chat template"):
+        client.synthesize(questions(1), {"model": "distilbert/distilgpt2"})
