@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, and every error becomes one line."""
 
+import gc
 import os
 import pkgutil
 import signal
@@ -21,7 +22,9 @@ COMMANDS = {
     "export": "Write a model for transformers or CTranslate2.",
     "data": "Fetch public corpora, and manage stored artifacts.",
     "jobs": "List, watch and cancel jobs.",
+    "prune": "Free disk space.",
     "serve": "Start one service.",
+    "up": "Start the five services and Prefect.",
 }
 
 
@@ -47,7 +50,10 @@ def main() -> None:
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # With it, child processes abort now and then.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
-    sys.exit(_run())
+    gc.set_threshold(100_000)  # Large imports otherwise set off hundreds of collections.
+    status = _run()
+    gc.freeze()  # Spares the last collection, at exit.
+    sys.exit(status)
 
 
 def _run() -> int:

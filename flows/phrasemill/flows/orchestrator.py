@@ -1,18 +1,20 @@
 """The Prefect API that flows report to: the user's, if PREFECT_API_URL names one, and else a private one."""
 
+import hmac
 import os
-import secrets
 import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
 from phrasemill.core import lifeline, settings
-from phrasemill.core.errors import CannotProceed, Unavailable
+from phrasemill.core.errors import Unavailable
+from phrasemill.rpc import auth
 
 _START_SECONDS = 300
 # Prefect's server and its SDK both send analytics unless told not to.
@@ -52,38 +54,55 @@ def _check(url: str) -> None:
         ) from None
 
 
-def _start_private_server(stack: ExitStack) -> None:
-    home, password = settings.home("prefect"), f"owner:{secrets.token_urlsafe(24)}"
-    variables = {
+class PrefectServer(NamedTuple):
+    child: lifeline.Child
+    url: str
+    password: str
+
+
+@contextmanager
+def starting_server(stack: ExitStack, port: int = 0, *, lasting: bool = False) -> Iterator[PrefectServer]:
+    """Start Prefect on loopback while the block runs. It answers when the block ends, and stops with `stack`.
+
+    A `lasting` one also runs schedules and shows its pages.
+    """
+    home = settings.home("prefect")
+    password = "owner:" + hmac.new(auth.owner_token().encode(), b"prefect", "sha256").hexdigest()[:32]
+    variables = _PRIVATE | {
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
-        "PREFECT_SERVER_UI_ENABLED": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_UI_ENABLED": str(lasting),
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "pages"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
     deadline = time.monotonic() + _START_SECONDS
     # One at a time, since the first to start creates the database.
     with FileLock(home / "starting.lock"), tempfile.NamedTemporaryFile("r", dir=home) as port_file:
-        server = lifeline.Child("phrasemill.flows.prefect_server", [port_file.name], home / "server.log", variables)
-        stack.callback(server.stop)
-        failure = CannotProceed(f"Prefect's server did not start; see {server.log}", "PREFECT_FAILED")
-        while not (port := Path(port_file.name).read_text()).endswith("\n"):
-            if server.process.poll() is not None or time.monotonic() > deadline:
-                raise failure
+        arguments = [port_file.name, str(port), "lasting" if lasting else "ephemeral"]
+        child = lifeline.Child("phrasemill.flows.prefect_server", arguments, home / "server.log", variables)
+        stack.callback(child.stop)
+        while not (bound := Path(port_file.name).read_text()).endswith("\n"):
+            if child.process.poll() is not None or time.monotonic() > deadline:
+                raise child.failure("Prefect's server did not start", "PREFECT_FAILED")
             time.sleep(0.01)
-        url = f"http://127.0.0.1:{int(port)}/api"
+        yield PrefectServer(child, url := f"http://127.0.0.1:{int(bound)}/api", password)
+        try:  # The request waits in the socket's queue until the server answers.
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            opener.open(f"{url}/health", timeout=_START_SECONDS).close()
+        except OSError:
+            raise child.failure("Prefect's server did not start", "PREFECT_FAILED") from None
+
+
+def _start_private_server(stack: ExitStack) -> None:
+    with starting_server(stack) as (_, url, password):
         os.environ["NO_PROXY"] = ",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"]))
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}))
         import prefect.flow_engine  # noqa: F401  While the server starts.
-
-        try:  # The request waits in the socket's queue until the server answers.
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                f"{url}/health", timeout=_START_SECONDS
-            ).close()
-        except OSError:
-            raise failure from None
 
 
 def _flush() -> None:

@@ -1,26 +1,30 @@
-"""A Prefect API for the length of one command: `python -m phrasemill.flows.prefect_server PORT_FILE`.
+"""A Prefect API that ends with its parent: `python -m phrasemill.flows.prefect_server PORT_FILE PORT KIND`.
 
 Prefect's own temporary server would outlive a killed parent, and starts only after the parent has imported Prefect.
 """
 
-import socket
 import sys
 from pathlib import Path
 
 from phrasemill.core import lifeline
+from phrasemill.core.errors import CannotProceed
+from phrasemill.rpc.sockets import listen
 
 
-def main(port_file: Path) -> None:
+def main(port_file: str, port: str, kind: str) -> None:
     lifeline.end_with_parent()
-    listener = socket.create_server(("127.0.0.1", 0))
-    port_file.write_text(f"{listener.getsockname()[1]}\n")
+    try:
+        listener = listen("127.0.0.1", int(port), "--prefect-port")
+    except CannotProceed as error:
+        sys.exit(f"error: {error}")
+    Path(port_file).write_text(f"{listener.getsockname()[1]}\n")
 
     import uvicorn
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
+    app = create_app(ephemeral=kind == "ephemeral", final=True)
+    uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])

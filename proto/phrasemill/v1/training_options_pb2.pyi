@@ -47,6 +47,7 @@ class TrainingOptions(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     WORKERS_FIELD_NUMBER: _builtins.int
     CHECKPOINT_SECONDS_FIELD_NUMBER: _builtins.int
+    COMPILE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A preset's name, or a hub model as `OWNER/NAME[@REVISION]`. Default: distilgpt2 for queries, bart for paraphrases."""
     steps: _builtins.int
@@ -90,6 +91,10 @@ class TrainingOptions(_message.Message):
     """Data-parallel workers, one for each device. More than one means Ray Train."""
     checkpoint_seconds: _builtins.float
     """Seconds between checkpoints for resuming. It stretches so that writing them takes at most 5% of the time."""
+    compile: _builtins.bool
+    """Run a Transformer's passes through `torch.compile` in a few fixed shapes, and on a GPU as CUDA graphs. It takes
+    minutes to start, and needs a C++ compiler.
+    """
     @_builtins.property
     def shape(self) -> _model_pb2.Shape:
         """Changes to the preset's shape. Only the dropout of existing weights can change."""
@@ -121,10 +126,11 @@ class TrainingOptions(_message.Message):
         precision: _builtins.str | None = ...,
         workers: _builtins.int | None = ...,
         checkpoint_seconds: _builtins.float | None = ...,
+        compile: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_max_steps", b"_max_steps", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "max_steps", b"max_steps", "model", b"model", "patience", b"patience", "precision", b"precision", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_compile", b"_compile", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_max_steps", b"_max_steps", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "compile", b"compile", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "max_steps", b"max_steps", "model", b"model", "patience", b"patience", "precision", b"precision", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_max_steps", b"_max_steps", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "max_steps", b"max_steps", "model", b"model", "patience", b"patience", "precision", b"precision", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_compile", b"_compile", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_max_steps", b"_max_steps", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "compile", b"compile", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "max_steps", b"max_steps", "model", b"model", "patience", b"patience", "precision", b"precision", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__accumulate: _TypeAlias = _typing.Literal["accumulate"]  # noqa: Y015
     _WhichOneofArgType__accumulate: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate"]  # noqa: Y015
@@ -136,6 +142,8 @@ class TrainingOptions(_message.Message):
     _WhichOneofArgType__checkpoint_seconds: _TypeAlias = _typing.Literal["_checkpoint_seconds", b"_checkpoint_seconds"]  # noqa: Y015
     _WhichOneofReturnType__clip: _TypeAlias = _typing.Literal["clip"]  # noqa: Y015
     _WhichOneofArgType__clip: _TypeAlias = _typing.Literal["_clip", b"_clip"]  # noqa: Y015
+    _WhichOneofReturnType__compile: _TypeAlias = _typing.Literal["compile"]  # noqa: Y015
+    _WhichOneofArgType__compile: _TypeAlias = _typing.Literal["_compile", b"_compile"]  # noqa: Y015
     _WhichOneofReturnType__dev_examples: _TypeAlias = _typing.Literal["dev_examples"]  # noqa: Y015
     _WhichOneofArgType__dev_examples: _TypeAlias = _typing.Literal["_dev_examples", b"_dev_examples"]  # noqa: Y015
     _WhichOneofReturnType__device: _TypeAlias = _typing.Literal["device"]  # noqa: Y015
@@ -182,6 +190,8 @@ class TrainingOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__checkpoint_seconds) -> _WhichOneofReturnType__checkpoint_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__clip) -> _WhichOneofReturnType__clip | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__compile) -> _WhichOneofReturnType__compile | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__dev_examples) -> _WhichOneofReturnType__dev_examples | None: ...
     @_typing.overload

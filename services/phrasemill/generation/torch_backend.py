@@ -33,9 +33,7 @@ class TorchBackend:
         size = max(1, _BATCH_ROWS * self.scale // beams)
         for first in range(0, len(sources), size):
             batch = Sequences.of(sources[first : first + size], self._model.device)
-            found += beam_search(
-                self._model, batch, prefix, self._end, beams, limits[first : first + size], check
-            )
+            found += beam_search(self._model, batch, prefix, self._end, beams, limits[first : first + size], check)
         return found
 
     def sampler(

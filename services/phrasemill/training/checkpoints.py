@@ -15,6 +15,7 @@ from phrasemill.core.errors import CannotProceed
 from phrasemill.nn import saved
 from phrasemill.nn.model import Model
 from phrasemill.training.order import Cursor
+from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 FORMAT_VERSION = 1
@@ -31,9 +32,10 @@ class Position:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, model: Model, optimizer: torch.optim.Optimizer) -> None:
-        self._folder, self._model, self._optimizer = folder, model, optimizer
-        self._path = folder / "checkpoint.safetensors"
+    def __init__(self, workspace: Workspace, model: Model, optimizer: torch.optim.Optimizer) -> None:
+        self._store, self._folder = workspace.store, workspace.folder
+        self._model, self._optimizer = model, optimizer
+        self._path = self._folder / "checkpoint.safetensors"
         self._needed: Collection[int] = ()
 
     def save(self, position: Position, kept: Collection[int]) -> None:
@@ -48,12 +50,12 @@ class Checkpoints:
             "losses": position.losses,
             "kept": list(kept),
         }
-        _write(self._path, tensors, {"state": json.dumps(state)})
+        self._write(self._path, tensors, {"state": json.dumps(state)})
         self._needed = kept
         self._prune(kept)
 
     def restore(self) -> Position | None:
-        if not self._path.exists():
+        if not self._store.pull(self._path):
             return None
         with safe_open(self._path, "pt") as file:
             state = json.loads(file.metadata()["state"])
@@ -76,12 +78,13 @@ class Checkpoints:
 
     def keep(self, step: int, kept: Collection[int]) -> None:
         """Store the present weights as those of `step`, and remove those of steps that are not `kept`."""
-        _write(self._weights(step), saved.weights_of(self._model))
+        self._write(self._weights(step), saved.weights_of(self._model))
         self._prune(kept)
 
     def load_average(self, steps: Collection[int]) -> None:
         total: dict[str, Tensor] = {}
         for step in steps:
+            self._store.pull(self._weights(step))
             for name, tensor in saved.read_tensors(self._weights(step)).items():
                 total[name] = total.get(name, 0) + tensor / len(steps) if tensor.is_floating_point() else tensor
         saved.set_weights(self._model, total)
@@ -91,15 +94,14 @@ class Checkpoints:
 
     def _prune(self, kept: Collection[int]) -> None:
         for path in set(self._folder.glob("step-*.safetensors")) - set(map(self._weights, {*kept, *self._needed})):
-            path.unlink()
+            self._store.drop(path)
 
-
-def _write(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
-    draft = path.with_name("weights.draft")
-    try:
-        saved.write_tensors(draft, tensors, metadata)
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    def _write(self, path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+        draft = path.with_name("weights.draft")
+        try:
+            saved.write_tensors(draft, tensors, metadata)
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            self._store.push(draft.replace(path))
+        finally:
+            draft.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ import time
 from typing import Protocol
 
 from phrasemill.core import errors, lifeline
+from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.jobs_pb2 import Job, Progress
@@ -14,9 +15,14 @@ from phrasemill.v1.training_pb2 import TrainRequest
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 ENTRY_POINT = "phrasemill.training.worker"
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 # glibc otherwise hands every large tensor back to the system, and each update pays for its pages again.
-TUNING = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40), "MALLOC_TOP_PAD_": str(2**26)}
+TUNING = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**40),
+    "MALLOC_TOP_PAD_": str(2**26),
+}
 
 
 class Launch(Protocol):
@@ -26,8 +32,8 @@ class Launch(Protocol):
     def stop(self, finished: bool) -> None: ...
 
 
-def run(request: TrainRequest, job: JobContext) -> TrainingResult:
-    workspace = Workspace(job.folder)
+def run(request: TrainRequest, store: Store, job: JobContext) -> TrainingResult:
+    workspace = Workspace(store.uri, job.id)
     workspace.write("request", request)
     if (outcome := workspace.read("outcome", Job)) and outcome.HasField("failure"):
         workspace.remove("outcome")
@@ -63,7 +69,7 @@ def _follow(launch: Launch, workspace: Workspace, job: JobContext) -> Job:
 
 class ChildProcess:
     def __init__(self, workspace: Workspace) -> None:
-        self._child = lifeline.Child(ENTRY_POINT, [str(workspace.folder)], workspace.folder / "worker.log", TUNING)
+        self._child = lifeline.Child(ENTRY_POINT, workspace.address, workspace.folder / "worker.log", TUNING)
 
     def check(self) -> None:
         if (status := self._child.process.poll()) is None:

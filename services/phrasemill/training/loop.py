@@ -36,7 +36,7 @@ class Loop:
         self._model, self._examples, self._dev, self._options = model.to(device), examples, dev, plan.options
         model.observe(examples.in_order(device))
         self._update = Updater(model, plan.options)
-        self._checkpoints = Checkpoints(workspace.folder, model, self._update.optimizer)
+        self._checkpoints = Checkpoints(workspace, model, self._update.optimizer)
         self._position = self._checkpoints.restore() or Position(plan)
         self._result = self._position.result
         self.is_leader = self._update.rank == 0
@@ -60,7 +60,7 @@ class Loop:
             checkpointing = self.is_leader and time.monotonic() >= next_checkpoint
             if not (evaluating or checkpointing or time.monotonic() - self._since > _REPORT_SECONDS):
                 continue
-            self._read_losses()
+            self._read_losses(check_weights=evaluating or checkpointing)
             if evaluating:
                 self._evaluate()
             if checkpointing and not self._is_finished():
@@ -80,13 +80,14 @@ class Loop:
         best = self._best_steps() if patience and self._dev else None
         return bool(best and sum(point.step > best[0] for point in result.curve) >= patience)
 
-    def _read_losses(self) -> None:
+    def _read_losses(self, check_weights: bool) -> None:
         """Reading a loss waits for the device, so it is done only now and then, and before anything is saved."""
         losses = torch.stack(self._unread).tolist()
         self._unread.clear()
         self._result.seconds += time.monotonic() - self._since
-        if not all(map(math.isfinite, losses)):
-            message = f"the loss was not finite by step {self._result.steps}; lower learning_rate"
+        size = torch.nn.utils.get_total_norm(self._model.parameters()).item() if check_weights else 0
+        if not all(map(math.isfinite, [size, *losses])):
+            message = f"the loss or the weights were not finite by step {self._result.steps}; lower learning_rate"
             raise CannotProceed(message, "NOT_FINITE")
         self._position.losses += losses
         self._monitor.updated(statistics.fmean(losses))

@@ -40,7 +40,7 @@ def prepare(
     start = _first_weights(request, options, origin, workspace)
 
     def tokenise(name: str, artifact: str) -> Examples:
-        if plan is None:
+        if plan is None or not (workspace.folder / name / shards.COUNTS).exists():
             rows = store.get(artifact).counts["rows"]
             for done in shards.write(store.folder(artifact) / corpus.FILE, start, workspace.folder / name):
                 workspace.report(done, rows, "rows tokenised")
@@ -100,6 +100,8 @@ def _new_tokenizer(request: TrainRequest, options: TrainingOptions, task: str, w
         learn = Tokenizer.of_characters if task == cards.QUERIES else Tokenizer.of_subwords
         corpora = dict.fromkeys([request.corpus, *request.vocabulary])
         learn(_sample_texts(corpora, workspace.store), options.shape.vocabulary).save(workspace.folder)
+        workspace.store.push(workspace.folder / tokenizer.FILE)
+    workspace.store.pull(workspace.folder / tokenizer.FILE)
     return Tokenizer.load(workspace.folder, tokenizer.OWN_SPECIAL_TOKENS)
 
 

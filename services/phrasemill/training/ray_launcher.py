@@ -19,6 +19,7 @@ from phrasemill.training.workspace import Workspace
 _RESTARTS = 3
 _POLL_SECONDS = 2
 _STOP_SECONDS = 30
+_PREPARATION_SECONDS = 6 * 3600  # The other workers wait while the first tokenises.
 _NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled:"}
 
 
@@ -49,7 +50,7 @@ class ClusterJob:
             if self._restarts == _RESTARTS:
                 raise CannotProceed(
                     f"Ray job {self._record.read_text()} keeps failing; see its log. Every node needs Phrasemill "
-                    f"installed, and the store at {self._workspace.store.root}",
+                    f"installed, and the store at {self._workspace.store.uri}",
                     "RAY_JOB_FAILED",
                 )
             self._restarts += 1
@@ -64,9 +65,9 @@ class ClusterJob:
                 time.sleep(0.5)
 
     def _submit(self) -> None:
-        name = f"{self._workspace.folder.name}-{uuid.uuid4().hex[:8]}"
+        name = f"{self._workspace.name}-{uuid.uuid4().hex[:8]}"
         self._record.write_text(name)
-        command = shlex.join(["python", "-P", "-m", launcher.ENTRY_POINT, str(self._workspace.folder), "--cluster"])
+        command = shlex.join(["python", "-P", "-m", launcher.ENTRY_POINT, *self._workspace.address, "--cluster"])
         variables = _NO_REPORTS | launcher.TUNING
         self._client.submit_job(entrypoint=command, submission_id=name, runtime_env={"env_vars": variables})
 
@@ -130,12 +131,13 @@ def share(workers: int, gpu: bool) -> dict[str, float]:
 def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Workspace) -> None:
     """Run `work` on every worker, in one process group. If one dies, all start again, and the loop resumes."""
     from ray.train import FailureConfig, RunConfig, ScalingConfig
-    from ray.train.torch import TorchTrainer
+    from ray.train.torch import TorchConfig, TorchTrainer
 
     scaling = ScalingConfig(num_workers=workers, use_gpu=gpu, resources_per_worker=share(workers, gpu))
     # Ray would hand a reused name the old run's state. Ours is in the loop's own checkpoint.
     run = RunConfig(uuid.uuid4().hex, str(workspace.folder / "ray"), failure_config=FailureConfig(_RESTARTS))
-    TorchTrainer(work, scaling_config=scaling, run_config=run).fit()
+    backend = TorchConfig(timeout_s=_PREPARATION_SECONDS)
+    TorchTrainer(work, scaling_config=scaling, run_config=run, torch_config=backend).fit()
 
 
 def _keep_to_this_machine(home: Path) -> None:

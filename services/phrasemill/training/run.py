@@ -1,6 +1,7 @@
 """One training job on one worker: prepare, run the loop, and publish the model."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 import torch.distributed as dist
@@ -18,8 +19,9 @@ from phrasemill.v1.jobs_pb2 import Job
 from phrasemill.v1.training_pb2 import TrainRequest
 
 
-def train_on_worker(workspace: Workspace, device: str) -> None:
+def train_on_worker(address: list[str], device: str) -> None:
     """On Ray Train, a lost peer must reach Ray, which starts the workers again. Any other error ends the job."""
+    workspace = Workspace(*address)
     try:
         train(workspace, device)
     except Exception as error:
@@ -33,7 +35,7 @@ def train(workspace: Workspace, device: str) -> None:
     request = workspace.read("request", TrainRequest)
     assert request is not None
     try:
-        with FileLock(workspace.folder / "prepare.lock"):  # The first worker prepares, and the others find it done.
+        with _leader_first(), FileLock(workspace.folder / "prepare.lock"):
             start, examples, dev, result = prepare.prepare(request, workspace, device)
         loop = Loop(start.model, examples, dev, result, workspace, devices.choose_device(result.options.device))
         result = loop.run()
@@ -54,6 +56,16 @@ def train(workspace: Workspace, device: str) -> None:
         counts = {"parameters": result.parameters, "steps": result.steps}
         result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))
     workspace.write("outcome", Job(training=result))
+
+
+@contextmanager
+def _leader_first() -> Iterator[None]:
+    """The other workers find the leader's plan and tokenizer, and on its machine its tokens too."""
+    if dist.is_initialized() and dist.get_rank() > 0:
+        dist.barrier()
+    yield
+    if dist.is_initialized() and dist.get_rank() == 0:
+        dist.barrier()
 
 
 def _seen_queries(request: TrainRequest, store: Store) -> Iterator[seen.Hashes]:

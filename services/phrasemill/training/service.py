@@ -25,7 +25,7 @@ class TrainingService(Service):
             store.get(other, kind)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
         key = json.dumps([origin.base, presets.presets()[origin.preset]], sort_keys=True)
-        job = self._host.jobs.submit("train", VERSION, request, lambda job: launcher.run(request, job), key=key)
+        job = self._host.jobs.submit("train", VERSION, request, lambda job: launcher.run(request, store, job), key=key)
         return pb.TrainResponse(job=job)
 
     def check_training(self, request: pb.CheckTrainingRequest, call: Call) -> pb.CheckTrainingResponse:

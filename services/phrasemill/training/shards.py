@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from phrasemill.core import corpus
 from phrasemill.nn import card as cards
-from phrasemill.nn.batch import Batch, Integers, Sequences
+from phrasemill.nn.batch import Batch, Integers, Sequences, to_device
 from phrasemill.nn.saved import SavedModel
 
 # Beside the tokens, running totals from 0: of tokens by text, and of texts and of examples by group.
 _TOTALS = ("text_starts", "group_starts", "example_starts")
 _IN_ORDER = 4096
+COUNTS = "counts.json"
+"""Written last, so it marks a finished folder."""
 
 
 def write(path: Path, model: SavedModel, folder: Path) -> Iterator[int]:
@@ -43,7 +45,7 @@ def write(path: Path, model: SavedModel, folder: Path) -> Iterator[int]:
                 totals[name] += int(counts.sum())
             target_tokens += int(lengths @ uses.repeat(sizes))
             yield (rows := rows + len(batch))
-    (folder / "counts.json").write_text(json.dumps({"target_tokens": target_tokens, "left_out": left_out}))
+    (folder / COUNTS).write_text(json.dumps({"target_tokens": target_tokens, "left_out": left_out}))
 
 
 def _encode(groups: list[list[str]], model: SavedModel, left_out: Counter[str]) -> Iterator[list[list[int]]]:
@@ -67,7 +69,7 @@ class Examples:
     """Queries, or the k(k-1) ordered pairs of each group of k, by number."""
 
     def __init__(self, folder: Path, model: SavedModel) -> None:
-        counts = json.loads((folder / "counts.json").read_text())
+        counts = json.loads((folder / COUNTS).read_text())
         self.target_tokens: int = counts["target_tokens"]
         self.left_out: dict[str, int] = counts["left_out"]
         self._tokens = _mapped(folder / "tokens", _token_type(model))
@@ -114,7 +116,7 @@ class Examples:
     def _sequences(self, texts: Integers, device: torch.device) -> Sequences:
         lengths = self._lengths(texts)
         places = np.arange(lengths.sum()) + (self._texts[texts + 1] - lengths.cumsum()).repeat(lengths)
-        return Sequences(torch.from_numpy(self._tokens[places].astype(np.int64)).to(device, non_blocking=True), lengths)
+        return Sequences(to_device(self._tokens[places].astype(np.int64), device), lengths)
 
 
 def _mapped(path: Path, dtype: type[np.integer[Any]]) -> NDArray[Any]:

@@ -24,6 +24,10 @@ class Updater:
         self._dtype = devices.choose_precision(options.precision, model.device)
         model.embeddings().requires_grad_(not options.freeze_embeddings)
         self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        if options.compile:
+            # A CUDA graph writes each gradient to the same place, so it cannot add up the parts of an update.
+            graphs = model.device.type == "cuda" and options.accumulate == 1
+            model.compile_training("reduce-overhead" if graphs else "default")
         self._network: nn.Module = model
         if self.ranks > 1:
             self._network = DistributedDataParallel(model, broadcast_buffers=False, gradient_as_bucket_view=True)
@@ -55,6 +59,8 @@ class Updater:
         options = self._options
         # Dropout follows from the step, so a checkpoint needs no random state.
         torch.manual_seed(int(np.random.SeedSequence((options.seed, step, self.rank)).generate_state(1)[0]))
+        if options.compile:
+            torch.compiler.cudagraph_mark_step_begin()
         tokens = examples.lengths(chosen)[1]
         mine, total = chosen[self.rank :: self.ranks], torch.zeros((), device=self._device)
         parts = np.array_split(mine, max(1, min(options.accumulate, len(mine))))

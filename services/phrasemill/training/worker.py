@@ -1,8 +1,7 @@
-"""The one training entry point: `python -m phrasemill.training.worker WORKSPACE [--cluster]`."""
+"""The one training entry point: `python -m phrasemill.training.worker STORE JOB [--cluster]`."""
 
 import functools
 import sys
-from pathlib import Path
 
 from filelock import FileLock
 
@@ -25,12 +24,12 @@ def main(workspace: Workspace, cluster: bool) -> None:
         workspace.report(note="starting Ray")
         with ray_launcher.connected(cluster, workers) as has_gpus:
             gpu = device == "cuda" or (device == "auto" and has_gpus)
-            work = functools.partial(run.train_on_worker, workspace, "cuda" if gpu else "cpu")
+            work = functools.partial(run.train_on_worker, workspace.address, "cuda" if gpu else "cpu")
             ray_launcher.run_workers(work, workers, gpu, workspace)
 
 
 if __name__ == "__main__":
-    on_cluster = "--cluster" in sys.argv[2:]
+    on_cluster = "--cluster" in sys.argv[3:]
     if not on_cluster:
         lifeline.end_with_parent()
-    main(Workspace(Path(sys.argv[1])), on_cluster)
+    main(Workspace(*sys.argv[1:3]), on_cluster)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,32 +15,32 @@ from phrasemill.v1.jobs_pb2 import Failure, Job, Progress
 M = TypeVar("M", bound=Message)
 
 
-@dataclass(frozen=True)
 class Workspace:
     """It lies in the store, so every node of a cluster that can read the corpora can use it."""
 
-    folder: Path
+    def __init__(self, store: str, name: str) -> None:
+        self.store, self.name = Store(store), name
+        self.folder = self.store.workspace(name)
+        """This machine's copy. A file in it reaches the others by `store.push`, and is fetched by `store.pull`."""
 
     @property
-    def store(self) -> Store:
-        return Store(self.folder.parent.parent)
+    def address(self) -> list[str]:
+        """What opens it in another process."""
+        return [self.store.uri, self.name]
 
     def read(self, name: str, cls: type[M]) -> M | None:
-        try:
-            return cls.FromString((self.folder / f"{name}.pb").read_bytes())
-        except FileNotFoundError:
-            return None
+        return cls.FromString(self._path(name).read_bytes()) if self.has(name) else None
 
     def write(self, name: str, message: Message) -> None:
         draft = self.folder / f"{name}.{os.getpid()}.draft"
         draft.write_bytes(message.SerializeToString())
-        draft.replace(self.folder / f"{name}.pb")
+        self.store.push(draft.replace(self._path(name)))
 
     def has(self, name: str) -> bool:
-        return (self.folder / f"{name}.pb").exists()
+        return self.store.pull(self._path(name))
 
     def remove(self, name: str) -> None:
-        (self.folder / f"{name}.pb").unlink(missing_ok=True)
+        self.store.drop(self._path(name))
 
     def report(self, done: int = 0, total: int = 0, unit: str = "", note: str = "") -> None:
         self.write("progress", Progress(done=done, total=total, unit=unit, note=note))
@@ -55,3 +54,6 @@ class Workspace:
             error = explain(raised)
             print(f"error: {error}", flush=True)  # A full disk may leave no room for the outcome.
             self.write("outcome", Job(failure=Failure(code=error.code, reason=error.reason, message=str(error))))
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{name}.pb"

@@ -13,6 +13,12 @@ from torch import Tensor
 Integers = NDArray[np.int64]
 
 
+def to_device(array: NDArray[np.generic], device: torch.device) -> Tensor:
+    """From pinned memory, the copy joins a GPU's queue, and the host goes on to prepare the next batch."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
 @dataclass(frozen=True)
 class Sequences:
     tokens: Tensor
@@ -29,7 +35,7 @@ class Sequences:
 
     def tensor(self, array: NDArray[np.generic]) -> Tensor:
         """`array` on the tokens' device. Indices are worked out on the host, so that a GPU is never waited for."""
-        return torch.from_numpy(array).to(self.tokens.device, non_blocking=True)
+        return to_device(array, self.tokens.device)
 
     @cached_property
     def owners(self) -> Integers:

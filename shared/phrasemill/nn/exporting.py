@@ -15,6 +15,8 @@ from phrasemill.nn.architectures.pretrained import Pretrained
 from phrasemill.nn.saved import SavedModel
 from phrasemill.v1.model_pb2 import ModelCard
 
+_TOKENIZER_CLASS = "PreTrainedTokenizerFast"
+
 
 def to_transformers(model: SavedModel, folder: Path) -> None:
     card, network = model.card, model.model
@@ -66,6 +68,7 @@ def _config(card: ModelCard) -> dict[str, Any]:
             "architectures": [f"{'Bart' if shape.family == 'bart' else 'MBart'}ForConditionalGeneration"],
             "is_encoder_decoder": True,
             "normalize_before": shape.family == "mbart",  # CTranslate2 reads this.
+            "tokenizer_class": _TOKENIZER_CLASS,  # Without it, CTranslate2 expects mBART's language code.
             "d_model": shape.width,
             "encoder_layers": shape.encoder_layers,
             "decoder_layers": shape.layers,
@@ -89,7 +92,7 @@ def _write_tokenizer(model: SavedModel, folder: Path) -> None:
     (folder / "tokenizer.json").write_text(core.to_str(), encoding="utf-8")
     end = name(special.end)
     config = {
-        "tokenizer_class": "PreTrainedTokenizerFast",
+        "tokenizer_class": _TOKENIZER_CLASS,
         "bos_token": name(next(iter(before), special.start)),
         "eos_token": end,
         **{f"{role}_token": end if core.token_to_id(f"<{role}>") is None else f"<{role}>" for role in ("pad", "unk")},

@@ -76,6 +76,10 @@ class Model(nn.Module, ABC):
     def observe(self, batches: Iterable[Batch]) -> None:
         """See the whole training corpus before the first update. Only a model that counts reads `batches`."""
 
+    def compile_training(self, mode: str) -> None:
+        """Make `forward` faster in training with `torch.compile`, if the architecture can."""
+        raise InvalidInput("only a Transformer can be compiled; set compile=false", "INVALID_OPTION")
+
     def start(self, source: Sequences | None, prefix: Sequence[int], capacity: int, steps: int) -> tuple[Tensor, State]:
         """Read the sources and a prefix that all targets share. `steps` more tokens may follow, in `capacity` rows."""
         rows = 1 if source is None else len(source)

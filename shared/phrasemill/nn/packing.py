@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -21,19 +22,31 @@ def share_rows(*sides: Sequences) -> Integers:
 
 @dataclass(frozen=True)
 class Packing:
+    tokens: Tensor
+    positions: Tensor
     slots: Tensor
     """[tokens]: where each token lies in the flattened rows."""
     owners: Tensor
     """[rows, width]: the sequence in each slot, or -1."""
 
     @classmethod
-    def of(cls, sequences: Sequences, rows: Integers) -> Self:
+    def of(cls, sequences: Sequences, rows: Integers, *, fixed: bool = False) -> Self:
+        """With `fixed`, sizes are rounded up to a few values, for CUDA graphs. Filler tokens share one spare slot."""
         row = rows[sequences.owners]
         filled = np.bincount(row)
-        slots = row * filled.max() + np.arange(len(row)) - (np.cumsum(filled) - filled)[row]
-        owners = np.full(len(filled) * filled.max(), -1)
+        count, height, width = len(row), len(filled), int(filled.max())
+        if fixed:
+            count, height, width = _round_up(count, 5), _round_up(height + 1, 4), _round_up(width, 2)
+        slots = row * width + np.arange(len(row)) - (np.cumsum(filled) - filled)[row]
+        owners = np.full(height * width, -1)
         owners[slots] = sequences.owners
-        return cls(sequences.tensor(slots), sequences.tensor(owners.reshape(len(filled), -1)))
+        filler = (0, count - len(row))
+        return cls(
+            F.pad(sequences.tokens, filler),
+            sequences.tensor(np.pad(sequences.positions, filler)),
+            sequences.tensor(np.pad(slots, filler, constant_values=len(owners) - 1)),
+            sequences.tensor(owners.reshape(height, width)),
+        )
 
     def mask(self, keys: Self, *, causal: bool = False) -> Tensor:
         """[rows, 1, queries, keys]. An empty slot may look anywhere: its result is dropped, but must be finite."""
@@ -51,4 +64,16 @@ class Packing:
 def attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int, mask: Tensor | None = None) -> Tensor:
     """Multi-head attention over tensors of [rows, tokens, width]."""
     q, k, v = (tensor.unflatten(2, (heads, -1)).transpose(1, 2) for tensor in (queries, keys, values))
-    return F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
+    if q.is_cuda or q.dtype == torch.float32:
+        return F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
+    # On a CPU in bfloat16, the fused kernel takes six times as long as this over such short rows.
+    scores = q @ k.mT * q.shape[-1] ** -0.5
+    if mask is not None:
+        scores = scores + torch.where(mask, 0, -torch.inf).to(scores.dtype)
+    return (scores.softmax(-1) @ v).transpose(1, 2).flatten(2)
+
+
+def _round_up(size: int, bits: int) -> int:
+    """To a number with only so many significant bits."""
+    unit = 1 << max(0, size.bit_length() - bits)
+    return -(-size // unit) * unit

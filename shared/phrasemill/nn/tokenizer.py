@@ -13,7 +13,7 @@ from phrasemill.v1.model_pb2 import SpecialTokens
 
 FILE = "tokenizer.json"
 _SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]  # BART's, in its order, so that other tools find what they expect.
-OWN_SPECIAL_TOKENS = SpecialTokens(start=0, end=2)
+OWN_SPECIAL_TOKENS = SpecialTokens(start=2, end=2)
 _MIN_CHARACTER_COUNT = 2
 
 

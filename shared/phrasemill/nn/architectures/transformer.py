@@ -5,12 +5,15 @@ Every layer but attention works on a flat list of real tokens, so padding costs 
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.nn.packing import Packing, attention, share_rows
 from phrasemill.v1.model_pb2 import Shape
@@ -26,7 +29,7 @@ class Layer(nn.Module):
         width = shape.width
         self.norm_first = shape.family != "bart"
         self.activation = nn.GELU("tanh" if shape.family == "gpt2" else "none")
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
         self.self_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.self_qkv, self.self_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.feed_in, self.feed_out = nn.Linear(width, shape.feed_forward), nn.Linear(shape.feed_forward, width)
@@ -50,7 +53,7 @@ class Stack(nn.Module):
         super().__init__()
         self.positions = nn.Embedding(shape.max_tokens, shape.width)
         self.input_norm = nn.Identity() if shape.family == "gpt2" else nn.LayerNorm(shape.width)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
         self.layers = nn.ModuleList(Layer(shape, cross) for _ in range(depth))
         self.output_norm = nn.Identity() if shape.family == "bart" else nn.LayerNorm(shape.width)
 
@@ -71,6 +74,7 @@ class Stack(nn.Module):
 class Transformer(Model):
     needs = ("layers", "width", "heads", "feed_forward", "family")
     pads = False
+    _compiled: Callable[..., Tensor] | None = None
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
@@ -91,23 +95,17 @@ class Transformer(Model):
         return self.embedding
 
     def forward(self, batch: Batch) -> Tensor:
-        source, inputs = batch.source, batch.inputs
-        rows = share_rows(inputs) if source is None else share_rows(source, inputs)
-        packing = Packing.of(inputs, rows)
-        to_source = None
-        if source is not None:
-            packed_source = Packing.of(source, rows)
-            memories, mask = self._encode(source, packed_source), packing.mask(packed_source)
+        sides = [batch.inputs] if batch.source is None else [batch.inputs, batch.source]
+        rows, compiled = share_rows(*sides), self._compiled if self.training else None
+        packings = [Packing.of(side, rows, fixed=compiled is not None) for side in sides]
+        return compiled(*packings)[: len(batch.labels)] if compiled else self._scores(*packings)
 
-            def to_source(index: int, queries: Tensor) -> Tensor:
-                keys, values = packed_source.pack(memories[index]).chunk(2, -1)
-                return packing.unpack(attention(packing.pack(queries), keys, values, self.heads, mask))
-
-        return F.linear(self._run(self.decoder, inputs, packing, True, to_source), self.embedding.weight)
+    def compile_training(self, mode: str) -> None:
+        self._compiled = torch.compile(self._scores, mode=mode, dynamic=True, fullgraph=True)
 
     def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
         if source is not None:
-            memories = self._encode(source, Packing.of(source, share_rows(source)))
+            memories = self._encode(Packing.of(source, share_rows(source)))
             state.per_source = [*map(source.pad, memories), source.mask[:, None, None]]
         size = (steps, capacity, 2 * self.shape.width)
         state.per_step = [self.embedding.weight.new_empty(size) for _ in self.decoder.layers]
@@ -131,18 +129,24 @@ class Transformer(Model):
         hidden = self.decoder(self.embedding(tokens), position, to_self, to_source if state.per_source else None)
         return F.linear(hidden, self.embedding.weight)
 
-    def _encode(self, source: Sequences, packing: Packing) -> list[Tensor]:
+    def _scores(self, inputs: Packing, source: Packing | None = None) -> Tensor:
+        to_source = None
+        if source is not None:
+            memories, mask = self._encode(source), inputs.mask(source)
+
+            def to_source(index: int, queries: Tensor) -> Tensor:
+                keys, values = source.pack(memories[index]).chunk(2, -1)
+                return inputs.unpack(attention(inputs.pack(queries), keys, values, self.heads, mask))
+
+        return F.linear(self._run(self.decoder, inputs, True, to_source), self.embedding.weight)
+
+    def _encode(self, source: Packing) -> list[Tensor]:
         """The source's keys and values for each decoder layer."""
-        memory = self._run(self.encoder, source, packing, False)
-        return [layer.get_submodule("cross_kv")(memory) for layer in self.decoder.layers]
+        memory = self._run(self.encoder, source, False)
+        return [cast(Layer, layer).cross_kv(memory) for layer in self.decoder.layers]
 
     def _run(
-        self,
-        stack: Stack,
-        sequences: Sequences,
-        packing: Packing,
-        causal: bool,
-        to_source: Callable[[int, Tensor], Tensor] | None = None,
+        self, stack: Stack, packing: Packing, causal: bool, to_source: Callable[[int, Tensor], Tensor] | None = None
     ) -> Tensor:
         mask = packing.mask(packing, causal=causal)
 
@@ -150,6 +154,5 @@ class Transformer(Model):
             queries, keys, values = packing.pack(qkv).chunk(3, -1)
             return packing.unpack(attention(queries, keys, values, self.heads, mask))
 
-        positions = sequences.tensor(sequences.positions)
-        output: Tensor = stack(self.embedding(sequences.tokens), positions, to_self, to_source)
+        output: Tensor = stack(self.embedding(packing.tokens), packing.positions, to_self, to_source)
         return output

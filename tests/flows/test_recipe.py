@@ -1,0 +1,42 @@
+import pytest
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.flows.recipe import load
+
+
+def test_flags_win_over_the_file_and_the_file_over_its_flow(tmp_path, monkeypatch):
+    (path := tmp_path / "mine.yaml").write_bytes(
+        "\ufeffflow: queries\r\ninput: log.csv\r\nseed: 7\r\ngeneration: {prefix: no, count: 5, seed: 1}\r\n"
+        "training: {learning_rate: 1e-4}\r\ncleaning: {split: {dev: 0.1}}\r\n".encode()
+    )
+    monkeypatch.chdir("/")
+    recipe = load(str(path), {"generation.count": 6}, ["training.steps=3"])
+    assert list(recipe.input) == [str(tmp_path / "log.csv")]
+    assert (recipe.generation.prefix, recipe.generation.count, recipe.generation.seed) == ("no", 6, 1)
+    assert (recipe.training.learning_rate, recipe.training.steps, recipe.training.seed) == (1e-4, 3, 7)
+    assert (recipe.cleaning.split.dev, recipe.cleaning.split.test) == (0.1, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs the line `flow: queries`"),
+        ("flow: queries", "needs --input"),
+        ("flow: queries\ninput: [a]\ntraning: {}", "did you mean training"),
+        ("flow: queries\ninput: [a]\ntraining: lstm", "training takes named options"),
+        ("flow: queries\ninput: [a]\ninput: [b]", "line 3.*`input` is there twice"),
+        ("flow: queries\n\tinput: a", "line 2: not valid YAML"),
+        ("flow: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("flow: paraphrase\ntrain: [a]\ntest: [b]\npretrain: [{training: {steps: 1}}]", r"pretrain\.files is required"),
+    ],
+)
+def test_a_bad_recipe_is_named(text, message, tmp_path):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(InvalidInput, match=message):
+        load(str(tmp_path / "bad.yaml"))
+
+
+def test_no_teacher_is_used_unless_one_is_named():
+    files = {"train": ["a"], "test": ["b"], "seed": 1}
+    assert not load("staged", files).HasField("teacher")
+    assert load("staged", files, ["teacher.max_sources=5"]).teacher.seed == 1

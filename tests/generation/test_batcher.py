@@ -1,0 +1,51 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from phrasemill.core.errors import Cancelled
+from phrasemill.generation.batcher import Batcher
+from phrasemill.rpc.dispatch import Call
+
+
+@pytest.fixture
+def queued():
+    """Makes calls while the batcher is busy, and returns their futures and the batches that ran."""
+
+    def run_all(calls):
+        batcher, busy, gate, batches = Batcher(), threading.Event(), threading.Event(), []
+
+        def work(items, check):
+            busy.set()
+            gate.wait(30)
+            check()
+            batches.append(items)
+            return [item * 10 for item in items]
+
+        with ThreadPoolExecutor(len(calls) + 1) as pool:
+            pool.submit(batcher, "first", [0], work, Call().check)
+            busy.wait(30)
+            futures = []
+            for key, items, call in calls:
+                futures.append(pool.submit(batcher, key, items, work, call.check))
+                while len(batcher._waiting) < len(futures):
+                    time.sleep(0.001)
+            gate.set()
+        return futures, batches[1:]
+
+    return run_all
+
+
+def test_waiting_calls_with_one_key_share_a_batch(queued):
+    futures, batches = queued([("a", [1, 2], Call()), ("b", [3], Call()), ("a", [4], Call())])
+    assert [future.result() for future in futures] == [[10, 20], [30], [40]]
+    assert batches == [[1, 2, 4], [3]]
+
+
+def test_work_stops_only_when_every_caller_has_cancelled(queued):
+    gone = Call(lambda: False)
+    futures, batches = queued([("a", [1], gone), ("a", [2], Call()), ("b", [3], gone), ("b", [4], gone)])
+    assert futures[1].result() == [20]
+    assert batches == [[1, 2]]
+    assert all(isinstance(future.exception(), Cancelled) for future in futures[2:])

@@ -1,0 +1,67 @@
+import re
+from collections import Counter
+
+import pytest
+from fixtures.models import TINY_LSTM, made_up_queries, new_workspace, train_here
+
+from phrasemill.client import Client
+from phrasemill.core.errors import CannotProceed, InvalidInput
+
+
+def markov(rows, window=5):
+    return train_here(new_workspace(rows, {"model": "markov", "steps": 20, "shape.window": window})).model
+
+
+def test_exactly_the_count_all_new_distinct_and_repeatable(client, query_model, serve):
+    queries = list(client.generate(query_model, 300, {"seed": 1, "temperature": 0.5}))
+    assert len(queries) == len(set(queries)) == 300
+    assert not set(queries) & set(made_up_queries(400))
+    assert len(set(queries) & set(made_up_queries(12**3))) > 200
+    with Client(serve("generation")) as remote:
+        assert list(remote.generate(query_model, 300, {"seed": 1, "temperature": 0.5})) == queries
+    assert list(client.generate(query_model, 300, {"seed": 2, "temperature": 0.5})) != queries
+
+
+@pytest.mark.parametrize("prefix", ["cheap bo", "red cars "])
+def test_a_prefix_starts_every_query(client, query_model, prefix):
+    queries = list(client.generate(query_model, 5, {"prefix": prefix}))
+    assert [query[: len(prefix)] for query in queries] == [prefix] * 5
+
+
+def test_copies_by_an_overtrained_model_are_counted_and_not_released(client):
+    log = made_up_queries(400)
+    model, dropped = markov(log, window=12), Counter()
+    released = list(client.generate(model, 20, dropped=dropped))
+    assert not set(released) & set(log)
+    assert dropped["copy"] > 20
+    assert set(client.generate(model, 20, {"public": True})) & set(log)
+
+
+def test_a_later_stage_still_holds_back_the_first_stages_queries(client):
+    first, second = made_up_queries(300), made_up_queries(20, seed=5)
+    later = train_here(new_workspace(second, {"steps": 1}, initial=markov(first).id)).model
+    assert not set(client.generate(later, 300)) & {*first, *second}
+
+
+def test_a_phone_number_inside_a_new_query_is_held_back(client):
+    log = [*made_up_queries(200), *(f"{query} 202-555-0147" for query in made_up_queries(100, seed=1))]
+    dropped = Counter()
+    assert not [query for query in client.generate(markov(log), 200, dropped=dropped) if re.search(r"555", query)]
+    assert dropped["personal"] > 20
+
+
+def test_a_model_that_cannot_supply_enough_says_so(client):
+    with pytest.raises(CannotProceed, match=r"only \d+ of 5,000 queries.*ask for fewer"):
+        list(client.generate(markov(["red hat", "red cap", "old hat"] * 50), 5000))
+
+
+def test_an_untrained_model_gives_no_broken_text(client):
+    model = train_here(new_workspace(["a b"], {**TINY_LSTM, "steps": 1, "shape.max_tokens": 16})).model
+    assert all(query and "\ufffd" not in query and len(query.splitlines()) == 1 for query in client.generate(model, 4))
+
+
+def test_the_wrong_kind_of_model_and_a_long_prefix_are_named(client, paraphrase_model, query_model):
+    with pytest.raises(InvalidInput, match="use `phrasemill paraphrase`"):
+        list(client.generate(paraphrase_model, 1))
+    with pytest.raises(InvalidInput, match="the prefix is too long"):
+        list(client.generate(query_model, 1, {"prefix": "x" * 300}))
