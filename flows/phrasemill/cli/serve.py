@@ -1,6 +1,7 @@
 """`phrasemill serve`."""
 
 import os
+import sys
 import threading
 from contextlib import suppress
 from typing import Any
@@ -9,23 +10,36 @@ import click
 
 from phrasemill.client import wiring
 from phrasemill.client.serving import Listening, serving
+from phrasemill.core import lifeline
+from phrasemill.rpc import telemetry
 
-_PEM_FILE = click.Path(exists=True, dir_okay=False)
+_FILE = click.Path(exists=True, dir_okay=False)
+_SWITCH_SECONDS = 0.0005  # A small call takes the interpreter's lock several times, and may wait this long for each.
 
 
 @click.command()
 @click.argument("service", type=click.Choice(list(wiring.SERVICES)))
 @click.option("--host", default=Listening.host, show_default=True, help="Any but loopback needs a token and TLS.")
 @click.option("--port", type=click.IntRange(0, 65535), help="The gRPC port; 0 takes a free one. Default: 7461-7465.")
-@click.option("--http-port", type=click.IntRange(0, 65535), help="Also serve JSON over HTTP on this port.")
-@click.option("--tls-key", type=_PEM_FILE, help="The private key, as PEM.")
-@click.option("--tls-cert", type=_PEM_FILE, help="The certificate chain, as PEM.")
+@click.option("--http-port", type=click.IntRange(0, 65535), help="Also serve JSON, /healthz and /metrics on this port.")
+@click.option("--tokens-file", type=_FILE, help="Teams' tokens and the services that each opens, as TOML.")
+@click.option("--tls-key", type=_FILE, help="The private key, as PEM.")
+@click.option("--tls-cert", type=_FILE, help="The certificate chain, as PEM.")
 @click.option("--behind-proxy", is_flag=True, help="A proxy in front of this server provides TLS.")
-def serve(service: str, port: int | None, **flags: Any) -> None:
+@click.option("--drain", type=click.IntRange(0), default=Listening.drain, help="Seconds for calls to end at a stop.")
+@click.option(
+    "--log-level", type=click.Choice(["info", "warning", "error"]), default="info", help="info logs each call."
+)
+@click.option("--with-parent", is_flag=True, hidden=True)
+def serve(service: str, port: int | None, log_level: str, with_parent: bool, **flags: Any) -> None:
     """Start one service, with health checks and reflection, until it is interrupted.
 
-    Callers must send PHRASEMILL_TOKEN if it is set.
+    Callers must send PHRASEMILL_TOKEN if it is set, or a token of the tokens file.
     """
+    if with_parent:
+        lifeline.end_with_parent()
+    telemetry.log_as_json(service, log_level)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     port = wiring.SERVICES[service].port if port is None else port
     listening = Listening(port=port, token=os.environ.get("PHRASEMILL_TOKEN") or None, **flags)
     with serving(service, listening) as addresses, suppress(KeyboardInterrupt):

@@ -9,7 +9,7 @@ from pathlib import Path
 from phrasemill.client import wiring
 from phrasemill.client.connection import Connection
 from phrasemill.core import outputs, settings, store
-from phrasemill.core.errors import InvalidInput, NotFound, explain
+from phrasemill.core.errors import InvalidInput, NotFound, PermissionDenied, explain
 from phrasemill.rpc import transfer
 from phrasemill.v1 import artifacts_pb2 as pb
 from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
@@ -45,7 +45,11 @@ class ArtifactCalls(Connection):
         elif not store.is_artifact_id(str(source)) or Path(source).exists():
             check_source(source)
             return self.upload(service, "file", [Path(source)]).id
-        if (artifact := self._lookup(service, str(source))) is None:
+        try:
+            artifact = self._lookup(service, str(source))
+        except PermissionDenied:  # A token that does not open the store may still use what is in it.
+            return str(source)
+        if artifact is None:
             holder, artifact = self.locate(str(source))
             artifact = self._send(service, artifact, self._chunks(holder, artifact))
         return artifact.id

@@ -20,6 +20,7 @@ class Connection:
         *,
         token: str | None = None,
         timeout: float | None = None,
+        retry_seconds: float | None = None,
         on_progress: Callable[[Job], None] | None = None,
     ) -> None:
         """Connect lazily.
@@ -28,7 +29,9 @@ class Connection:
             address: `HOST:PORT` for every call, or addresses by service name. A service without one takes
                 PHRASEMILL_<NAME>_ADDRESS, or else runs in this process.
             token: The servers' token. The default is PHRASEMILL_TOKEN or, on loopback, the owner's own.
-            timeout: Seconds that one remote call may take.
+            timeout: Seconds that one call may take. A job may take longer.
+            retry_seconds: How long to keep trying a server that is full or restarting. The default is
+                PHRASEMILL_RETRY_SECONDS, or 60.
             on_progress: Called with a job each time that it changes.
         """
         given = dict.fromkeys(wiring.SERVICES, address) if isinstance(address, str) else dict(address or {})
@@ -41,6 +44,7 @@ class Connection:
         self.on_progress = on_progress or (lambda job: None)
         self._token = token or os.environ.get("PHRASEMILL_TOKEN")
         self._timeout = timeout
+        self._retry_seconds = _default_retry_seconds() if retry_seconds is None else retry_seconds
         self._channels: dict[str, Channel] = {}
         self._lock = threading.Lock()
 
@@ -64,6 +68,13 @@ class Connection:
 
     def _open(self, service: str) -> Channel:
         if address := self.addresses[service]:
-            return RemoteChannel(service, address, self._token, os.environ.get("PHRASEMILL_CA_FILE"), self._timeout)
+            ca_file = os.environ.get("PHRASEMILL_CA_FILE")
+            return RemoteChannel(service, address, self._token, ca_file, self._timeout, self._retry_seconds)
         host, dispatcher = wiring.assemble(service)
-        return LocalChannel(dispatcher, host.close)
+        return LocalChannel(dispatcher, host.close, self._timeout)
+
+
+def _default_retry_seconds() -> int:
+    if not (text := os.environ.get("PHRASEMILL_RETRY_SECONDS") or "60").isdecimal():
+        raise InvalidInput(f"PHRASEMILL_RETRY_SECONDS must be a whole number, not {text!r}")
+    return int(text)

@@ -1,5 +1,7 @@
 """Waiting for jobs, listing them and cancelling them."""
 
+import math
+import time
 from contextlib import suppress
 
 from phrasemill.client.artifacts import ArtifactCalls
@@ -7,14 +9,14 @@ from phrasemill.core import errors
 from phrasemill.v1 import jobs_pb2 as pb
 from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 
+_UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
+
 
 class JobCalls(ArtifactCalls):
     def wait(self, service: str, job: pb.Job, *, cancel_on_interrupt: bool = True) -> pb.Job:
-        """Follow a job until it succeeds, or raise its error."""
+        """Follow a job until it succeeds, or raise its error. It is followed through a restart of its server."""
         try:
-            for update in self.stub(service, JobServiceStub).WatchJob(pb.WatchJobRequest(id=job.id)):
-                job = update.job
-                self.on_progress(job)
+            job = self._follow(service, job)
         except KeyboardInterrupt:
             if cancel_on_interrupt:
                 with suppress(errors.PhrasemillError):
@@ -35,3 +37,27 @@ class JobCalls(ArtifactCalls):
 
     def cancel(self, service: str, job_id: str) -> pb.Job:
         return self.stub(service, JobServiceStub).CancelJob(pb.CancelJobRequest(id=job_id)).job
+
+    def prune(self, service: str, days: float | None = None, *, dry_run: bool = False) -> pb.PruneJobsResponse:
+        """Remove the work that the service's stopped jobs saved over `days` ago, and litter."""
+        return self.stub(service, JobServiceStub).PruneJobs(pb.PruneJobsRequest(days=days, dry_run=dry_run))
+
+    def _follow(self, service: str, job: pb.Job) -> pb.Job:
+        alive = -math.inf  # When the job was last seen to be under way.
+        while True:
+            heard = False
+            try:
+                for update in self.stub(service, JobServiceStub).WatchJob(pb.WatchJobRequest(id=job.id)):
+                    if job.state in _UNFINISHED:
+                        alive = time.monotonic()
+                    job, heard = update.job, True
+                    self.on_progress(job)
+            except (errors.Unavailable, errors.DeadlineExceeded):
+                if not heard:  # The channel has tried for long enough.
+                    raise
+                continue
+            # A server that is stopping says that the job is interrupted, and resumes it when it is back.
+            may_resume = self.addresses[service] and time.monotonic() - alive < self._retry_seconds
+            if job.state != pb.JOB_STATE_INTERRUPTED or not may_resume:
+                return job
+            time.sleep(0.5)

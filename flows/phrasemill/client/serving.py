@@ -1,19 +1,23 @@
 """One service on the network, from start to clean stop."""
 
-import logging
+import ssl
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phrasemill.client import wiring
-from phrasemill.core.errors import InvalidInput, PhrasemillError
+from phrasemill.core.errors import InvalidInput
 from phrasemill.rpc import auth
 from phrasemill.rpc.dispatch import Call, Dispatcher
 from phrasemill.rpc.host import Host
+from phrasemill.rpc.reception import Reception
 from phrasemill.rpc.server import Server
+from phrasemill.v1.jobs_pb2 import JobState
 
-_GRACE_SECONDS = 5
+if TYPE_CHECKING:
+    from phrasemill.rpc.http import HttpServer
 
 
 @dataclass(frozen=True)
@@ -24,53 +28,75 @@ class Listening:
     port: int = 0
     http_port: int | None = None
     token: str | None = None
+    tokens_file: str | None = None
     tls_key: str | None = None
     tls_cert: str | None = None
     behind_proxy: bool = False
+    drain: int = 15
+    """Seconds for the calls under way when the server stops."""
 
     def __post_init__(self) -> None:
         if bool(self.tls_key) != bool(self.tls_cert):
             raise InvalidInput("--tls-key and --tls-cert go together")
-        if not auth.is_loopback(self.host):
-            if not self.token:
-                raise InvalidInput(f"listening on {self.host} needs a token; set PHRASEMILL_TOKEN")
-            if not self.tls_key and not self.behind_proxy:
-                raise InvalidInput(
-                    f"listening on {self.host} needs TLS; give --tls-key and --tls-cert, or --behind-proxy if a "
-                    "proxy provides it"
-                )
+        if auth.is_loopback(self.host) and not self.behind_proxy:
+            return
+        if self.token:
+            auth.checked_token(self.token, "PHRASEMILL_TOKEN", auth.MIN_TOKEN_CHARACTERS)
+        elif not self.tokens_file:
+            raise InvalidInput(
+                "a server that other machines reach needs a token; set PHRASEMILL_TOKEN or --tokens-file"
+            )
+        if not self.tls_key and not self.behind_proxy:
+            raise InvalidInput(
+                f"listening on {self.host} needs TLS; give --tls-key and --tls-cert, or --behind-proxy if a proxy "
+                "provides it"
+            )
+
+    def tls(self) -> tuple[bytes, bytes] | None:
+        if not self.tls_key or not self.tls_cert:
+            return None
+        pair = Path(self.tls_key).read_bytes(), Path(self.tls_cert).read_bytes()
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.tls_cert, self.tls_key, password="")
+        except ssl.SSLError:
+            raise InvalidInput("--tls-key must be the key of --tls-cert, both as PEM and with no password") from None
+        return pair
 
 
 @contextmanager
 def serving(name: str, listening: Listening, *, warm: bool = True) -> Iterator[list[str]]:
     """Serve `name` until the block ends. Yields the gRPC address and, if it was asked for, the HTTP one."""
     host, dispatcher = wiring.assemble(name, served=True)
-    access = auth.Access(listening.token)
-    key, cert = listening.tls_key, listening.tls_cert
-    tls = (Path(key).read_bytes(), Path(cert).read_bytes()) if key and cert else None
-    with ExitStack() as stack:
-        server = Server(dispatcher, listening.host, listening.port, access, tls)
-        stack.callback(server.stop, _GRACE_SECONDS)
-        addresses = [server.address]
+    reception = Reception(name, dispatcher, auth.Access(listening.token, listening.tokens_file))
+    servers: list[Server | HttpServer] = [grpc := Server(reception, listening.host, listening.port, listening.tls())]
+    try:
         if listening.http_port is not None:
-            from phrasemill.rpc.http import HttpServer
+            from phrasemill.rpc import http
 
-            http = HttpServer(dispatcher, listening.host, listening.http_port, access, key, cert)
-            stack.callback(http.stop)
-            addresses.append(http.address)
-        stack.callback(host.close)
+            how = (listening.host, listening.http_port, listening.tls_key, listening.tls_cert)
+            servers.append(http.HttpServer(reception, *how))
         for service in dispatcher.services if warm else []:
             service.warm()
-        _resume_jobs(host, dispatcher)
-        server.ready()
-        yield addresses
+        if wiring.SERVICES[name].offers_store:  # The other has no jobs, and needs no store.
+            _start_jobs(host, dispatcher, reception)
+        reception.ready = True
+        grpc.ready()
+        yield [server.address for server in servers]
+    finally:
+        with ExitStack() as stack:  # New calls stop first; then jobs, which lets their watchers go; then the rest.
+            for server in servers:
+                stack.callback(server.stop(listening.drain).wait)
+            host.close()
 
 
-def _resume_jobs(host: Host, dispatcher: Dispatcher) -> None:
+def _start_jobs(host: Host, dispatcher: Dispatcher, reception: Reception) -> None:
     methods = {method.request_type.DESCRIPTOR.full_name: method for method in dispatcher.methods.values()}
-    for request_type, request in host.jobs.interrupted_requests():
+
+    def submit(request_type: str, request: bytes) -> None:
         method = methods[request_type]
-        try:
-            list(method([method.request_type.FromString(request)], Call()))
-        except PhrasemillError as error:
-            logging.getLogger(__name__).warning("an interrupted job cannot be resumed: %s", error)
+        list(method([method.request_type.FromString(request)], Call()))
+
+    host.jobs.resume(submit)
+    for name, state in JobState.items()[1:]:
+        gauge = reception.metrics.jobs.labels(name.removeprefix("JOB_STATE_").lower())
+        gauge.set_function(lambda state=state: host.jobs.count(state))  # type: ignore[misc]

@@ -55,6 +55,11 @@ class JobServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_jobs__pb2.CancelJobRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_jobs__pb2.CancelJobResponse.FromString,
                 _registered_method=True)
+        self.PruneJobs = channel.unary_unary(
+                '/phrasemill.v1.JobService/PruneJobs',
+                request_serializer=phrasemill_dot_v1_dot_jobs__pb2.PruneJobsRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_jobs__pb2.PruneJobsResponse.FromString,
+                _registered_method=True)
 
 
 class JobServiceServicer(object):
@@ -88,6 +93,13 @@ class JobServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PruneJobs(self, request, context):
+        """Frees disk: the saved work of jobs that stopped long ago, and what killed processes left. No artifact is removed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_JobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -110,6 +122,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.CancelJob,
                     request_deserializer=phrasemill_dot_v1_dot_jobs__pb2.CancelJobRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_jobs__pb2.CancelJobResponse.SerializeToString,
+            ),
+            'PruneJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.PruneJobs,
+                    request_deserializer=phrasemill_dot_v1_dot_jobs__pb2.PruneJobsRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_jobs__pb2.PruneJobsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -221,6 +238,33 @@ class JobService(object):
             '/phrasemill.v1.JobService/CancelJob',
             phrasemill_dot_v1_dot_jobs__pb2.CancelJobRequest.SerializeToString,
             phrasemill_dot_v1_dot_jobs__pb2.CancelJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PruneJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.JobService/PruneJobs',
+            phrasemill_dot_v1_dot_jobs__pb2.PruneJobsRequest.SerializeToString,
+            phrasemill_dot_v1_dot_jobs__pb2.PruneJobsResponse.FromString,
             options,
             channel_credentials,
             insecure,

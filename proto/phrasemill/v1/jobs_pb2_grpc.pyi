@@ -23,6 +23,8 @@ class JobServiceStub:
     """Sends the job now and at each change, until it has ended."""
     CancelJob: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.CancelJobRequest, _jobs_pb2.CancelJobResponse]
     """Asks the job to stop. Its work so far is kept, and the same request resumes it."""
+    PruneJobs: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.PruneJobsRequest, _jobs_pb2.PruneJobsResponse]
+    """Frees disk: the saved work of jobs that stopped long ago, and what killed processes left. No artifact is removed."""
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
     """The long work of one server."""
@@ -57,5 +59,13 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _jobs_pb2.CancelJobResponse:
         """Asks the job to stop. Its work so far is kept, and the same request resumes it."""
+
+    @_abc_1.abstractmethod
+    def PruneJobs(
+        self,
+        request: _jobs_pb2.PruneJobsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _jobs_pb2.PruneJobsResponse:
+        """Frees disk: the saved work of jobs that stopped long ago, and what killed processes left. No artifact is removed."""
 
 def add_JobServiceServicer_to_server(servicer: JobServiceServicer, server: _grpc.Server) -> None: ...

@@ -1,10 +1,14 @@
 """The errors that users see: one line that names the cause and the fix, a gRPC status code and a stable reason."""
 
 import errno
+import os
 import traceback
 from datetime import UTC, datetime
 
 from phrasemill.core import settings
+
+# Libraries written in C and Rust pass on the system's words, but not its error number.
+_DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
 
 
 class PhrasemillError(Exception):
@@ -13,7 +17,7 @@ class PhrasemillError(Exception):
     code = "INTERNAL"
 
     def __init__(self, message: str, reason: str | None = None) -> None:
-        super().__init__(" ".join(message.splitlines()))
+        super().__init__(" ".join(message.splitlines()).encode(errors="backslashreplace").decode())
         self.reason = reason or self.code
 
 
@@ -49,6 +53,12 @@ class Unauthenticated(PhrasemillError):
     code = "UNAUTHENTICATED"
 
 
+class PermissionDenied(PhrasemillError):
+    """The caller is known, and may not do this."""
+
+    code = "PERMISSION_DENIED"
+
+
 class Unimplemented(PhrasemillError):
     code = "UNIMPLEMENTED"
 
@@ -67,7 +77,7 @@ def from_code(code: str, message: str, reason: str | None = None) -> PhrasemillE
     return classes.get(code, PhrasemillError)(message, reason or code)
 
 
-def explain(error: Exception) -> PhrasemillError:
+def explain(error: BaseException) -> PhrasemillError:
     """Turn any exception into one that may be shown to a caller.
 
     An unexpected exception can quote private text, so its details go to a file that only the owner can read.
@@ -76,12 +86,16 @@ def explain(error: Exception) -> PhrasemillError:
         return error
     if isinstance(error, MemoryError):
         return Exhausted("out of memory; use a smaller input or a machine with more", "OUT_OF_MEMORY")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if any(words in str(error) for words in _DISK_FULL):
         return Exhausted("the disk is full; free some space and run this again", "DISK_FULL")
     if isinstance(error, OSError) and error.filename:
         cls = NotFound if isinstance(error, FileNotFoundError) else CannotProceed
         return cls(f"{error.filename}: {error.strerror}; check the path and its permissions", "FILE_ERROR")
-    log = settings.home("logs") / "errors.log"
-    with log.open("a", encoding="utf-8", errors="backslashreplace") as file:
-        print(datetime.now(UTC).isoformat(), "".join(traceback.format_exception(error)), file=file)
+    try:
+        with (log := settings.home("logs") / "errors.log").open("a", encoding="utf-8", errors="replace") as file:
+            print(datetime.now(UTC).isoformat(), "".join(traceback.format_exception(error)), file=file)
+    except OSError as unwritable:
+        if unwritable.errno in (errno.ENOSPC, errno.EDQUOT):  # Which is then the likely cause.
+            return explain(unwritable)
+        return PhrasemillError(f"internal error ({type(error).__name__}); make PHRASEMILL_HOME writable for details")
     return PhrasemillError(f"internal error ({type(error).__name__}); the details are in {log}")

@@ -4,6 +4,7 @@ The child holds a pipe from its parent on standard input, and ends itself when t
 """
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from phrasemill.core.errors import CannotProceed
 
 STOP_SECONDS = 20
 
@@ -22,6 +25,7 @@ class Child:
     def __init__(self, module: str, arguments: Sequence[str], log: Path, variables: Mapping[str, str]) -> None:
         self.log = log
         with log.open("ab") as output:
+            self._start = output.tell()
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, *arguments],
                 stdin=subprocess.PIPE,
@@ -30,6 +34,17 @@ class Child:
                 env={**os.environ, **variables},
                 start_new_session=True,
             )
+
+    def output(self) -> str:
+        """What this child, and no earlier one, has written to the log: at most the last 64 KiB."""
+        with self.log.open("rb") as file:
+            file.seek(max(self._start, self.log.stat().st_size - 2**16))
+            return file.read().decode(errors="replace")
+
+    def failure(self, what: str, reason: str) -> CannotProceed:
+        """An error that quotes the child's own line of error, if it wrote one."""
+        said = re.findall(r"^error: (.*)", self.output(), re.MULTILINE)
+        return CannotProceed(f"{what}: {said[-1]}" if said else f"{what}; see {self.log}", reason)
 
     def stop(self, *, ask: bool = True) -> None:
         """End the child and whatever it started. Without `ask`, it is expected to be ending already."""

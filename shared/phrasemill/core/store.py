@@ -18,16 +18,24 @@ from phrasemill.core.options import to_dict
 from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
+DRAFT_LOCK = "in-use"
 _MANIFEST = "manifest.json"
-_ID = re.compile(r"[a-z_]{1,32}-[0-9a-f]{24}")
+_KIND = "[a-z_]{1,32}"
+_ID = re.compile(_KIND + "-[0-9a-f]{24}")
 
 
 def is_artifact_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
 
 
+def check_kind(kind: str) -> None:
+    if not re.fullmatch(_KIND, kind):
+        raise InvalidInput(f"{kind[:80]!r} is not a kind of artifact; use lower-case letters")
+
+
 def describe(kind: str, files: Iterable[Path]) -> Artifact:
     """The manifest that `files` would have as an artifact. Equal names and contents give an equal id."""
+    check_kind(kind)
     artifact = Artifact(kind=kind, format_version=FORMAT_VERSION)
     for path in sorted(files, key=lambda path: path.name):
         with path.open("rb") as file:
@@ -35,8 +43,6 @@ def describe(kind: str, files: Iterable[Path]) -> Artifact:
             artifact.files.append(ArtifactFile(name=path.name, size=file.tell(), sha256=digest))
     listing = "".join(f"{file.name}\0{file.sha256}\0" for file in artifact.files)
     artifact.id = f"{kind}-{hashlib.sha256(listing.encode()).hexdigest()[:24]}"
-    if not is_artifact_id(artifact.id):
-        raise InvalidInput(f"{kind!r} is not a kind of artifact; use lower-case letters")
     return artifact
 
 
@@ -57,12 +63,12 @@ class Store:
     def __init__(self, root: str | Path | None = None) -> None:
         self.uri = str(root or os.environ.get("PHRASEMILL_STORE") or settings.home("store"))
         """Opens the same store in another process."""
-        self._bucket: Bucket | None = None
+        self.bucket = None
         if "://" in self.uri:
             from phrasemill.core.bucket import Bucket
 
             self.uri = self.uri.rstrip("/")
-            self._bucket = Bucket(self.uri)
+            self.bucket = Bucket(self.uri)
             self.root = settings.home("buckets") / hashlib.sha256(self.uri.encode()).hexdigest()[:16]
         else:
             self.root = Path(self.uri).expanduser().absolute()
@@ -79,18 +85,18 @@ class Store:
 
     def push(self, path: Path) -> None:
         """Share a file under `root` with the other machines. They see all of it or none."""
-        if self._bucket:
-            self._bucket.put(self._key(path), path)
+        if self.bucket:
+            self.bucket.put(self._key(path), path)
 
     def pull(self, path: Path) -> bool:
         """Refresh a file under `root` from what was pushed last. If nothing was, leave it and return False."""
-        return self._bucket.fetch(self._key(path), path) if self._bucket else path.exists()
+        return self.bucket.fetch(self._key(path), path) if self.bucket else path.exists()
 
     def drop(self, path: Path) -> None:
         """Remove a file or a folder under `root`, and what was pushed of it."""
         key = self._key(path)
-        if self._bucket:
-            self._bucket.remove(key)
+        if self.bucket:
+            self.bucket.remove(key)
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
         else:
@@ -99,8 +105,10 @@ class Store:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """An empty folder to fill and `publish`. Whatever is not published is removed."""
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=self._work) as folder:
-            yield settings.private_folder(Path(folder) / "files")
+        from filelock import FileLock
+
+        with tempfile.TemporaryDirectory(prefix="draft-", dir=self._work) as folder, FileLock(Path(folder, DRAFT_LOCK)):
+            yield settings.private_folder(Path(folder, "artifact", "files"))
 
     def publish(
         self,
@@ -120,9 +128,9 @@ class Store:
             artifact.options.update(to_dict(options))
         manifest = draft.parent / _MANIFEST
         manifest.write_text(json_format.MessageToJson(artifact, preserving_proto_field_name=True), encoding="utf-8")
-        if self._bucket and artifact.id not in self:
+        if self.bucket and artifact.id not in self:
             for path in (*draft.iterdir(), manifest):  # The manifest goes last: without it, there is no artifact.
-                self._bucket.put(f"artifacts/{artifact.id}/{path.relative_to(draft.parent).as_posix()}", path)
+                self.bucket.put(f"artifacts/{artifact.id}/{path.relative_to(draft.parent).as_posix()}", path)
         self._keep(draft, artifact.id)
         return self.get(artifact.id)
 
@@ -143,20 +151,22 @@ class Store:
     def folder(self, artifact_id: str, *kinds: str) -> Path:
         """The local folder that holds an artifact's files, to be read only."""
         artifact, folder = self.get(artifact_id, *kinds), self._artifacts / artifact_id / "files"
-        if self._bucket and not folder.exists():
+        if self.bucket and not folder.exists():
             with self.draft() as draft:
                 for file in artifact.files:
-                    self._bucket.fetch(f"artifacts/{artifact_id}/files/{file.name}", file_in(draft, file.name))
+                    self.bucket.fetch(f"artifacts/{artifact_id}/files/{file.name}", file_in(draft, file.name))
                 if describe(artifact.kind, draft.iterdir()).id != artifact_id:
                     raise CannotProceed(
                         f"{artifact_id} is damaged in {self.uri}; delete it and make it again", "DAMAGED_ARTIFACT"
                     )
                 self._keep(draft, artifact_id)
+        elif self.bucket:
+            os.utime(folder)  # Pruning spares the copies that are in use.
         return folder
 
     def __iter__(self) -> Iterator[Artifact]:
-        if self._bucket:
-            names = {key.split("/")[1] for key in self._bucket.under("artifacts")}
+        if self.bucket:
+            names = {key.split("/")[1] for key in self.bucket.under("artifacts")}
         else:
             names = {path.name for path in self._artifacts.iterdir()}
         for name in sorted(names):
@@ -165,8 +175,8 @@ class Store:
 
     def delete(self, artifact_id: str) -> None:
         folder = self._artifacts / self.get(artifact_id).id
-        if self._bucket:
-            self._bucket.remove(self._key(folder / _MANIFEST))
+        if self.bucket:
+            self.bucket.remove(self._key(folder / _MANIFEST))
         with self.draft() as trash, suppress(FileNotFoundError):
             folder.rename(trash)
         self.drop(folder)
@@ -180,8 +190,8 @@ class Store:
     def _manifest(self, artifact_id: str) -> bytes | None:
         if not is_artifact_id(artifact_id):
             return None
-        if self._bucket:
-            return self._bucket.read(f"artifacts/{artifact_id}/{_MANIFEST}")
+        if self.bucket:
+            return self.bucket.read(f"artifacts/{artifact_id}/{_MANIFEST}")
         try:
             return (self._artifacts / artifact_id / _MANIFEST).read_bytes()
         except FileNotFoundError:

@@ -1,8 +1,12 @@
 """The service through which callers put files into a server's store and take results out."""
 
+import shutil
 from collections.abc import Iterator
 
-from phrasemill.core.errors import InvalidInput
+from google.protobuf import json_format
+
+from phrasemill.core.errors import Exhausted, InvalidInput
+from phrasemill.core.store import check_kind
 from phrasemill.rpc import transfer
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
@@ -10,6 +14,7 @@ from phrasemill.v1 import artifacts_pb2 as pb
 
 MAX_UPLOAD_BYTES = 200 * 2**30
 MAX_UPLOAD_FILES = 100
+_MAX_MANIFEST_BYTES = 2**20
 
 
 class ArtifactService(Service):
@@ -32,12 +37,21 @@ class ArtifactService(Service):
         manifest = next(requests, pb.UploadArtifactRequest()).manifest
         if not 0 < len(manifest.files) <= MAX_UPLOAD_FILES:
             raise InvalidInput(f"an upload starts with a manifest that lists 1 to {MAX_UPLOAD_FILES} files")
-        if sum(max(file.size, 0) for file in manifest.files) > MAX_UPLOAD_BYTES:
+        if manifest.ByteSize() > _MAX_MANIFEST_BYTES:
+            raise InvalidInput(f"a manifest holds at most {_MAX_MANIFEST_BYTES >> 20} MiB; shorten its options")
+        check_kind(manifest.kind)
+        if (size := sum(max(file.size, 0) for file in manifest.files)) > MAX_UPLOAD_BYTES:
             raise InvalidInput(f"an upload holds at most {MAX_UPLOAD_BYTES >> 30} GiB; split it into several files")
+        options = manifest.options if manifest.HasField("options") else None
+        try:
+            json_format.MessageToDict(manifest.options)
+        except (ValueError, json_format.Error):
+            raise InvalidInput("a manifest's options must be valid JSON, with no NaN or infinity") from None
         store = self._host.store
+        if size > shutil.disk_usage(store.root).free:
+            raise Exhausted(f"the store's disk has no room for {size:,} bytes; try `phrasemill prune`", "DISK_FULL")
         with store.draft() as draft:
             transfer.write_chunks((request.chunk for request in requests), manifest, draft)
-            options = manifest.options if manifest.HasField("options") else None
             artifact = store.publish(
                 draft, manifest.kind, inputs=manifest.inputs, options=options, counts=manifest.counts
             )

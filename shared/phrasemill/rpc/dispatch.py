@@ -10,7 +10,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 
 from phrasemill.core import options
-from phrasemill.core.errors import Cancelled, Unimplemented, explain
+from phrasemill.core.errors import Cancelled, InvalidInput, Unimplemented, explain
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,14 @@ class Method:
         """Run the handler. Every kind of RPC is a stream in and a stream out here."""
         try:
             resolved = map(options.resolve, requests)
-            result = self.handler(resolved if self.client_streaming else next(resolved), call)
+            if (request := resolved if self.client_streaming else next(resolved, None)) is None:
+                call.check()
+                raise InvalidInput("the call has no request")
+            result = self.handler(request, call)
             yield from result if self.server_streaming else [result]
-        except Exception as error:
+        except (KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:  # A panic in a Rust library is not an Exception.
             explained = explain(error)
             raise explained from (error.__cause__ if explained is error else error)
 

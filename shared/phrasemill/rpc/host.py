@@ -14,7 +14,9 @@ class Host:
     """The store and the jobs open on first use, so that a plain call touches no disk."""
 
     def __init__(self, name: str, *, jobs_at_once: int = 2, served: bool = False) -> None:
-        self._name, self._jobs_at_once, self._served = name, jobs_at_once, served
+        self._name, self._jobs_at_once = name, jobs_at_once
+        self.served = served
+        """Callers are remote, so they may not name this machine's files, or addresses for it to call."""
         self._jobs: Jobs | None = None
         self._lock = threading.Lock()
 
@@ -28,7 +30,7 @@ class Host:
 
         with self._lock:
             if self._jobs is None:
-                self._jobs = Jobs(self._name, self.store, at_once=self._jobs_at_once, served=self._served)
+                self._jobs = Jobs(self._name, self.store, at_once=self._jobs_at_once, served=self.served)
             return self._jobs
 
     def close(self) -> None:

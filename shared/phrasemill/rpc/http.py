@@ -1,29 +1,32 @@
 """JSON over HTTP on the same handlers: `POST /package.Service/Method`. A stream is one JSON object a line."""
 
-import itertools
+import asyncio
+import io
 import json
 import socket
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 from google.protobuf import json_format
 from google.protobuf.message import Message
-from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
-from starlette.routing import Route
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
 
-from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.rpc.auth import Access
-from phrasemill.rpc.channels import MAX_MESSAGE_BYTES
-from phrasemill.rpc.dispatch import Call, Dispatcher, Method
+from phrasemill.core.errors import Cancelled, InvalidInput, PhrasemillError
+from phrasemill.rpc.dispatch import Call, Method
+from phrasemill.rpc.reception import LIMITS, Reception, Visit, request_id
+from phrasemill.rpc.sockets import listen
 
+MAX_BODY_BYTES = 16 * 2**20
+_BODY_SECONDS = 120
 _STATUS = {
     "INVALID_ARGUMENT": 400,
     "FAILED_PRECONDITION": 400,
     "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
     "RESOURCE_EXHAUSTED": 429,
     "CANCELLED": 499,
@@ -34,70 +37,102 @@ _STATUS = {
 
 
 class HttpServer:
-    def __init__(
-        self, dispatcher: Dispatcher, host: str, port: int, access: Access, key: str | None, certificate: str | None
-    ) -> None:
-        self._dispatcher, self._access = dispatcher, access
-        try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-        except OSError as error:
-            raise CannotProceed(f"cannot listen on {host}:{port} ({error.strerror}); change --http-port") from None
+    """Also answers `GET /healthz` and `GET /metrics`, which need no token."""
+
+    def __init__(self, reception: Reception, host: str, port: int, key: str | None, certificate: str | None) -> None:
+        self._reception, self._pool = reception, ThreadPoolExecutor(LIMITS["calls"] + LIMITS["watchers"])
+        listener = listen(host := host.strip("[]"), port, "--http-port")
         self.address = f"http{'s' if key else ''}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        app = Starlette(routes=[Route("/{path:path}", self._answer, methods=["POST"])])
         config = uvicorn.Config(
-            app, log_level="error", ssl_keyfile=key, ssl_certfile=certificate, timeout_graceful_shutdown=5
+            self, lifespan="off", ws="none", log_level="critical", ssl_keyfile=key, ssl_certfile=certificate
         )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-        self._thread.start()
+        self._server, self._stopped = uvicorn.Server(config), threading.Event()
+        threading.Thread(target=self._run, args=(listener,), daemon=True).start()
 
-    def stop(self) -> None:
-        self._server.should_exit = True
-        self._thread.join()
+    def stop(self, grace: int) -> threading.Event:
+        """Refuse new calls, and give those under way `grace` seconds. The event is set when none is left."""
+        self._server.config.timeout_graceful_shutdown, self._server.should_exit = grace, True
+        return self._stopped
 
-    async def _answer(self, request: Request) -> Response:
+    def _run(self, listener: socket.socket) -> None:
         try:
-            method = self._dispatcher.find(request.url.path)
-            self._access.check(method.service, request.headers.get("authorization"))
-            # A web page can post other types to a loopback port without asking the server first.
-            if "json" not in request.headers.get("content-type", "").partition(";")[0]:
-                raise InvalidInput("send the header Content-Type: application/json")
-            body = bytearray()
+            self._server.run([listener])
+        finally:
+            self._stopped.set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST":
+            await self._answer(Request(scope, receive), send)
+            return
+        if scope["path"] == "/metrics":
+            page = PlainTextResponse(self._reception.metrics.page())
+        elif scope["path"] == "/healthz":
+            page = PlainTextResponse("SERVING\n") if self._reception.ready else PlainTextResponse("NOT_SERVING\n", 503)
+        else:
+            page = PlainTextResponse("POST /phrasemill.v1.SERVICE/METHOD, or GET /healthz or /metrics\n", 404)
+        await page(scope, receive, send)
+
+    async def _answer(self, request: Request, send: Send) -> None:
+        name, started = request_id(request.headers), False
+
+        async def write(line: bytes, status: int = 200, kind: bytes = b"application/json") -> None:
+            nonlocal started
+            if not started:  # Once it is, an error can only be the stream's last object.
+                started, headers = True, [(b"content-type", kind), (b"x-request-id", name.encode())]
+                await send({"type": "http.response.start", "status": status, "headers": headers})
+            await send({"type": "http.response.body", "body": line, "more_body": True})
+
+        try:
+            method = self._reception.dispatcher.find(request.scope["path"])
+            kind = b"application/x-ndjson" if method.server_streaming else b"application/json"
+            with self._reception.admit(method, request.headers, name) as visit:
+                body = await _read(request, visit)
+                gone = asyncio.ensure_future(request.receive())  # All that can still arrive is the disconnection.
+                call, loop = Call(lambda: not gone.done()), asyncio.get_running_loop()
+                lines = (_line(visit.sends(each)) for each in method(_parse(body, method), call))
+                while line := await loop.run_in_executor(self._pool, next, lines, b""):
+                    call.check()
+                    await write(line, kind=kind)
+                await write(b"", kind=kind)
+        except PhrasemillError as error:
+            fields = {"code": error.code, "reason": error.reason, "message": str(error)}
+            await write(json.dumps({"error": fields}).encode() + b"\n", _STATUS.get(error.code, 500))
+        await send({"type": "http.response.body"})
+
+
+async def _read(request: Request, visit: Visit) -> bytes:
+    # A web page can post other types to a loopback port without asking the server first.
+    if "json" not in request.headers.get("content-type", "").partition(";")[0].lower():
+        raise InvalidInput("send the header Content-Type: application/json")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise InvalidInput("send the body as it is, without a Content-Encoding")
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MAX_MESSAGE_BYTES:
-                    raise InvalidInput(f"the body is over {MAX_MESSAGE_BYTES >> 20} MiB; stream it over gRPC")
-            lines = map(_line, method(_parse(bytes(body), method), Call()))
-            first = await run_in_threadpool(lambda: list(itertools.islice(lines, 1 if method.server_streaming else 2)))
-        except PhrasemillError as error:
-            return Response(_error(error), _STATUS.get(error.code, 500), media_type="application/json")
-        if method.server_streaming:
-            return StreamingResponse(_ending_in_error(itertools.chain(first, lines)), media_type="application/x-ndjson")
-        return Response(first[0], media_type="application/json")
+                if len(body) > MAX_BODY_BYTES:
+                    message = f"the body is over {MAX_BODY_BYTES >> 20} MiB; stream it over gRPC"
+                    raise InvalidInput(message, "MESSAGE_TOO_LARGE")
+                visit.holds(4 * len(body))  # Parsed, JSON takes several times what protobuf does.
+    except (ClientDisconnect, TimeoutError):
+        raise Cancelled(f"the body did not arrive whole within {_BODY_SECONDS} seconds") from None
+    return bytes(body)
 
 
 def _parse(body: bytes, method: Method) -> Iterator[Message]:
-    for text in filter(bytes.strip, body.splitlines()) if method.client_streaming else [body or b"{}"]:
+    for text in filter(bytes.strip, io.BytesIO(body)) if method.client_streaming else [body or b"{}"]:
         try:
-            yield json_format.Parse(text, method.request_type())
+            if not (document := text.decode("utf-8-sig")).lstrip().startswith("{"):
+                raise json_format.ParseError("it must be a JSON object")
+            request = json_format.Parse(document, method.request_type())
         except (json_format.ParseError, UnicodeError) as error:
             raise InvalidInput(f"the body is not a valid {method.request_type.__name__}: {str(error)[:300]}") from None
+        yield request
 
 
-def _line(message: Message) -> str:
+def _line(message: Message) -> bytes:
     fields = json_format.MessageToDict(
         message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
     )
-    return json.dumps(fields) + "\n"
-
-
-def _error(error: PhrasemillError) -> str:
-    return json.dumps({"error": {"code": error.code, "reason": error.reason, "message": str(error)}}) + "\n"
-
-
-def _ending_in_error(lines: Iterator[str]) -> Iterator[str]:
-    """The status line has been sent, so a later error becomes the stream's last object."""
-    try:
-        yield from lines
-    except PhrasemillError as error:
-        yield _error(error)
+    return json.dumps(fields).encode() + b"\n"

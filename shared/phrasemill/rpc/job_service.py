@@ -24,3 +24,9 @@ class JobService(Service):
 
     def cancel_job(self, request: pb.CancelJobRequest, call: Call) -> pb.CancelJobResponse:
         return pb.CancelJobResponse(job=self._host.jobs.cancel(request.id))
+
+    def prune_jobs(self, request: pb.PruneJobsRequest, call: Call) -> pb.PruneJobsResponse:
+        from phrasemill.core import pruning
+
+        litter = pruning.sweep(self._host.store, request.days, request.dry_run)  # First: a full disk may need it.
+        return pb.PruneJobsResponse(store_bytes=litter, job_bytes=self._host.jobs.prune(request.days, request.dry_run))

@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from phrasemill.core.errors import CannotProceed
-from phrasemill.v1.jobs_pb2 import Job
+from phrasemill.v1.jobs_pb2 import JOB_STATE_RUNNING, Job
 
 FORMAT_VERSION = 1
 
@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 class JobTable:
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
+        self._unsaved: dict[str, Job] = {}
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         if self._query("PRAGMA user_version")[0][0] > FORMAT_VERSION:
             raise CannotProceed(f"{path} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
@@ -26,6 +27,7 @@ class JobTable:
                 id TEXT PRIMARY KEY, job BLOB NOT NULL, request_type TEXT NOT NULL, request BLOB NOT NULL,
                 served INTEGER NOT NULL, cancel INTEGER NOT NULL DEFAULT 0
             );
+            CREATE TABLE IF NOT EXISTS crashes (id TEXT NOT NULL);
             PRAGMA user_version = {FORMAT_VERSION};
             COMMIT;
         """)
@@ -34,11 +36,28 @@ class JobTable:
         """Record a job as the newest, in place of an earlier try. `served` says that a server accepted it."""
         row = (job.id, job.SerializeToString(), request.DESCRIPTOR.full_name, request.SerializeToString(), served)
         self._query("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, 0)", *row)
+        self._unsaved.pop(job.id, None)
 
     def update(self, job: Job) -> None:
         self._query("UPDATE jobs SET job = ? WHERE id = ?", job.SerializeToString(), job.id)
 
+    def finish(self, job: Job) -> None:
+        """Record how a job ended. On a full disk only this process will know, and others see it as interrupted."""
+        try:
+            self.update(job)
+            self._query("DELETE FROM crashes WHERE id = ?", job.id)
+        except sqlite3.OperationalError:
+            self._unsaved[job.id] = job
+
+    def count_crash(self, job_id: str) -> int:
+        """For a job that has no process: how many have died while they ran it, since it last ended."""
+        if (job := self.get(job_id)) and job.state == JOB_STATE_RUNNING:
+            self._query("INSERT INTO crashes VALUES (?)", job_id)
+        return len(self._query("SELECT 1 FROM crashes WHERE id = ?", job_id))
+
     def get(self, job_id: str) -> Job | None:
+        if job := self._unsaved.get(job_id):
+            return job
         rows = self._query("SELECT job FROM jobs WHERE id = ?", job_id)
         return Job.FromString(rows[0][0]) if rows else None
 

@@ -5,27 +5,33 @@ any other process knows that a job marked as running was interrupted.
 """
 
 import hashlib
+import logging
+import sqlite3
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import BaseFileLock, FileLock, Timeout
 from google.protobuf.message import Message
 
-from phrasemill.core import options, settings
-from phrasemill.core.errors import Cancelled, Exhausted, NotFound, PhrasemillError, explain
+from phrasemill.core import options, pruning, settings
+from phrasemill.core.errors import Cancelled, CannotProceed, Exhausted, NotFound, PhrasemillError, Unavailable, explain
 from phrasemill.core.store import Store
 from phrasemill.rpc.job_table import JobTable
-from phrasemill.v1 import jobs_pb2
+from phrasemill.v1 import jobs_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.jobs_pb2 import Failure, Job, Progress
 
 MAX_UNFINISHED = 100
-UNFINISHED = (jobs_pb2.JOB_STATE_QUEUED, jobs_pb2.JOB_STATE_RUNNING)
+MAX_CRASHES = 5
+UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
 _REPORT_SECONDS = 0.25
+_log = logging.getLogger(__name__)
 
 
 class JobContext:
@@ -40,19 +46,26 @@ class JobContext:
 
     def progress(self, done: int, total: int = 0, unit: str = "", note: str = "") -> None:
         """Tell watchers how far the work is, and `check`. It is cheap enough to call for every item."""
-        if done == total or time.monotonic() - self._reported > _REPORT_SECONDS:
-            self._job.progress.CopyFrom(Progress(done=done, total=total, unit=unit, note=note))
-            self._table.update(self._job)
+        if done == total != self._job.progress.done or time.monotonic() - self._reported > _REPORT_SECONDS:
+            if (progress := Progress(done=done, total=total, unit=unit, note=note)) != self._job.progress:
+                self._job.progress.CopyFrom(progress)
+                self._table.update(self._job)
             self._reported = time.monotonic()
             self.check()
 
     def check(self) -> None:
         """Raise `Cancelled` if the work should stop."""
         if self._stopping.is_set() or self._table.should_cancel(self.id):
-            raise Cancelled(f"job {self.id} was cancelled; the same request resumes it")
+            raise _cancelled(self.id)
 
 
 Work = Callable[[JobContext], Message]
+
+
+class _Claim(NamedTuple):
+    job: Job
+    lock: BaseFileLock
+    turn: Future[None]
 
 
 class Jobs:
@@ -62,10 +75,11 @@ class Jobs:
         self._store, self._served = store, served
         self._pool = ThreadPoolExecutor(at_once, thread_name_prefix="job")
         self._stopping = threading.Event()
-        self._mine: set[str] = set()
+        self._mine: dict[str, _Claim] = {}
+        self._ended: Counter[int] = Counter()
         self._changed = threading.Condition()
         # Held while a job's lock is tried, so that looking at a job is never mistaken for running it.
-        self._claiming = FileLock(self._folder / "claiming.lock")
+        self._claiming = FileLock(self._folder / "claiming.lock", poll_interval=0.002)
 
     def submit(self, step: str, version: int, request: Message, work: Work, *, key: str = "") -> Job:
         """Start `work`, unless the same job is finished or under way. It returns one of `Job.outcome`'s messages.
@@ -75,23 +89,25 @@ class Jobs:
         """
         content = options.essential(request).SerializeToString(deterministic=True)
         digest = hashlib.sha256(f"{version}\0{key}\0".encode() + content).hexdigest()
-        job = Job(id=f"{step}-{digest[:16]}", step=step, state=jobs_pb2.JOB_STATE_QUEUED)
+        job = Job(id=f"{step}-{digest[:16]}", step=step, state=pb.JOB_STATE_QUEUED)
         with self._claiming:
-            lock = self._try_lock(job.id)
-            known = self._table.get(job.id)
+            lock, known = self._try_lock(job.id), self._table.get(job.id)
             if lock is None:
+                if self._table.should_cancel(job.id):
+                    raise Unavailable(f"job {job.id} is still stopping; try again in a moment", "JOB_STOPPING")
                 return known or job
             try:
                 if known and self._is_whole(known):
                     return known
+                if self._stopping.is_set():
+                    raise Unavailable("the service is stopping; try again when it is back", "NOT_READY")
                 if len(self._mine) >= MAX_UNFINISHED:
                     raise Exhausted(f"{MAX_UNFINISHED} jobs are waiting; try again later", "QUEUE_FULL")
                 self._table.add(job, request, self._served)
-                self._mine.add(job.id)
-                self._pool.submit(self._run, options.build(Job, job), work, lock)
-                lock = None
+                own = options.build(Job, job)
+                self._mine[job.id] = _Claim(own, lock, self._pool.submit(self._run, own, work))
             finally:
-                if lock:
+                if job.id not in self._mine:
                     lock.release()
         return job
 
@@ -102,14 +118,19 @@ class Jobs:
         if job.state in UNFINISHED and job.id not in self._mine:
             with self._claiming:
                 if lock := self._try_lock(job.id):
-                    job = self._table.get(job_id) or job
                     lock.release()
-                    if job.state in UNFINISHED:
-                        job.state = jobs_pb2.JOB_STATE_INTERRUPTED
+                    if (job := self._table.get(job_id) or job).state in UNFINISHED:
+                        job.state = pb.JOB_STATE_INTERRUPTED
+        if job.state == pb.JOB_STATE_INTERRUPTED and self._table.should_cancel(job_id):
+            _fail(job, pb.JOB_STATE_CANCELLED, _cancelled(job_id))
         return job
 
     def newest(self, limit: int) -> list[Job]:
         return [self.get(job_id) for job_id in self._table.newest(limit)]
+
+    def count(self, state: int) -> int:
+        """How many of this process's jobs are in a state."""
+        return self._ended[state] + sum(claim.job.state == state for claim in list(self._mine.values()))
 
     def watch(self, job_id: str, check: Callable[[], None]) -> Iterator[Job]:
         last = None
@@ -125,19 +146,47 @@ class Jobs:
 
     def cancel(self, job_id: str) -> Job:
         self._table.ask_to_cancel(job_id)
+        with self._claiming:
+            claim = self._mine.get(job_id)
+            waiting = claim and not claim.turn.cancelled() and claim.turn.cancel()
+        if claim and waiting:
+            self._end(_fail(claim.job, pb.JOB_STATE_CANCELLED, _cancelled(job_id)))
         return self.get(job_id)
 
-    def interrupted_requests(self) -> list[tuple[str, bytes]]:
-        """The type and bytes of each request that a server accepted and did not live to finish."""
-        return [
-            (request_type, request)
-            for job_id, request_type, request in self._table.served_requests()
-            if self.get(job_id).state == jobs_pb2.JOB_STATE_INTERRUPTED
-        ]
+    def resume(self, submit: Callable[[str, bytes], None]) -> None:
+        """Give `submit` the type and bytes of each request that a server accepted and did not live to finish."""
+        for job_id, request_type, request in self._table.served_requests():
+            if (job := self.get(job_id)).state != pb.JOB_STATE_INTERRUPTED:
+                continue
+            try:
+                if self._table.count_crash(job_id) >= MAX_CRASHES:
+                    message = f"the server died {MAX_CRASHES} times during this job; give it more memory, and retry"
+                    raise CannotProceed(message, "JOB_KILLS_SERVER")
+                submit(request_type, request)
+                if self.get(job_id).state == pb.JOB_STATE_INTERRUPTED:
+                    raise CannotProceed("after a restart this request is another job; send it again", "JOB_REPLACED")
+            except (PhrasemillError, sqlite3.Error) as raised:
+                error = explain(raised)
+                _log.warning("job not resumed", extra={"fields": {"job": job_id, "reason": error.reason}})
+                if not isinstance(error, Unavailable | Exhausted):  # Those pass, so the next start tries again.
+                    self._table.finish(_fail(job, pb.JOB_STATE_FAILED, error))
+
+    def prune(self, days: float, dry_run: bool) -> int:
+        """Remove the work that stopped jobs saved. Returns the bytes."""
+        freed = 0
+        for job_id in self._table.newest(-1):
+            with self._claiming:
+                if lock := self._try_lock(job_id):
+                    try:
+                        freed += pruning.drop_if_idle(self._store, self._store.root / "work" / job_id, days, dry_run)
+                    finally:
+                        lock.release()
+        return freed
 
     def close(self) -> None:
         """Interrupt this process's jobs, and wait until they have stopped."""
-        self._stopping.set()
+        with self._claiming:
+            self._stopping.set()
         self._pool.shutdown()
 
     def _try_lock(self, job_id: str) -> BaseFileLock | None:
@@ -150,47 +199,55 @@ class Jobs:
 
     def _is_whole(self, job: Job) -> bool:
         """Whether the job succeeded, and nobody has removed what it made."""
-        if job.state != jobs_pb2.JOB_STATE_SUCCEEDED:
+        if job.state != pb.JOB_STATE_SUCCEEDED:
             return False
         made = [value for _, value in getattr(job, job.WhichOneof("outcome") or "").ListFields()]
         return all(value.id in self._store for value in made if isinstance(value, Artifact))
 
-    def _run(self, job: Job, work: Work, lock: BaseFileLock) -> None:
+    def _run(self, job: Job, work: Work) -> None:
         try:
-            try:
-                self._work(job, work)
-            except Exception as raised:
-                error = explain(raised)
-                job.failure.CopyFrom(Failure(code=error.code, reason=error.reason, message=str(error)))
-                job.state = jobs_pb2.JOB_STATE_FAILED
-                if self._table.should_cancel(job.id):
-                    job.state = jobs_pb2.JOB_STATE_CANCELLED
-                elif self._stopping.is_set():
-                    job.state = jobs_pb2.JOB_STATE_INTERRUPTED
-            job.end_time.GetCurrentTime()
-            with self._claiming:  # Whoever sees that the job has ended can start it again at once.
-                self._table.update(job)
-                self._release(job, lock)
-        except BaseException:
-            self._release(job, lock)
-            raise
+            self._work(job, work)
+        except BaseException as raised:  # A panic in a Rust library is not an Exception.
+            _fail(job, pb.JOB_STATE_FAILED, explain(raised))
+            if self._table.should_cancel(job.id):
+                job.state = pb.JOB_STATE_CANCELLED
+            elif self._stopping.is_set():
+                job.state = pb.JOB_STATE_INTERRUPTED
         finally:
-            with self._changed:
-                self._changed.notify_all()
-
-    def _release(self, job: Job, lock: BaseFileLock) -> None:
-        self._mine.discard(job.id)
-        lock.release()
+            self._end(job)
 
     def _work(self, job: Job, work: Work) -> None:
         context = JobContext(job, self._store.workspace(job.id), self._table, self._stopping)
         context.check()
-        job.state = jobs_pb2.JOB_STATE_RUNNING
+        job.state = pb.JOB_STATE_RUNNING
         job.start_time.GetCurrentTime()
         self._table.update(job)
         result = work(context)
         (field,) = (field for field in Job.DESCRIPTOR.fields if field.message_type is result.DESCRIPTOR)
         getattr(job, field.name).CopyFrom(result)
-        job.state = jobs_pb2.JOB_STATE_SUCCEEDED
+        job.state = pb.JOB_STATE_SUCCEEDED
         with suppress(PhrasemillError):  # The result stands; what is left can be pruned.
             self._store.drop(context.folder)
+
+    def _end(self, job: Job) -> None:
+        job.end_time.GetCurrentTime()
+        with self._claiming:  # Whoever sees that the job has ended can start it again at once.
+            try:
+                self._table.finish(job)
+            finally:
+                self._mine.pop(job.id).lock.release()
+                self._ended[job.state] += 1
+        state = pb.JobState.Name(job.state).removeprefix("JOB_STATE_").lower()
+        _log.info("job", extra={"fields": {"job": job.id, "state": state, "reason": job.failure.reason or None}})
+        with self._changed:
+            self._changed.notify_all()
+
+
+def _fail(job: Job, state: pb.JobState.ValueType, error: PhrasemillError) -> Job:
+    job.state = state
+    job.failure.CopyFrom(Failure(code=error.code, reason=error.reason, message=str(error)))
+    return job
+
+
+def _cancelled(job_id: str) -> Cancelled:
+    return Cancelled(f"job {job_id} was cancelled; the same request resumes it")

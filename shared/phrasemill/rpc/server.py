@@ -1,6 +1,7 @@
 """A gRPC server over a dispatcher, with health and reflection."""
 
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
@@ -13,34 +14,31 @@ from grpc_reflection.v1alpha import reflection
 from grpc_status import rpc_status
 
 from phrasemill.core.errors import Cancelled, CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.rpc.auth import Access
-from phrasemill.rpc.channels import MESSAGE_LIMITS
-from phrasemill.rpc.dispatch import Call, Dispatcher, Method
+from phrasemill.rpc.channels import CONNECTION_SETTINGS
+from phrasemill.rpc.dispatch import Call, Method
+from phrasemill.rpc.reception import Reception, Visit, request_id
 
-CALL_THREADS = 32
-MAX_CALLS = 512
-_JOB_SERVICE = "phrasemill.v1.JobService"
+_THREADS = 1024  # Well over what the reception admits, so that a health check never waits for one.
+_SETTINGS = [
+    *CONNECTION_SETTINGS,
+    ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
+    ("grpc.compression_enabled_algorithms_bitset", 1),  # None: gRPC checks a message's size only after inflating it.
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+    ("grpc.max_connection_age_ms", 600_000),  # Callers then look the name up again, and find new replicas.
+]
 
 
 class Server:
     """Binds at once and answers health checks with NOT_SERVING until `ready`."""
 
-    def __init__(
-        self, dispatcher: Dispatcher, host: str, port: int, access: Access, tls: tuple[bytes, bytes] | None = None
-    ) -> None:
+    def __init__(self, reception: Reception, host: str, port: int, tls: tuple[bytes, bytes] | None = None) -> None:
         """`tls` is the private key and the certificate chain, as PEM."""
-        # Handlers run on pools of their own, so that this one is always free for health checks and reflection.
-        self._server = grpc.server(
-            ThreadPoolExecutor(8),
-            options=[*MESSAGE_LIMITS, ("grpc.so_reuseport", 0)],
-            maximum_concurrent_rpcs=MAX_CALLS,
-        )
-        calls, watchers = ThreadPoolExecutor(CALL_THREADS), ThreadPoolExecutor(MAX_CALLS)
-        self._names = [service.descriptor.full_name for service in dispatcher.services]
+        self._server = grpc.server(ThreadPoolExecutor(_THREADS), options=_SETTINGS, maximum_concurrent_rpcs=_THREADS)
+        self._names = [service.descriptor.full_name for service in reception.dispatcher.services]
         for name in self._names:
             handlers = {
-                path.rpartition("/")[2]: _handler(method, access, watchers if name == _JOB_SERVICE else calls)
-                for path, method in dispatcher.methods.items()
+                path.rpartition("/")[2]: _handler(method, reception)
+                for path, method in reception.dispatcher.methods.items()
                 if method.service == name
             }
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
@@ -62,48 +60,52 @@ class Server:
     def ready(self) -> None:
         self._set_health(health_pb2.HealthCheckResponse.SERVING)
 
-    def stop(self, grace: float) -> None:
-        """Refuse new calls, and give those under way `grace` seconds."""
+    def stop(self, grace: float) -> threading.Event:
+        """Refuse new calls, and give those under way `grace` seconds. The event is set when none is left."""
         self._health.enter_graceful_shutdown()
-        self._server.stop(grace).wait()
+        return self._server.stop(grace)
 
     def _set_health(self, status: Any) -> None:
         for name in ("", *self._names):
             self._health.set(name, status)
 
 
-def _handler(method: Method, access: Access, pool: ThreadPoolExecutor) -> "grpc.RpcMethodHandler[Any, Any]":
-    def parse(payloads: Iterable[bytes]) -> Iterator[Message]:
+def _handler(method: Method, reception: Reception) -> "grpc.RpcMethodHandler[Any, Any]":
+    def parse(payloads: Iterator[bytes], visit: Visit) -> Iterator[Message]:
         try:
-            yield from map(method.request_type.FromString, payloads)
+            for payload in payloads:
+                visit.holds(len(payload))
+                yield method.request_type.FromString(payload)
         except DecodeError:
             raise InvalidInput(f"the request is not a valid {method.request_type.__name__}") from None
         except grpc.RpcError:
-            raise Cancelled("the caller cancelled") from None
+            raise Cancelled("the caller cancelled, or sent a message over the size limit") from None
 
-    def stream(request: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
+    def stream(payloads: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
+        headers = dict(context.invocation_metadata())
+        context.set_trailing_metadata((("x-request-id", name := request_id(headers)),))
         try:
-            token = dict(context.invocation_metadata()).get("authorization")
-            access.check(method.service, token if isinstance(token, str) else None)
-            for response in method(parse(request if method.client_streaming else [request]), Call(context.is_active)):
-                yield response.SerializeToString()
+            with reception.admit(method, headers, name) as visit:
+                for response in method(parse(payloads, visit), Call(context.is_active)):
+                    yield visit.sends(response).SerializeToString()
         except PhrasemillError as error:
-            _abort(context, error)
+            _abort(context, error, name)
 
-    def unary(request: Any, context: grpc.ServicerContext) -> bytes:
-        (response,) = stream(request, context)
+    def unary(payloads: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        (response,) = stream(payloads, context)
         return response
 
-    behaviour: Callable[..., Any] = stream if method.server_streaming else unary
-    behaviour.experimental_thread_pool = pool  # type: ignore[attr-defined]
-    kind = "_".join("stream" if each else "unary" for each in (method.client_streaming, method.server_streaming))
-    handler: grpc.RpcMethodHandler[Any, Any] = getattr(grpc, f"{kind}_rpc_method_handler")(behaviour)
-    return handler
+    # On the wire, one request is a stream of one. As a stream, it is not read before its caller is admitted.
+    if method.server_streaming:
+        return grpc.stream_stream_rpc_method_handler(stream)
+    return grpc.stream_unary_rpc_method_handler(unary)
 
 
-def _abort(context: grpc.ServicerContext, error: PhrasemillError) -> NoReturn:
+def _abort(context: grpc.ServicerContext, error: PhrasemillError, request_id: str) -> NoReturn:
     detail = any_pb2.Any()
     detail.Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain="phrasemill"))
-    # The message travels in a header, whose size is limited.
-    status = status_pb2.Status(code=grpc.StatusCode[error.code].value[0], message=str(error)[:1000], details=[detail])
-    context.abort_with_status(rpc_status.to_status(status))
+    # The message travels in headers, whose size is limited.
+    message = str(error).encode(errors="replace")[:1000].decode(errors="ignore")
+    status = status_pb2.Status(code=grpc.StatusCode[error.code].value[0], message=message, details=[detail])
+    context.set_trailing_metadata((("x-request-id", request_id), *rpc_status.to_status(status).trailing_metadata))
+    context.abort(grpc.StatusCode[error.code], message)

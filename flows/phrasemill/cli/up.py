@@ -1,0 +1,90 @@
+"""`phrasemill up`."""
+
+import json
+import re
+import shlex
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+
+import click
+from filelock import FileLock, Timeout
+
+from phrasemill.cli.common import json_option, note
+from phrasemill.client import wiring
+from phrasemill.core import lifeline, outputs, settings
+from phrasemill.core.errors import CannotProceed
+from phrasemill.flows import orchestrator
+
+_FIRST_PORT = min(each.port for each in wiring.SERVICES.values())
+_HTTP_OFFSET = 1000
+_POLL_SECONDS = 0.1
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 64_000),
+    default=_FIRST_PORT,
+    show_default=True,
+    help=f"The first of five gRPC ports. JSON is {_HTTP_OFFSET} above each; 0 takes free ports.",
+)
+@click.option("--prefect-port", type=click.IntRange(0, 65535), default=4200, show_default=True, help="0 takes any.")
+@json_option
+def up(port: int, prefect_port: int, as_json: bool) -> None:
+    """Start the five services and Prefect on loopback, until this is interrupted.
+
+    It prints their addresses once all are healthy, and names a file that points a shell's commands at them.
+    """
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(settings.home("up") / "lock", blocking=False))
+        except Timeout:
+            raise CannotProceed("`phrasemill up` is running already; stop it, or set another PHRASEMILL_HOME") from None
+        children: dict[str, lifeline.Child] = {}
+        stack.callback(_stop, children)
+        for name, each in wiring.SERVICES.items():
+            children[name] = _start(name, port and port + each.port - _FIRST_PORT)
+        with orchestrator.starting_server(stack, prefect_port, lasting=True) as prefect:
+            addresses = {name: _addresses(name, children) for name in wiring.SERVICES}
+        variables = {f"PHRASEMILL_{name.upper()}_ADDRESS": found["grpc"] for name, found in addresses.items()}
+        variables |= {"PREFECT_API_URL": prefect.url, "PREFECT_API_AUTH_STRING": prefect.password}
+        with outputs.atomic_file(file := settings.home("up") / "env") as draft:
+            draft.write_text("".join(f"export {name}={value}\n" for name, value in variables.items()))
+        stack.callback(file.unlink, missing_ok=True)
+        addresses["prefect"] = {"http": prefect.url.removesuffix("/api")}
+        if as_json:
+            click.echo(json.dumps(addresses | {"env": str(file)}))
+        else:
+            for name, found in addresses.items():
+                click.echo(f"{name:<11} {found.get('grpc', ''):<16} {found['http']}")
+            note(f"\nTo use them from another shell, which also gets Prefect's password: . {shlex.quote(str(file))}")
+            note(f"The logs are in {settings.home('logs')}. Ctrl-C stops everything.")
+        while True:
+            _pause(children | {"prefect": prefect.child})
+
+
+def _start(name: str, port: int) -> lifeline.Child:
+    arguments = ["serve", name, f"--port={port}", f"--http-port={port and port + _HTTP_OFFSET}", "--with-parent"]
+    return lifeline.Child("phrasemill.cli", arguments, settings.home("logs") / f"{name}.log", {})
+
+
+def _addresses(name: str, children: Mapping[str, lifeline.Child]) -> dict[str, str]:
+    """A server prints them when it is healthy."""
+    while not (said := re.search(r"serving on (?P<grpc>\S+) and (?P<http>\S+)\n", children[name].output())):
+        _pause(children)
+    return said.groupdict()
+
+
+def _pause(children: Mapping[str, lifeline.Child]) -> None:
+    time.sleep(_POLL_SECONDS)
+    for name, child in children.items():
+        if child.process.poll() is not None:
+            raise child.failure(f"{name} stopped", "SERVICE_STOPPED")
+
+
+def _stop(children: Mapping[str, lifeline.Child]) -> None:
+    for child in children.values():
+        child.process.terminate()
+    for child in children.values():
+        child.stop(ask=False)
