@@ -1,6 +1,7 @@
 """Time `phrasemill clean` against pandas and datatrove, or, with --full-size, on inputs of the real corpora's size.
 
-Every figure is a whole process, from the file to the cleaned file, with an empty store.
+Each figure runs from the file to the cleaned file, with an empty store. A command is a whole process; a call is made
+in a process that has loaded its libraries.
 """
 
 import json
@@ -9,13 +10,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import cleaning_inputs
+import cleaning_peers
 import polars as pl
 from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.cleaning import detokenize, queries
+from phrasemill.client import Client
+from phrasemill.client.serving import Listening, serving
 from phrasemill.text import privacy
 
 PEERS = Path(__file__).with_name("cleaning_peers.py")
@@ -47,14 +52,33 @@ def clean(kind, source, out, *flags):
     return [sys.executable, "-m", "phrasemill.cli", "clean", kind, source, "--out", out, *flags]
 
 
-def compare(work, name, kind, source, peer, repeats=3):
+def call(work, kind, source, out, remote):
+    with tempfile.TemporaryDirectory(dir=work) as home:
+        os.environ["PHRASEMILL_HOME"] = home
+        server = serving("cleaning", Listening(port=0)) if remote else nullcontext([None])
+        with server as (address, *_), Client(address) as client:
+            return best_of(1, lambda: client.save_corpus(getattr(client, f"clean_{kind}")([source]).corpus, out))[0]
+
+
+def report(work, name, way, peer, ours, theirs):
+    kept = " / ".join(f"{(work / file).read_bytes().count(10):,}" for file in ("ours.tsv", "theirs.tsv"))
+    print_row(name, way, f"{ours:.2f} s", f"{peer} {theirs:.2f} s", f"{theirs / ours:.1f}×", kept)
+
+
+def commands(work, name, kind, source, peer, repeats=3):
     """`peer` is an interpreter, the peer's name and its input."""
-    ours, theirs = work / "ours.tsv", work / "theirs.tsv"
-    our_time, _ = best_of(3, lambda: run(work, *clean(kind, source, ours)))
-    their_time, _ = best_of(repeats, lambda: run(work, peer[0], PEERS, *peer[1:], theirs, work / "patterns.json"))
-    kept = " / ".join(f"{path.read_bytes().count(10):,}" for path in (ours, theirs))
-    ratio = f"{their_time / our_time:.1f}×"
-    print_row(name, peer[1].split("-")[0], f"{our_time:.2f} s", f"{their_time:.2f} s", ratio, kept)
+    ours, _ = best_of(3, lambda: run(work, *clean(kind, source, work / "ours.tsv")))
+    files = (work / "theirs.tsv", work / "patterns.json")
+    theirs, _ = best_of(repeats, lambda: run(work, peer[0], PEERS, *peer[1:], *files))
+    report(work, name, "command", peer[1].split("-")[0], ours, theirs)
+
+
+def calls(work, name, kind, source):
+    peer = getattr(cleaning_peers, f"pandas_{kind}")
+    theirs, _ = best_of(2, lambda: peer(source, work / "theirs.tsv", PATTERNS))
+    for way, remote in (("embedded call", False), ("gRPC call", True)):
+        ours = min(call(work, kind, source, work / "ours.tsv", remote) for _ in range(2))
+        report(work, name, way, "pandas", ours, theirs)
 
 
 def against_peers(data, work, rows, datatrove):
@@ -64,15 +88,17 @@ def against_peers(data, work, rows, datatrove):
     cleaning_inputs.write_pairs(data, pairs, rows)
     table = pl.read_csv(log, separator="\t", quote_char=None, infer_schema=False)
     table.write_csv(quoted, quote_style="always")
-    print_header("Input", "Peer", "Phrasemill", "Peer's time", "Ratio", "Rows kept by each")
-    compare(work, "Log, AOL's format", "queries", log, (sys.executable, "pandas-queries", log))
-    compare(work, "Log, quoted CSV", "queries", quoted, (sys.executable, "pandas-queries", quoted))
-    compare(work, "Pairs", "pairs", pairs, (sys.executable, "pandas-pairs", pairs))
+    os.sync()
+    print_header("Input", "Way", "Phrasemill", "Peer", "Ratio", "Rows kept by each")
+    for name, kind, source in (("Log", "queries", log), ("Quoted CSV", "queries", quoted), ("Pairs", "pairs", pairs)):
+        commands(work, name, kind, source, (sys.executable, f"pandas-{kind}", source))
+        if source != quoted:
+            calls(work, name, kind, source)
     if datatrove:
         shards.mkdir()
         for number, shard in enumerate(table.select(text="Query").iter_slices(-(-rows // 2))):
             shard.write_ndjson(shards / f"{number}.jsonl")
-        compare(work, "Log, AOL's format", "queries", log, (datatrove, "datatrove", shards), repeats=1)
+        commands(work, "Log", "queries", log, (datatrove, "datatrove", shards), repeats=1)
 
 
 def full_size(data, work, kinds):
@@ -83,7 +109,7 @@ def full_size(data, work, kinds):
         write, most = sizes[kind]
         for rows in (most // 10, most):
             write(data, source, rows)
-            command = clean(kind, source, work / "out.parquet", "--dev", "0.01", "--set", "split.max_dev=5000")
+            command = clean(kind, source, work / "out.tsv", "--dev", "0.01", "--set", "split.max_dev=5000")
             start = time.perf_counter()
             cpu, kibibytes = map(float, run(work, sys.executable, "-c", MEASURED, *command).split())
             times = (f"{time.perf_counter() - start:.0f} s", f"{cpu:.0f} s", f"{cpu / rows * 1e6:.2f}")
@@ -94,7 +120,7 @@ def full_size(data, work, kinds):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--datatrove", metavar="PYTHON", help="an interpreter that has datatrove, orjson and xxhash")
+    parser.add_argument("--datatrove", metavar="PYTHON", help="an interpreter that has datatrove and its dedup imports")
     parser.add_argument("--full-size", nargs="+", choices=["queries", "pairs"], help="needs 30 GB of disk")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:

@@ -1,5 +1,7 @@
 """`phrasemill clean`."""
 
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -45,6 +47,8 @@ def clean() -> None:
 
     FILE is plain lines, CSV, TSV, JSON Lines, JSON, Parquet or a workbook, compressed or not, or an artifact's id.
     """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin at import, and have no work here.
+    sys.setswitchinterval(2e-4)  # The threads here make many short calls outside Python, and wait after each.
 
 
 @clean.command()

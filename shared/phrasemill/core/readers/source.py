@@ -68,14 +68,13 @@ class SourceFile:
                         return
                     end = file.readline(MAX_LINE_BYTES)
                     block = start + end if file is binary else (start + end).encode()
-                    if not block.isascii():
-                        block.decode()
-                except UnicodeError as error:
-                    before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                    raise self._encoding_error(number + before.count(b"\n") if file is binary else None) from None
+                except UnicodeError:
+                    raise self._encoding_error(None) from None
                 if len(end) == MAX_LINE_BYTES:
                     line = number + block.count(b"\n")
                     raise self.error("over 16 MiB long; end each row with a line feed", "TOO_LARGE", line)
+                if (bad := _first_bad_byte(block)) is not None:
+                    raise self._encoding_error(number + block.count(b"\n", 0, bad))
                 if number == 1:
                     block = block.removeprefix(codecs.BOM_UTF8)
                 if b"\r" in block:
@@ -135,3 +134,14 @@ class SourceFile:
         if len(chosen := chosen if chosen or self.options.member else names) != 1:
             raise self.error(f"choose a file with --set read.member=NAME; it has {names[:10]}", "AMBIGUOUS_FILE")
         return chosen[0]
+
+
+def _first_bad_byte(block: bytes) -> int | None:
+    """Where a block stops being UTF-8. Short pieces decode several times faster, since most are plain ASCII."""
+    view, done = memoryview(block), 0
+    try:
+        while done < len(block):
+            done += codecs.utf_8_decode(view[done : done + 2**14], "strict", done + 2**14 >= len(block))[1]
+    except UnicodeDecodeError as error:
+        return done + error.start
+    return None
