@@ -5,6 +5,7 @@ import pytest
 from phrasemill.cleaning.reasons import REASONS
 from phrasemill.client import Client
 from phrasemill.core.errors import InvalidInput, NotFound
+from phrasemill.core.readers import read_texts
 from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
 from phrasemill.v1.cleaning_pb2_grpc import CleaningServiceStub
 
@@ -13,8 +14,6 @@ PUBLIC = {
     "queries/trec_dev.txt": 5_000,
     "queries/trec_test.txt": 10_000,
     "words/words.txt": 466_551,
-    "wmt22/generaltest2022.de-en.ref.A.en": 1_984,
-    "wmt22/generaltest2022.de-en.hyp.Online-A.en": 1_984,
     "qqp/train.tsv": 96_892,
     "qqp/train_extra_lowercase.tsv": 16_347,
     "qqp/bimpm_dev.tsv": 10_000,
@@ -43,6 +42,10 @@ def test_each_public_corpus_loads_with_its_count(client, data, name):
     else:
         result = client.clean_queries([path])
     assert result.read == count == result.kept + sum(result.rejected.values())
+
+
+def test_each_wmt_file_loads_with_its_count(data):
+    assert [len(list(read_texts(path))) for path in (data / "wmt22").iterdir()] == [1_984] * 11
 
 
 def test_one_row_left_is_a_result_and_none_is_an_error_that_names_the_rule(client, write):

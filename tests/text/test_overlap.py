@@ -6,7 +6,11 @@ from phrasemill.text.overlap import skeleton, skeletons
 
 
 def test_case_spacing_punctuation_and_tokenisation_make_no_difference():
-    forms = ["Don’t (ever) go to Straße 5?", "do n't -LRB- ever -RRB- go to STRASSE ５ ?", "dont ever goto strasse 5"]
+    forms = [
+        "Don’t (ever) go to Straße 5?",
+        "do n't -LRB- ever -RRB- go to STRASSE ５ ?",
+        "don &apos;t ever goto strasse 5",
+    ]
     assert set(map(skeleton, forms)) == {"dontevergotostrasse5"}
 
 

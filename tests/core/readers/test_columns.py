@@ -33,6 +33,7 @@ def test_known_layouts_need_no_options(read, name, content, row):
         ("query,search term\nsecret,b\n", "queries"),
         ("secret,b\nc,d\n", "queries"),
         ("text,source,paraphrase\nsecret,b,c\n", "groups"),
+        ("Title\n1,secret,b,7\n0,c,d,8\n", "groups"),
         ("7,secret,b\n8,c,d\n", "groups"),
     ],
 )

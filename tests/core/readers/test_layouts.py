@@ -14,6 +14,8 @@ SAVED = {
     "upper case": LOG.replace("User,Query,Count", "USER, QUERY ,COUNT"),
     "blank rows": "\n" + LOG.replace("\n", "\n\n,,\n"),
     "title rows": "Search report\nMarch, 2024,all sites\n" + LOG,
+    "a title with a column's name": "Queries, March\n" + LOG,
+    "the same, and semicolons": "Queries, March, all sites, web\n" + LOG.replace(",", ";"),
     "Excel's hint": "sep=;\n" + LOG.replace(",", ";"),
     "quotes": '"' + LOG.replace(",", '","').replace("\n", '"\n"')[:-1],
     "quotes and tabs": '"' + LOG.replace(",", '"\t"').replace("\n", '"\n"')[:-1],

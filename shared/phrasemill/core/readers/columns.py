@@ -110,7 +110,7 @@ def by_content(source: SourceFile, rows: Rows) -> Columns:
         if shape == "ttn":  # ParaNMT has scores.
             labelled = all(row[2].strip() in ("0", "1") for row in rows if len(row) > 2)
             return _finish(source, [0, 1], {"label" if labelled else "score": 2}, blank)
-        if not shape:
+        if not shape and 2 * sum(any(map(is_number, row)) for row in rows) <= len(rows):
             return _finish(source, None, {}, blank)
     raise _choose(source, f"it has {width} columns and no header with a known name", [])
 

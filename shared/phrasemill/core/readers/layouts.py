@@ -83,23 +83,24 @@ def shows_quoting(block: bytes, delimiter: str) -> bool:
 
 
 def find_header(source: SourceFile, rows: Rows) -> int:
-    """The number of the row that names the columns, or 0."""
-    for index, row in enumerate(map(_trimmed, rows[:_MAX_TITLE_ROWS])):
-        if not columns.is_header(source, row):
-            continue
-        rows = [_trimmed(each) for each in rows]
-        above, below = list(filter(None, rows[:index])), list(filter(None, rows[index + 1 :]))
-        # Below the first row, a query or a pair may look like a header. A spreadsheet is expected to have one.
-        expected = source.format in ("csv", "xlsx") or bool(source.options.columns)
-        if len(row) > 1:
-            is_header = expected or source.want == "queries" or all(_filled(each) < len(row) for each in above)
-        elif 2 * sum(len(each) > 1 for each in below) > len(below):
-            continue
-        else:
-            is_header = expected and columns.is_query_name(row[0]) and len(above) < 10
-        if is_header or not above or not rows[index - 1]:
-            return index + 1
-    return 0
+    """The number of the row that names the columns, or 0. A title may hold a name too, so the most names win."""
+    rows = [_trimmed(row) for row in rows]
+    found = [i for i, row in enumerate(rows[:_MAX_TITLE_ROWS]) if columns.is_header(source, row)]
+    found = [i for i in found if _stands_as_header(source, rows, i)]
+    return max(found, key=lambda i: columns.known_names(rows[i]), default=-1) + 1
+
+
+def _stands_as_header(source: SourceFile, rows: Rows, index: int) -> bool:
+    """Below the first row, a query or a pair may look like a header. A spreadsheet is expected to have one."""
+    row, above, below = rows[index], list(filter(None, rows[:index])), list(filter(None, rows[index + 1 :]))
+    if 2 * sum(len(each) > len(row) for each in below) > len(below):
+        return False
+    if not above or not rows[index - 1]:
+        return True
+    expected = source.format in ("csv", "xlsx") or bool(source.options.columns)
+    if len(row) == 1:
+        return expected and columns.is_query_name(row[0]) and len(above) < 10
+    return expected or source.want == "queries" or all(_filled(each) < len(row) for each in above)
 
 
 def _delimiter(source: SourceFile) -> str:
@@ -110,12 +111,12 @@ def _delimiter(source: SourceFile) -> str:
         return given
     tables = {each: _split(source.head, each, quoted=True) for each in _DELIMITERS}
     headers = {each: rows[number - 1] for each, rows in tables.items() if (number := _header_number(source, rows))}
-    for each, header in sorted(headers.items(), key=lambda item: -len(item[1])):
+    for each, header in sorted(headers.items(), key=lambda item: (-columns.known_names(item[1]), -len(item[1]))):
         named = source.format != "text" or source.options.columns or columns.known_names(header) > 1
         if len(header) > 1 and (named or (each == "\t" and _is_table(tables[each]))):
             return each
     if source.format == "csv":
-        if len(headers) == len(tables):
+        if len(headers) == len(tables) and all(len(header) == 1 for header in headers.values()):
             return NO_DELIMITER
         return next((each for each, rows in tables.items() if _is_table(rows)), NO_DELIMITER)
     tabs = _split(source.head, "\t", quoted=False)
