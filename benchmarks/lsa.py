@@ -74,7 +74,7 @@ def time_lsa(generated, real):
     results = {
         "Phrasemill": best_of(3, lambda: ours(generated, real)),
         "gensim's models, with NumPy products": best_of(1, lambda: gensim(generated, real, by_matrices)),
-        "gensim, batched": best_of(1, lambda: gensim(generated, real, batched)),
+        f"gensim, in batches of {BATCH}": best_of(1, lambda: gensim(generated, real, batched)),
         "gensim, query by query": best_of(1, lambda: gensim(generated, real, one_by_one)),
     }
     for name, (seconds, (cosine, close, positive)) in results.items():
