@@ -88,3 +88,15 @@ def test_gpt2_equals_generate(beams, start):
         do_sample=False,
     )[0, len(prefix) :]
     assert [*found[0].tokens, stop] == output.tolist()
+
+
+@pytest.mark.slow
+def test_compiled_steps_find_the_same(paraphrase_model):
+    saved = SavedModel.load(paraphrase_model)
+    sources = Sequences.of(saved.tokenizer.encode([pair[0] for pair in made_up_pairs(5, seed=3)]))
+    plain = beam_search(saved.model, sources, [2], 2, 3, [24] * 5)
+    saved.model.compile_steps()
+    compiled = beam_search(saved.model, sources, [2], 2, 3, [24] * 5)
+    assert [[each.tokens for each in found] for found in compiled] == [
+        [each.tokens for each in found] for found in plain
+    ]

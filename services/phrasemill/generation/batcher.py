@@ -55,7 +55,8 @@ class Batcher:
             self._changed.wait_for(lambda: mine.result.done() or not self._busy)
             if mine.result.done():
                 return []
-            batch, size = [], 0
+            batch: list[_Share] = []
+            size = 0
             for share in self._waiting:
                 if not batch or (share.key == batch[0].key and size + len(share.items) <= MAX_ITEMS):
                     batch.append(share)

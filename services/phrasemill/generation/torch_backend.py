@@ -1,5 +1,6 @@
 """Running any architecture through the model contract."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -21,6 +22,8 @@ class TorchBackend:
         self._model = saved.model.to(device)
         if precision != "auto" or self._model.gains_from_bfloat16:
             self._model.to(devices.choose_precision(precision, device))
+        if os.environ.get("PHRASEMILL_COMPILE") == "1":
+            self._model.compile_steps()
         self._end = saved.card.special_tokens.end
         self.bytes = sum(tensor.nbytes for tensor in weights_of(self._model).values())
         self.scale = 8 if device.type == "cuda" else 1

@@ -4,7 +4,7 @@ import difflib
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
@@ -15,7 +15,7 @@ from phrasemill.v1 import options_pb2
 
 M = TypeVar("M", bound=Message)
 
-Options = M | Mapping[str, Any] | None
+Options: TypeAlias = M | Mapping[str, Any] | None
 """How callers may give options: the message, or its fields by name. A dotted name reaches into a nested message."""
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}

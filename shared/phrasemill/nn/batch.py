@@ -55,7 +55,7 @@ class Sequences:
     def pad(self, flat: Tensor) -> Tensor:
         """[tokens, ...] to [sequences, longest, ...], with zeros on the right."""
         padded = flat.new_zeros(self.mask.numel(), *flat.shape[1:])
-        return padded.index_copy_(0, self._slots, flat).unflatten(0, self.mask.shape)
+        return padded.index_copy_(0, self._slots, flat).view(*self.mask.shape, *flat.shape[1:])
 
     def unpad(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self._slots)

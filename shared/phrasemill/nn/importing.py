@@ -44,7 +44,7 @@ def load(folder: Path, wanted: Shape) -> saved.SavedModel:
         weights = weight_names.from_transformers(shape, weights)
     else:
         shape.MergeFrom(Shape(architecture="pretrained", config=json.dumps(config, sort_keys=True)))
-        weights = pretrained.read_weights(folder, shape)
+        weights = pretrained.rename_weights(shape, weights)
     tokenizer = _tokenizer(folder, config)
     card = ModelCard(task=cards.task_of(config), shape=shape, special_tokens=tokenizer.special)
     return saved.SavedModel(card, saved.with_weights(shape, weights), tokenizer)

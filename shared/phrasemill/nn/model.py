@@ -80,6 +80,10 @@ class Model(nn.Module, ABC):
         """Make `forward` faster in training with `torch.compile`, if the architecture can."""
         raise InvalidInput("only a Transformer can be compiled; set compile=false", "INVALID_OPTION")
 
+    def compile_steps(self) -> None:
+        """Fuse the many small operations of a step, whose launches are most of its time on a GPU."""
+        self.advance = torch.compile(self.advance, dynamic=True)  # type: ignore[method-assign]
+
     def start(self, source: Sequences | None, prefix: Sequence[int], capacity: int, steps: int) -> tuple[Tensor, State]:
         """Read the sources and a prefix that all targets share. `steps` more tokens may follow, in `capacity` rows."""
         rows = 1 if source is None else len(source)

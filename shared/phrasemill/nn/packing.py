@@ -55,7 +55,7 @@ class Packing:
 
     def pack(self, flat: Tensor) -> Tensor:
         packed = flat.new_zeros(self.owners.numel(), flat.shape[1])
-        return packed.index_copy_(0, self.slots, flat).unflatten(0, self.owners.shape)
+        return packed.index_copy_(0, self.slots, flat).view(*self.owners.shape, -1)
 
     def unpack(self, packed: Tensor) -> Tensor:
         return packed.flatten(0, 1).index_select(0, self.slots)
@@ -63,7 +63,7 @@ class Packing:
 
 def attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int, mask: Tensor | None = None) -> Tensor:
     """Multi-head attention over tensors of [rows, tokens, width]."""
-    q, k, v = (tensor.unflatten(2, (heads, -1)).transpose(1, 2) for tensor in (queries, keys, values))
+    q, k, v = (torch.unflatten(tensor, 2, (heads, -1)).transpose(1, 2) for tensor in (queries, keys, values))
     if q.is_cuda or q.dtype == torch.float32:
         return F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
     # On a CPU in bfloat16, the fused kernel takes six times as long as this over such short rows.

@@ -138,9 +138,8 @@ class Convolutional(Model):
             neighbours[kernel] = sequences.tensor(np.where(inside, np.arange(count)[:, None] + offsets, count).ravel())
 
         def gather(index: int, x: Tensor) -> Tensor:
-            return (
-                F.pad(x, (0, 0, 0, 1)).index_select(0, neighbours[self.shape.kernels[index]]).unflatten(0, (count, -1))
-            )
+            places = neighbours[self.shape.kernels[index]]
+            return F.pad(x, (0, 0, 0, 1)).index_select(0, places).view(count, -1, x.shape[1])
 
         embedded = self.embedding(sequences.tokens) * self.scale
         outputs: tuple[Tensor, Tensor] = stack(embedded, sequences.tensor(sequences.positions), gather, attend)

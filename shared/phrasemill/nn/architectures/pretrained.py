@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,7 +14,7 @@ from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
 
 # Such settings can name code on the hub for `transformers` to fetch and run.
-_UNSAFE_KEYS = ("implementation", "auto_map", "quantization", "kernel", "custom_")
+_UNSAFE_KEYS = ("implementation", "auto_map", "quantization", "use_kernels", "kernel_config", "transformers_weights")
 
 
 @dataclass
@@ -34,7 +33,7 @@ class Pretrained(Model):
         super().__init__(shape)
         config = configuration(shape)
         self.reads_source = config.is_encoder_decoder
-        self.network = _auto_class(config).from_config(config, trust_remote_code=False, dtype=torch.float32)
+        self.network = _network_class(config)(config)
 
     def embeddings(self) -> nn.Module:
         embeddings: nn.Module = self.network.get_input_embeddings()
@@ -80,22 +79,29 @@ def configuration(shape: Shape) -> Any:
     return CONFIG_MAPPING[values["model_type"]].from_dict(values)
 
 
-def read_weights(folder: Path, shape: Shape) -> dict[str, Tensor]:
-    """The weights of a `transformers` folder, by their names in `Pretrained`."""
+def rename_weights(shape: Shape, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A checkpoint's weights by their names in `Pretrained`. `transformers` is given no folder, so it opens no file."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     config = configuration(shape)
-    network = _auto_class(config).from_pretrained(
-        folder, config=config, use_safetensors=True, local_files_only=True, trust_remote_code=False, dtype=torch.float32
+    network, report = _network_class(config).from_pretrained(
+        None, config=config, state_dict=weights, dtype=torch.float32, output_loading_info=True
     )
-    return {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
+    missing = report["missing_keys"]
+    return {f"network.{name}": tensor for name, tensor in network.state_dict().items() if name not in missing}
 
 
-def _auto_class(config: Any) -> Any:
-    from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+def _network_class(config: Any) -> Any:
+    import transformers
 
-    return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+    seq2seq = config.is_encoder_decoder
+    classes = (
+        transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    )
+    if type(config) not in classes:
+        raise InvalidInput(f"a {config.model_type} model does not write text; choose one like GPT-2, BART or T5")
+    return classes[type(config)]
 
 
 def _harmless(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,173 @@
+"""Training speed in real (unpadded) tokens a second: against Hugging Face's Trainer, and between architectures.
+
+It runs on a GPU if there is one. State goes to a temporary home.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from timing import arguments, print_header, print_row
+
+from phrasemill.client import Client
+from phrasemill.core.options import build
+from phrasemill.core.store import Store
+from phrasemill.training.launcher import TUNING
+from phrasemill.v1.training_pb2 import TrainRequest
+
+ARCHITECTURES = ["transformer", "fast", "luong", "conv", "bart", "distilgpt2", "lstm", "gru", "bilstm-window"]
+
+
+def prepared(corpus, device, **options):
+    from phrasemill.training import prepare, workspace
+
+    space = workspace.Workspace(Store().uri, f"benchmark-{time.monotonic_ns()}")
+    start, examples, _, plan = prepare.prepare(
+        build(TrainRequest, {"corpus": corpus.id, "options": options}), space, device
+    )
+    start.model.to(device).train()
+    return start, examples, plan
+
+
+def speed(examples, batches, times, warm):
+    """`times[i]` is when batch i ended."""
+    return sum(np.sum(examples.lengths(batch)) for batch in batches[warm:]) / (times[-1] - times[warm - 1])
+
+
+def ours(start, examples, options, batches, warm):
+    from phrasemill.training.update import Updater
+
+    update, times, losses = Updater(start.model, options), [], []
+    for step, batch in enumerate(batches, 1):
+        losses.append(update(examples, batch, step))
+        if step in (warm, len(batches)):
+            losses[-1].item()
+        times.append(time.perf_counter())
+    return speed(examples, batches, times, warm), [loss.item() for loss in losses]
+
+
+def trainer(folder, examples, options, batches, warm, compile):
+    import torch
+    import transformers
+
+    def row(number):
+        batch = examples.batch(np.array([number]), torch.device("cpu"))
+        return {"input_ids": batch.source.tokens.tolist(), "labels": batch.labels.tolist()}
+
+    class Clock(transformers.TrainerCallback):
+        def on_step_end(self, *_, **__):
+            if torch.cuda.is_available() and len(times) + 1 in (warm, len(batches)):
+                torch.cuda.synchronize()
+            times.append(time.perf_counter())
+
+    times = []
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    settings = transformers.TrainingArguments(
+        folder / "run",
+        per_device_train_batch_size=len(batches[0]),
+        max_steps=len(batches),
+        train_sampling_strategy="sequential",
+        bf16=options.precision == "bfloat16",
+        use_cpu=options.device == "cpu",
+        torch_compile=compile,
+        optim="adamw_torch_fused",
+        learning_rate=options.learning_rate,
+        lr_scheduler_type="constant",
+        adam_beta2=0.98,
+        weight_decay=options.weight_decay,
+        logging_steps=len(batches) // 5,
+        save_strategy="no",
+        report_to=[],
+        disable_tqdm=True,
+    )
+    collator = transformers.DataCollatorForSeq2Seq(transformers.AutoTokenizer.from_pretrained(folder))
+    rows = [row(number) for batch in batches for number in batch]
+    run = transformers.Trainer(model, settings, collator, rows, callbacks=[Clock()])
+    run.remove_callback(transformers.PrinterCallback)
+    run.train()
+    return speed(examples, batches, times, warm), [entry["loss"] for entry in run.state.log_history if "loss" in entry]
+
+
+def against_the_trainer(pairs, device, steps, size, compile):
+    import torch
+    from transformers.trainer_pt_utils import LengthGroupedSampler
+
+    from phrasemill.nn import exporting
+
+    plain = {"schedule": "constant", "warmup_steps": 0, "learning_rate": 2e-4, "label_smoothing": 0}
+    start, examples, plan = prepared(pairs, device, model="transformer", compile=compile, **plain)
+    chance, warm = np.random.default_rng(0), steps // 5
+    shuffled = list(chance.choice(len(examples), (steps, size)))
+    # A random few of the batches that `group_by_length` makes of the whole corpus: its first ones are the longest.
+    lengths = np.maximum(*examples.lengths(np.arange(len(examples)))).tolist()
+    order = np.array(list(LengthGroupedSampler(size, lengths=lengths, generator=torch.Generator().manual_seed(0))))
+    grouped = list(chance.choice(order[: len(order) // size * size].reshape(-1, size), steps))
+    with tempfile.TemporaryDirectory() as name:
+        exporting.to_transformers(start, folder := Path(name))
+        our_speed, losses = ours(start, examples, plan.options, shuffled, warm)
+        results = {"Phrasemill": (our_speed, np.reshape(losses, (5, -1)).mean(1))}
+        results["Trainer, default batching"] = trainer(folder, examples, plan.options, shuffled, warm, False)
+        results["Trainer, grouped by length"] = trainer(folder, examples, plan.options, grouped, warm, False)
+        if compile:
+            results["Trainer, grouped and compiled"] = trainer(folder, examples, plan.options, grouped, warm, True)
+    print(f"\nTransformer base, {plan.parameters:,} parameters, {plan.options.precision}, {size} pairs a step\n")
+    print_header("Trainer", "Tokens a second", "Phrasemill's ratio", f"Loss over each fifth of {steps} steps")
+    for name, (rate, curve) in results.items():
+        print_row(name, f"{rate:,.0f}", f"{our_speed / rate:.1f}×", ", ".join(f"{loss:.2f}" for loss in curve))
+
+
+def character_models(client, data, count):
+    corpus = client.clean_queries([data / "queries/trec_train.txt.gz"], {"split.sample": count}).corpus
+    dev = client.clean_queries([data / "queries/trec_dev.txt.gz"]).corpus
+    print(f"\nOne epoch of {count:,} queries\n")
+    print_header("Model", "Seconds", "Characters a second", "Dev loss, nats a character")
+    for name in ("lstm", "lstm-window"):
+        options = {"model": name, "epochs": 1, "evaluate_every": 10**9, "dev_examples": 500}
+        result = client.train(corpus, options, dev=dev)
+        print_row(
+            name,
+            f"{result.seconds:.1f}",
+            f"{result.tokens_seen / result.seconds:,.0f}",
+            f"{result.dev_loss.per_character:.2f}",
+        )
+
+
+def architectures(pairs, queries, device):
+    from phrasemill.training import order, presets
+
+    print("\nEach preset at its own batch size\n")
+    print_header("Preset", "Parameters", "Tokens a second")
+    for name in ARCHITECTURES:
+        corpus = queries if presets.presets()[name]["task"] == "queries" else pairs
+        start, examples, plan = prepared(corpus, device, model=name)
+        drawn = order.batches(examples, plan.options.batch_tokens, start.model.pads, 0, order.Cursor())
+        batches = [next(drawn)[0] for _ in range(7 if device == "cpu" and plan.parameters > 10**7 else 40)]
+        print_row(name, f"{plan.parameters:,}", f"{ours(start, examples, plan.options, batches, 2)[0]:,.0f}")
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=["trainer", "characters", "architectures"])
+    parser.add_argument("--compile", action="store_true", help="compile both sides; on a GPU this is the default")
+    given = parser.parse_args()
+    if TUNING.items() - os.environ.items():  # The allocator settings of a training process, for both sides.
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | TUNING)
+    from phrasemill.nn.devices import choose_device
+
+    device = choose_device().type
+    gpu = device == "cuda"
+    with tempfile.TemporaryDirectory() as os.environ["PHRASEMILL_HOME"], Client() as client:
+        pairs = client.clean_pairs([given.data / "qqp/train.tsv.gz"]).corpus
+        if given.only in (None, "trainer"):
+            against_the_trainer(pairs, device, *((500, 1024) if gpu else (10, 128)), gpu or given.compile)
+        if given.only in (None, "characters"):
+            character_models(client, given.data, 80_000 if gpu else 8_000)
+        if given.only in (None, "architectures"):
+            architectures(pairs, client.clean_queries([given.data / "queries/trec_train.txt.gz"]).corpus, device)
+
+
+if __name__ == "__main__":
+    main()

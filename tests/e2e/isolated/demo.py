@@ -1,0 +1,20 @@
+"""With its models cached, the demo needs no network and tries none."""
+
+import json
+
+from fixtures.deployment import attempts_to_leave_loopback
+
+
+def test_the_demo(phrasemill, tmp_path):
+    result = phrasemill("demo", "--out", tmp_path)
+    assert attempts_to_leave_loopback() == 0
+    queries, paraphrases = (
+        json.loads((tmp_path / flow / "report.json").read_text()) for flow in ("queries", "paraphrase")
+    )
+    assert len(set((tmp_path / "queries" / "queries.txt").read_text().splitlines())) == 100
+    assert queries["samples"][0] in result.stdout
+    assert paraphrases["samples"][0][1] in result.stdout
+    assert paraphrases["scores"]["meaning"]["score"] > 70
+    assert paraphrases["scores"]["copy_rate"]["score"] == 0
+    assert "steps" in result.stderr
+    assert str(tmp_path / "paraphrase" / "report.html") in result.stdout

@@ -1,0 +1,28 @@
+"""Runs the modules of `isolated/` in a network namespace that has only loopback, since Ray listens widely."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from phrasemill.core import hub
+
+# Its own process namespace too, so that whatever it starts ends with it.
+ISOLATE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+ISOLATE += ["sh", "-c", 'ip link set lo up && "$@"', "isolated"]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1500)
+@pytest.mark.parametrize(
+    "module", sorted(Path(__file__).with_name("isolated").glob("*.py")), ids=lambda path: path.stem
+)
+def test_in_a_namespace(module, tool, tmp_path):
+    if subprocess.run([tool("unshare"), *ISOLATE[1:], "true"]).returncode:
+        pytest.skip("this user cannot make a network namespace")
+    if module.stem == "demo":
+        for name in ("distilbert/distilgpt2", "facebook/bart-base", "sentence-transformers/all-MiniLM-L6-v2"):
+            hub.snapshot(name)
+    command = [sys.executable, "-m", "pytest", module, "-q", "-x", "-rs", "--durations=0", "--basetemp", tmp_path / "t"]
+    assert subprocess.run([*ISOLATE, *command]).returncode == 0
