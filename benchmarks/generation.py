@@ -160,9 +160,7 @@ def streaming(model):
         lines = sum(1 for _ in process.stdout)
         usage = os.wait4(process.pid, 0)[2]
     seconds = time.perf_counter() - began
-    print(
-        f"\n`phrasemill generate`: {lines:,} queries in {seconds:.0f} s, peak {usage.ru_maxrss / 1024:.0f} MB"
-    )
+    print(f"\n`phrasemill generate`: {lines:,} queries in {seconds:.0f} s, peak {usage.ru_maxrss / 1024:.0f} MB")
 
 
 def main():

@@ -65,3 +65,9 @@ def test_the_wrong_kind_of_model_and_a_long_prefix_are_named(client, paraphrase_
         list(client.generate(paraphrase_model, 1))
     with pytest.raises(InvalidInput, match="the prefix is too long"):
         list(client.generate(query_model, 1, {"prefix": "x" * 300}))
+
+
+def test_a_rare_name_of_the_log_is_held_back(client):
+    model = markov([*made_up_queries(100), *(f"{kind} boats in zorblatt" for kind in ("red", "old", "new"))])
+    assert any("zorblatt" in query for query in client.generate(model, 300, {"top_p": 1, "public": True}))
+    assert not any("zorblatt" in query for query in client.generate(model, 300, {"top_p": 1}))

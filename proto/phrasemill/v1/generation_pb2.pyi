@@ -45,7 +45,9 @@ class QueryOptions(_message.Message):
     distinct: _builtins.bool
     """No query comes twice."""
     public: _builtins.bool
-    """The model's log is public, so copies of its queries and text that looks like personal data may be released."""
+    """The model's log is public, so its queries, rare words and rare phrases, and text that looks like personal data, may
+    be released.
+    """
     seed: _builtins.int
     precision: _builtins.str
     """`auto` takes bfloat16 where the hardware multiplies it natively."""

@@ -60,27 +60,28 @@ class _Gate:
 
     def admit(self, texts: list[str], most: int, dropped: Counter[str]) -> list[str]:
         hashes = seen.fingerprints(texts)
+        copies, rare = seen.contains(self._log, hashes), seen.with_rare_pieces(self._log, texts)
         admitted: list[str] = []
-        for text, key, copied in zip(texts, hashes.tolist(), seen.contains(self._log, hashes).tolist(), strict=True):
+        for place, (text, key) in enumerate(zip(texts, hashes.tolist(), strict=True)):
             if len(admitted) == most:
                 break
-            if reason := self._objection(text, key, copied):
-                dropped[reason] += 1
+            reason = flaw(text) or self._strays(text) or self._leak(text, copies[place], place in rare)
+            if reason or key in self._released:
+                dropped[reason or "repeat"] += 1
                 continue
             admitted.append(text)
             if self._options.distinct:
                 self._released.add(key)
         return admitted
 
-    def _objection(self, text: str, key: int, copied: bool) -> str | None:
+    def _strays(self, text: str) -> str | None:
+        """Tokens carry their space in front, so a space at the end of the prefix cannot be forced."""
         prefix = self._options.prefix
-        if reason := flaw(text):
-            return reason
-        if prefix.endswith(" ") and not text.startswith(" ".join(prefix.split()) + " "):
-            return "not_the_prefix"  # Tokens carry their space in front, so a trailing one cannot be forced.
-        if not self._options.public:
-            if copied:
-                return "copy"
-            if holds_personal_data(text):
-                return "personal"
-        return "repeat" if key in self._released else None
+        return (
+            "not_the_prefix" if prefix.endswith(" ") and not text.startswith(" ".join(prefix.split()) + " ") else None
+        )
+
+    def _leak(self, text: str, copied: bool, rare: bool) -> str | None:
+        if self._options.public:
+            return None
+        return "copy" if copied else "personal" if holds_personal_data(text) else "rare" if rare else None

@@ -71,6 +71,4 @@ def _leader_first() -> Iterator[None]:
 def _seen_queries(request: TrainRequest, store: Store) -> Iterator[seen.Hashes]:
     if request.initial and store.get(request.initial).kind == "model":
         yield seen.load(store.folder(request.initial))
-    for artifact in filter(None, [request.corpus, request.dev]):
-        for batch in corpus.read_groups(store.folder(artifact) / corpus.FILE):
-            yield seen.fingerprints([text for (text,) in batch])
+    yield from seen.of_log([store.folder(each) / corpus.FILE for each in (request.corpus, request.dev) if each])

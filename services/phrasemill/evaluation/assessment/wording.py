@@ -10,6 +10,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.assessment.estimates import Estimates, mean, ratio
 from phrasemill.evaluation.assessment.queries import Array, Queries, normal_form, words_of
 from phrasemill.evaluation.assessment.samples import Samples
+from phrasemill.text.english import english_words
 
 MAX_WORDS = 10_000_000
 
@@ -21,9 +22,7 @@ def word_list(entries: list[str]) -> pl.Series:
 
 @functools.cache
 def _english() -> pl.Series:
-    from spellchecker import SpellChecker
-
-    return _split(list(SpellChecker(language="en").word_frequency.keys()))
+    return _split(english_words())
 
 
 def _split(entries: list[str]) -> pl.Series:
