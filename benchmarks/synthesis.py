@@ -2,7 +2,9 @@
 
 import gzip
 import itertools
+import json
 import os
+import random
 import sqlite3
 import subprocess
 import sys
@@ -28,8 +30,8 @@ def questions(data, count):
     """Distinct plain questions, so that the mock's rewrites pass every rule. A number lengthens the list at need."""
     texts = (" ".join(first.split()) for first, _ in pairs(data))
     plain = list(dict.fromkeys(t for t in texts if t.endswith("?") and t[:-1].replace(" ", "").isalnum()))
-    plain = [text.lower() for text in plain if text.startswith(("How ", "What ", "Why "))]
-    numbered = (f"{text[:-1]} in {year}?" for year in itertools.count(3000) for text in dict.fromkeys(plain))
+    plain = [text[:-1].strip().lower() for text in plain if text.startswith(("How ", "What ", "Why "))]
+    numbered = (f"{text} in {year}?" for year in itertools.count(3000) for text in dict.fromkeys(plain))
     return list(itertools.islice(numbered, count))
 
 
@@ -125,28 +127,62 @@ def filters(args):
         print_row(name, f"{len(real) / seconds:,.0f}", f"{sum(passed) / len(real):.0%}")
 
 
+def local(args):
+    """The default teacher on 100 sentences. Prints what was kept, to be judged."""
+    from phrasemill.client import Client
+
+    with gzip.open(args.data / "paranmt" / "dev.tsv.gz", "rt", encoding="utf-8") as file:
+        translated = [line.split("\t")[0] for line in file]
+    with gzip.open(args.data / "coco" / "captions_val2017.json.gz") as file:
+        captions = [" ".join(each["caption"].split()) for each in json.load(file)["annotations"]]
+    asked, draw = [first for first, _ in pairs(args.data)[50_000:]], random.Random(2).sample
+    with tempfile.TemporaryDirectory() as name, Client() as client:
+        os.environ["PHRASEMILL_HOME"] = name
+        path, out = Path(name, "sources.txt"), Path(name, "out.tsv")
+        path.write_text("\n".join([*draw(asked, 40), *draw(translated, 30), *draw(captions, 30)]), encoding="utf-8")
+        client.save_corpus((result := client.synthesize(path)).corpus, out)
+        print(out.read_text(encoding="utf-8"))
+    print(f"{result.groups} of {result.sources} sources, {result.kept} rewrites, rejected {dict(result.rejected)}")
+    print(f"{time.process_time():.0f} CPU seconds")
+
+
+def store_replies(sources):
+    """Store what the mock would say, as an interrupted run leaves it."""
+    from phrasemill.core import settings
+    from phrasemill.synthesis import prompts
+    from phrasemill.synthesis.replies import ReplyStore, Stored
+    from phrasemill.synthesis.tasks import Reply, Task
+
+    task = Task("mock at this machine", prompts.preset("published"), {}, 256)
+    with closing(ReplyStore(settings.home("replies"))) as store, store.together():
+        for key, source in sorted(task.request(source, 0) for source in sources):
+            store.put(key, Stored(Reply(OPENINGS[0] + source, "stop", 50, 15), 256, 0, False))
+
+
 def memory(args):
-    """One rewrite a source, which halves the time. The peak is read from Linux's /proc."""
+    """One rewrite a source, and only the share `--bought` is not yet stored. The peak is read from Linux's /proc."""
     print_header("Sources", "Peak MB")
     for count in args.sizes:
-        with job(questions(args.data, count), 0, rewrites=1) as given:
+        with job(sources := questions(args.data, count), 0, rewrites=1) as given:
+            store_replies(sources[round(args.bought * count) :])
             command, peak = [*command_line(*given), "--set=rewrites=1"], 0
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
                 while process.poll() is None:
                     status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
                     peak = max([peak, *(int(line.split()[1]) for line in status if line.startswith("VmHWM"))])
-                    time.sleep(0.02)
+                    time.sleep(0.05)
         print_row(f"{count:,}", f"{peak / 1000:,.0f}")
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "filters": filters, "memory": memory}
+    parts = {"speed": speed, "filters": filters, "local": local, "memory": memory}
     parser = arguments(__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="default: speed and filters")
     parser.add_argument("--curator-python", help="the Python of an environment that has bespokelabs-curator")
     parser.add_argument("--in-flight", type=int, nargs="+", help="Curator's concurrency; each is tried")
     parser.add_argument("--sources", type=int, default=10_000)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--bought", type=float, default=0.1)
     args = parser.parse_args()
     for part in args.part or ["speed", "filters"]:
         parts[part](args)

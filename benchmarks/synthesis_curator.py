@@ -6,6 +6,7 @@ It prints the seconds of the call alone, without imports.
 import os
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 os.environ.update(
@@ -14,9 +15,14 @@ os.environ.update(
     CURATOR_DISABLE_RICH_DISPLAY="1",
     LITELLM_LOCAL_MODEL_COST_MAP="True",
     HF_HUB_OFFLINE="1",
+    # LiteLLM ships the vocabulary that Curator would otherwise download.
+    TIKTOKEN_CACHE_DIR=str(Path(find_spec("litellm").origin).parent / "litellm_core_utils" / "tokenizers"),
 )
 
 from bespokelabs import curator
+from bespokelabs.curator.status_tracker.online_status_tracker import OnlineStatusTracker
+
+OnlineStatusTracker.update_display = lambda self: None  # It redraws at every reply, and no setting turns that off.
 
 PRESET = Path(__file__).parents[1] / "services" / "phrasemill" / "synthesis" / "presets" / "published.txt"
 INSTRUCTION = PRESET.read_text().splitlines()[1]

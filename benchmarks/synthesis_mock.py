@@ -1,4 +1,4 @@
-"""A chat completions server that costs as little CPU as it can: `synthesis_mock.py DELAY_SECONDS` prints its address."""
+"""A chat completions server that costs little CPU: `synthesis_mock.py DELAY_SECONDS` prints its address."""
 
 import asyncio
 import json

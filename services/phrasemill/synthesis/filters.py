@@ -31,8 +31,8 @@ _HOLDS_A_QUESTION = re.compile(
     r"|\b(?:am|is|are|do|does|did|can|could|should|will|would) (?:i|you|we|it|there)\b"
 )
 _REQUEST = re.compile(
-    r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define|provide|identify"
-    r"|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
+    r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define"
+    r"|provide|identify|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
 )
 _NEGATION = re.compile(
     r"\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b"

@@ -29,6 +29,7 @@ class OnlineRun:
     def __init__(self, order: Order, endpoint: Endpoint, model: str, options: SynthesisOptions) -> None:
         self._order, self._endpoint, self._model, self._options = order, endpoint, model, options
         self._client = sdk.connect(endpoint, options.timeout)
+        self._url = f"{endpoint.url}/chat/completions"  # Whole, since the SDK is slow to join a path to its base.
         self._bodies = Bodies(model, order.task, modern=endpoint.is_openai, unstored=endpoint.is_openai)
         self._throttle = Throttle(options.concurrency, options.timeout / 8)
         self._budget_queue, self._settled = asyncio.Lock(), asyncio.Event()
@@ -108,9 +109,7 @@ class OnlineRun:
         """One try. The body goes as bytes and the reply is read as plain JSON: the SDK's models cost more than HTTP."""
         task, bodies, started = self._order.task, self._bodies, time.monotonic()
         try:
-            response = await self._client.post(
-                "/chat/completions", cast_to=httpx2.Response, content=bodies(request.source)
-            )
+            response = await self._client.post(self._url, cast_to=httpx2.Response, content=bodies(request.source))
         except openai.APIError as error:
             problem = sdk.problem(error, self._endpoint)
             if problem.wants_modern_cap and not bodies.modern:
