@@ -65,9 +65,9 @@ def report(work, name, way, peer, ours, theirs):
     print_row(name, way, f"{ours:.2f} s", f"{peer} {theirs:.2f} s", f"{theirs / ours:.1f}×", kept)
 
 
-def commands(work, name, kind, source, peer, repeats=3):
+def commands(work, name, kind, source, peer, repeats=2):
     """`peer` is an interpreter, the peer's name and its input."""
-    ours, _ = best_of(3, lambda: run(work, *clean(kind, source, work / "ours.tsv")))
+    ours, _ = best_of(2, lambda: run(work, *clean(kind, source, work / "ours.tsv")))
     files = (work / "theirs.tsv", work / "patterns.json")
     theirs, _ = best_of(repeats, lambda: run(work, peer[0], PEERS, *peer[1:], *files))
     report(work, name, "command", peer[1].split("-")[0], ours, theirs)

@@ -83,8 +83,8 @@ def datatrove(source, out, patterns):
         private = hint.search(text) and personal.search(text)
         return bool(fits and not private and not website.search(not_website.sub(" ", text)))
 
-    def content(document) -> str:
-        return document.text.lower()
+    def content(document) -> bytes:
+        return document.text.lower().encode()
 
     config = exact_dedup.ExactDedupConfig(content_getter=content)
     with tempfile.TemporaryDirectory(dir=out.parent) as work:

@@ -60,7 +60,8 @@ class Ledger:
         for share in self._each_share():
             check()
             if not repeats:
-                share = share.group_by("key").agg(pl.col("spelling").min(), *_totals(share) if totals else ())
+                winners = share.lazy().group_by("key").agg(pl.col("spelling").min(), *_totals(share) if totals else ())
+                share = winners.collect(engine="streaming")
             rows = (share["spelling"] % 2**32).to_numpy()
             self.verdicts[rows] = KEPT
             self.keys[rows] = share["key"].to_numpy()

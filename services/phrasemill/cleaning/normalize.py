@@ -8,7 +8,7 @@ import polars as pl
 from phrasemill.text import overlap
 from phrasemill.text.privacy import INVISIBLE
 
-_NOT_PLAIN = r"[^ -~]|^ | $|  "
+NOT_PLAIN = r"[^ -~]|^ | $|  "
 
 
 def patched(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -29,19 +29,14 @@ def tidy(texts: pl.Series, form: str) -> pl.Series:
         some = some.str.replace_all(INVISIBLE, "").str.normalize(cast(Any, form))
         return some.str.replace_all(r"[\s\x1c-\x1f]{2,}|[[\s\x1c-\x1f]&&[^ ]]", " ").str.strip_chars(" ")
 
-    return patched(texts.fill_null(""), _NOT_PLAIN, change)
-
-
-def matches(texts: pl.Series, hint: str, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """The result of a costly `test` that only texts which match `hint` can pass."""
-    return _refined(texts, texts.str.contains(hint), test)
+    return patched(texts.fill_null(""), NOT_PLAIN, change)
 
 
 def too_long(texts: pl.Series, words: int, chars: int) -> pl.Series:
     def test(some: pl.Series) -> pl.Series:
         return (word_counts(some) > words) | (some.str.len_chars() > chars)
 
-    return _refined(texts, texts.str.len_bytes() > min(2 * words, chars), test)
+    return refined(texts, texts.str.len_bytes() > min(2 * words, chars), test)
 
 
 def word_counts(texts: pl.Series) -> pl.Series:
@@ -49,10 +44,11 @@ def word_counts(texts: pl.Series) -> pl.Series:
 
 
 def has_no_information(texts: pl.Series) -> pl.Series:
-    return _refined(texts, ~texts.str.contains("[a-zA-Z]"), lambda some: ~some.str.contains(r"[\p{L}\p{N}]"))
+    return refined(texts, ~texts.str.contains("[a-zA-Z]"), lambda some: ~some.str.contains(r"[\p{L}\p{N}]"))
 
 
-def _refined(texts: pl.Series, maybe: pl.Series, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+def refined(texts: pl.Series, maybe: pl.Series, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The result of a costly `test` that only the texts marked `maybe` can pass."""
     where = maybe.arg_true()
     return maybe.scatter(where, test(texts.gather(where))) if len(where) else maybe
 

@@ -1,5 +1,8 @@
 """The rules for queries, applied to one frame of rows at a time."""
 
+import functools
+import operator
+
 import polars as pl
 
 from phrasemill.cleaning import normalize
@@ -25,40 +28,57 @@ WEBSITE = "|".join(
 NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot) com)(?: |$)"
 
 
+_UNUSUAL = "|".join([normalize.NOT_PLAIN, "[A-Z]", privacy.HINT, WEBSITE])
+"""Most queries do not match: they are tidy and in lower case, and can hold no website or personal data."""
+
+
 def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
     """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them."""
-    texts = normalize.tidy(rows["text"], options.normal_form)
-    lower = texts.str.to_lowercase()
-    texts = lower if options.lowercase else texts
-    folded = lower if options.normal_form == "NFKC" else normalize.tidy(texts, "NFKC").str.to_lowercase()
-    keys = lower.hash() if options.ignore == "case" else normalize.keys(texts, options.ignore)
-    rows = rows.with_columns(text=texts, lower=lower, key=keys)
-    text = pl.col("text")
-    numbers = [name for name in ("count", "users") if name in rows]
+    texts = rows["text"].fill_null("")
+    where = texts.str.contains(_UNUSUAL).arg_true()
+    unusual = _examine(texts.gather(where), options)
+
+    def column(usual: pl.Series, name: str) -> pl.Series:
+        return usual.clone().scatter(where, unusual[name]) if len(where) else usual
+
+    no = pl.repeat(False, len(rows), eager=True)
+    keys = column(texts.hash(), "key")
+    spelling = column(pl.zeros(len(rows), pl.UInt64, eager=True), "spelling")
+    texts = column(texts, "text")
     verdict = first_that_holds(
         header=pl.col("flaw") == "header",
         malformed=pl.col("flaw").is_not_null(),
-        blank=text == "",
+        blank=texts == "",
         no_information=normalize.has_no_information(texts),
         too_long=normalize.too_long(texts, options.max_words, options.max_chars),
-        personal=not options.public and normalize.matches(folded, privacy.HINT, _is_personal),
-        website=not options.keep_websites and normalize.matches(folded, WEBSITE, _is_website),
+        personal=not options.public and column(no, "personal"),
+        website=not options.keep_websites and column(no, "website"),
     )
-    extras = [_whole_number(name) for name in numbers]
+    keys = keys if options.ignore == "case" else normalize.keys(texts, options.ignore)
+    extras = [_whole_number(name) for name in ("count", "users") if name in rows]
     if "user" in rows:
         user = pl.col("user").str.strip_chars()
         extras.append(pl.when(user != "").then(user.hash()).alias("user"))
-    spelling = pl.when(text == pl.col("lower")).then(0).otherwise(text.hash() | 2**63)
-    return rows.select("line", "text", "key", *extras, verdict=verdict, spelling=spelling)
+    return rows.select("line", *extras, text=texts, key=keys, verdict=verdict, spelling=spelling)
+
+
+def _examine(texts: pl.Series, options: QueryCleaningOptions) -> dict[str, pl.Series]:
+    texts = normalize.tidy(texts, options.normal_form)
+    lower = texts.str.to_lowercase()
+    texts = lower if options.lowercase else texts
+    folded = lower if options.normal_form == "NFKC" else normalize.tidy(texts, "NFKC").str.to_lowercase()
+    return {
+        "text": texts,
+        "key": lower.hash(),
+        "spelling": (texts.hash() // 2 + 2**63) * (texts != lower).cast(pl.UInt64),
+        "personal": normalize.refined(folded, folded.str.contains(privacy.HINT), _is_personal),
+        "website": normalize.rewritten(folded, NOT_WEBSITE, " ").str.contains(WEBSITE),
+    }
 
 
 def _is_personal(texts: pl.Series) -> pl.Series:
-    found = (pl.col("text").str.contains(pattern) for pattern in privacy.PATTERNS.values())  # Faster than their union.
-    return texts.to_frame("text").select(pl.any_horizontal(*found)).to_series()
-
-
-def _is_website(texts: pl.Series) -> pl.Series:
-    return normalize.rewritten(texts, NOT_WEBSITE, " ").str.contains(WEBSITE)
+    found = (texts.str.contains(pattern) for pattern in privacy.PATTERNS.values())  # Faster than their union.
+    return functools.reduce(operator.or_, found)
 
 
 def _whole_number(name: str) -> pl.Expr:

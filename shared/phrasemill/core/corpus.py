@@ -26,7 +26,7 @@ def schema(kind: str, totals: Iterable[str] = ()) -> pa.Schema:
 
 def writer(path: Path, columns: pa.Schema) -> pq.ParquetWriter:
     lean = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
-    return pq.ParquetWriter(path, columns, compression="zstd", **lean)
+    return pq.ParquetWriter(path, columns, compression="snappy", **lean)
 
 
 def read_groups(path: Path) -> Iterator[list[list[str]]]:

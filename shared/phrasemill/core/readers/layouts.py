@@ -1,7 +1,6 @@
 """Recognising a table's layout from its first lines: the delimiter, the quoting, the header and the titles above it."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.readers import columns
 from phrasemill.core.readers.columns import Columns, Rows, mostly
-from phrasemill.core.readers.source import HEAD_LINES, SourceFile
+from phrasemill.core.readers.source import SourceFile
 
 TEXT_FORMATS = ("text", "lines", "trec", "csv", "tsv")
 NO_DELIMITER = "\x1f"
@@ -77,8 +76,9 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
 
 def shows_quoting(block: bytes, delimiter: str) -> bool:
     """In a TSV, quotes are text, unless they all stand as a CSV writer puts them and some are doubled."""
-    lines = itertools.islice((line for line in io.BytesIO(block) if b'"' in line), HEAD_LINES)
-    cells = [cell for line in lines for cell in line.decode().rstrip("\n").split(delimiter) if '"' in cell]
+    start = block.rfind(b"\n", 0, block.index(b'"')) + 1
+    lines = block[start : block.find(b"\n", start + 2**18)].decode().split("\n")
+    cells = [cell for line in lines if '"' in line for cell in line.split(delimiter) if '"' in cell]
     return all(re.fullmatch(_QUOTED_CELL, cell) for cell in cells) and any('""' in cell[1:-1] for cell in cells)
 
 
