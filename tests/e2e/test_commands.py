@@ -7,9 +7,9 @@ import sys
 
 import psutil
 import pytest
-from fixtures.deployment import settings, write_rows
 from fixtures.models import TINY_LSTM, made_up_pairs, made_up_queries
 from fixtures.servers import free_ports, wait_until
+from fixtures.stack import settings, write_rows
 
 from phrasemill.core.store import Store
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 import yaml
-from fixtures.deployment import five_servers, prefect_server, settings, write_rows
 from fixtures.models import TINY_LSTM, TINY_TRANSFORMER, made_up_pairs, made_up_queries
+from fixtures.stack import five_servers, prefect_server, settings, write_rows
 from fixtures.teachers import MockTeacher
 
 pytestmark = pytest.mark.slow
@@ -57,7 +57,7 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home):
     assert any("kept 600 of 611" in entry["message"] for entry in logs)
     shown = json.dumps([run, logs, report]) + (out / "report.html").read_text() + result.stderr
     assert not [query for query in log if query in shown and query not in queries]
-    assert "a token for the test" not in shown
+    assert "a-token-for-the-test" not in shown
     assert not list(home.glob("store/artifacts/*"))
 
     (tmp_path / "again.yaml").write_text(yaml.safe_dump(report["recipe"]))

@@ -1,5 +1,6 @@
 """Everything that touches Ray: submitting the entry point to a cluster, and running the loop on Ray Train."""
 
+import functools
 import os
 import shlex
 import site
@@ -9,7 +10,9 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from phrasemill.core import settings
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError, Unavailable
@@ -128,7 +131,7 @@ def share(workers: int, gpu: bool) -> dict[str, float]:
     return {"CPU": max(cpus for cpus in range(1, max(sizes) + 1) if sum(size // cpus for size in sizes) >= workers)}
 
 
-def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Workspace) -> None:
+def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Workspace, *, cluster: bool) -> None:
     """Run `work` on every worker, in one process group. If one dies, all start again, and the loop resumes."""
     from ray.train import FailureConfig, RunConfig, ScalingConfig
     from ray.train.torch import TorchConfig, TorchTrainer
@@ -136,8 +139,38 @@ def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Wo
     scaling = ScalingConfig(num_workers=workers, use_gpu=gpu, resources_per_worker=share(workers, gpu))
     # Ray would hand a reused name the old run's state. Ours is in the loop's own checkpoint.
     run = RunConfig(uuid.uuid4().hex, str(workspace.folder / "ray"), failure_config=FailureConfig(_RESTARTS))
-    backend = TorchConfig(timeout_s=_PREPARATION_SECONDS)
+    backend = (TorchConfig if cluster else _config_for_one_machine(workspace.folder))(timeout_s=_PREPARATION_SECONDS)
     TorchTrainer(work, scaling_config=scaling, run_config=run, torch_config=backend).fit()
+
+
+def _config_for_one_machine(folder: Path) -> type[Any]:
+    """The workers meet in a file. Ray's own way opens a port without a token on every interface, and asks DNS."""
+    import ray
+    import torch.distributed as dist
+    from ray.train.backend import Backend
+    from ray.train.torch import TorchConfig
+
+    class FileMeeting(Backend):
+        share_cuda_visible_devices = True
+
+        def on_start(self, worker_group: Any, backend_config: Any) -> None:
+            size, gpu = len(worker_group), worker_group.get_resources_per_worker().get("GPU")
+            place = f"file://{folder / uuid.uuid4().hex}"
+            join = functools.partial(
+                dist.init_process_group,
+                "nccl" if gpu else "gloo",
+                place,
+                timedelta(seconds=backend_config.timeout_s),
+                size,
+            )
+            ray.get([worker_group.execute_single_async(rank, lambda rank=rank: join(rank)) for rank in range(size)])
+
+    class Config(TorchConfig):
+        @property
+        def backend_cls(self) -> type[Backend]:
+            return FileMeeting
+
+    return Config
 
 
 def _keep_to_this_machine(home: Path) -> None:

@@ -25,7 +25,7 @@ def main(workspace: Workspace, cluster: bool) -> None:
         with ray_launcher.connected(cluster, workers) as has_gpus:
             gpu = device == "cuda" or (device == "auto" and has_gpus)
             work = functools.partial(run.train_on_worker, workspace.address, "cuda" if gpu else "cpu")
-            ray_launcher.run_workers(work, workers, gpu, workspace)
+            ray_launcher.run_workers(work, workers, gpu, workspace, cluster=cluster)
 
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
-from fixtures.deployment import five_servers, prefect_server, settings, write_rows
 from fixtures.models import TINY_TRANSFORMER, made_up_pairs
 from fixtures.s3 import s3_server
 from fixtures.servers import wait_until
+from fixtures.stack import five_servers, prefect_server, settings, write_rows
 
 from phrasemill.client import Client
 
@@ -32,9 +32,9 @@ def work():
     (folder / f"{context.get_node_id()}.json").write_text(json.dumps(context.get_accelerator_ids()["GPU"]))
 with ray_launcher.connected(True, 2) as has_gpus:
     space = workspace.Workspace(str(folder / "store"), "job")
-    ray_launcher.run_workers(work, 2, has_gpus, space)
+    ray_launcher.run_workers(work, 2, has_gpus, space, cluster=True)
     try:
-        ray_launcher.run_workers(work, 3, has_gpus, space)
+        ray_launcher.run_workers(work, 3, has_gpus, space, cluster=True)
     except CannotProceed as error:
         print(error)
 """

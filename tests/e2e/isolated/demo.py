@@ -2,7 +2,7 @@
 
 import json
 
-from fixtures.deployment import attempts_to_leave_loopback
+from fixtures.stack import attempts_to_leave_loopback
 
 
 def test_the_demo(phrasemill, tmp_path):

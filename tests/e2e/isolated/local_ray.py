@@ -3,9 +3,9 @@
 import json
 
 import psutil
-from fixtures.deployment import attempts_to_leave_loopback, settings, write_rows
 from fixtures.models import TINY_LSTM, made_up_queries
 from fixtures.servers import wait_until
+from fixtures.stack import attempts_to_leave_loopback, settings, write_rows
 
 
 def test_two_workers_learn_what_one_does(phrasemill, tmp_path):
