@@ -84,7 +84,7 @@ def through_client(path, out, url, address=None):
 
 
 def through_grpc(path, out, url):
-    with running([*COMMAND, "serve", "synthesis", "--port=0"]) as address:
+    with running([*COMMAND, "serve", "synthesis", "--port=0"], stderr=subprocess.DEVNULL) as address:
         return through_client(path, out, url, address)
 
 

@@ -21,7 +21,8 @@ class Account:
     store: ReplyStore
     budget: Budget
     progress: Progress
-    buyer: int = 0
+    buyer: int = -1
+    """Names the job in the replies that it buys. An estimate is no job."""
     max_failed: float = 1.0
     reused: int = 0
     expected: Tally = field(default_factory=Tally)

@@ -29,7 +29,7 @@ _TYPICAL_SOURCE = "x" * 70
 
 
 class Synthesis:
-    def __init__(self, store: Store, input_id: str, options: SynthesisOptions) -> None:
+    def __init__(self, store: Store, input_id: str, options: SynthesisOptions, *, served: bool = False) -> None:
         """Check all that can be checked before any work."""
         if bool(input_id) == bool(options.write_sources):
             raise InvalidInput("give either a file of sources or write_sources=N", "INVALID_OPTION")
@@ -42,7 +42,7 @@ class Synthesis:
         self._store, self._input_id, self._options = store, input_id, options
         own = prompts.parse(options.prompt) if options.HasField("prompt") else None
         asking = prompts.parse(options.source_prompt) if options.source_prompt else prompts.preset("write_sources")
-        self._teacher = teacher = teachers.choose(options)
+        self._teacher = teacher = teachers.choose(options, served=served)
         self._budget = Budget(options, remote=teacher.remote)
         if not options.HasField("min_similarity"):
             self._options = build(SynthesisOptions, options)

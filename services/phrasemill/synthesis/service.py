@@ -18,7 +18,7 @@ class SynthesisService(Service):
     def synthesize(self, request: pb.SynthesizeRequest, call: Call) -> pb.SynthesizeResponse:
         from phrasemill.synthesis.pipeline import Synthesis
 
-        synthesis = Synthesis(self._host.store, request.sources, request.options)
+        synthesis = Synthesis(self._host.store, request.sources, request.options, served=self._host.served)
         # A finished job with unanswered requests is not the last word: a repeat becomes a new job, which sends them.
         for repeat in itertools.count():
             key = f"{synthesis.key} {repeat}"
@@ -32,4 +32,5 @@ class SynthesisService(Service):
     def estimate_synthesis(self, request: pb.EstimateSynthesisRequest, call: Call) -> pb.EstimateSynthesisResponse:
         from phrasemill.synthesis.pipeline import Synthesis
 
-        return Synthesis(self._host.store, request.sources, request.options).estimate(lambda *_: call.check())
+        synthesis = Synthesis(self._host.store, request.sources, request.options, served=self._host.served)
+        return synthesis.estimate(lambda *_: call.check())

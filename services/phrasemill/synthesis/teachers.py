@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from phrasemill.core import hub
 from phrasemill.core.errors import InvalidInput
+from phrasemill.synthesis import access
 from phrasemill.synthesis.endpoint import OPENAI, Endpoint
 from phrasemill.synthesis.orders import Order
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
@@ -69,10 +70,10 @@ class ServerTeacher(Teacher):
 class LocalTeacher(Teacher):
     preset, min_similarity = "few_shot", 0.9
 
-    def __init__(self, model: str, options: SynthesisOptions) -> None:
+    def __init__(self, model: str, options: SynthesisOptions, *, is_folder: bool) -> None:
         if options.batch or options.stop or options.reasoning_effort:
             raise InvalidInput("batch, stop and reasoning_effort need a server; give --base-url", "INVALID_OPTION")
-        if Path(model).is_dir():
+        if is_folder:
             self._folder = Path(model).absolute()
             files = sorted(path for path in self._folder.iterdir() if path.is_file())
             revision = repr([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
@@ -98,13 +99,16 @@ class LocalTeacher(Teacher):
         self._model.fill(order)
 
 
-def choose(options: SynthesisOptions) -> Teacher:
+def choose(options: SynthesisOptions, *, served: bool = False) -> Teacher:
     """Sources leave this process only for an address that the user gave. A key in the environment is not enough."""
+    if served:
+        access.check(options)
     if options.base_url:
         return ServerTeacher(Endpoint.parse(options.base_url), options)
     model = options.model or DEFAULT_MODEL
-    if "/" in model or Path(model).is_dir():
-        return LocalTeacher(model, options)
+    is_folder = (not served or model in access.listed()) and Path(model).is_dir()
+    if is_folder or "/" in model:
+        return LocalTeacher(model, options, is_folder=is_folder)
     if endpoint := Endpoint.configured():
         return ServerTeacher(endpoint, options)
     raise InvalidInput(
