@@ -43,6 +43,7 @@ def reason(source, text, skipped=()):
         ("What is the best job you had?", "What was the best job I had?", "names"),
         ("how far is it to canada", "from here how distant is canada", ""),
         ("The shop is open today.", "The shop is not open today.", "negation"),
+        ("No, you are a cook.", "No, you are not a cook.", "negation"),
         ("A man in a red coat walks a small dog.", "A man walks a dog.", "omission"),
         ("Is it safe? Why?", "Is it a safe thing?", "omission"),
         (QUESTION, "What is the distance from Paris to Rome?", ""),
@@ -82,3 +83,15 @@ def test_most_paraphrases_by_a_large_model_pass(data):
         rows = [line.rstrip("\n").split("\t") for line in file]
     verdicts = [reason(source, rewrite) for source, *rewrites in rows for rewrite in rewrites]
     assert verdicts.count("") > 0.8 * len(verdicts)
+
+
+@pytest.mark.parametrize(
+    ("reply", "tidied"),
+    [
+        ('"He said "go" twice."', 'He said "go" twice.'),
+        ('"Go" means "leave"', '"Go" means "leave"'),
+        ("'It's'", "It's"),
+    ],
+)
+def test_only_quotes_round_the_whole_reply_go(reply, tidied):
+    assert filters.tidy("A source.", reply) == tidied

@@ -35,7 +35,7 @@ _REQUEST = re.compile(
     r"|provide|identify|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b"
+    r"\b(?:not|no(?! ?[,.!])|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b"
     r"|n't\b|\b(?:do|did|is|was|are|ca|wo)nt\b"
 )
 _IMPLIED_NEGATION = re.compile(
@@ -89,7 +89,8 @@ def tidy(source: str, text: str) -> str:
     for opening, closing in _QUOTES.items():
         if text.startswith(opening) and text.endswith(closing) and not source.startswith(opening):
             inner = text[len(opening) : -len(closing)]
-            if opening not in inner or opening in source or opening == "'":
+            before, found, _ = inner.partition(closing)
+            if not found or before.endswith(" ") or opening in before or opening == "'":  # Not `"This" or "that"`.
                 return inner.strip()
     return text
 
