@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -17,19 +18,22 @@ _FILE = click.Path(exists=True, dir_okay=False)
 _SWITCH_SECONDS = 0.0005  # A small call takes the interpreter's lock several times, and may wait this long for each.
 
 
+def _setting(flag: str, **how: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """An option that all of a deployment's servers may share, through a variable."""
+    return click.option(flag, envvar=f"PHRASEMILL_{flag[2:].upper().replace('-', '_')}", show_envvar=True, **how)
+
+
 @click.command()
 @click.argument("service", type=click.Choice(list(wiring.SERVICES)))
-@click.option("--host", default=Listening.host, show_default=True, help="Any but loopback needs a token and TLS.")
+@_setting("--host", default=Listening.host, show_default=True, help="Any but loopback needs a token and TLS.")
 @click.option("--port", type=click.IntRange(0, 65535), help="The gRPC port; 0 takes a free one. Default: 7461-7465.")
 @click.option("--http-port", type=click.IntRange(0, 65535), help="Also serve JSON, /healthz and /metrics on this port.")
-@click.option("--tokens-file", type=_FILE, help="Teams' tokens and the services that each opens, as TOML.")
-@click.option("--tls-key", type=_FILE, help="The private key, as PEM.")
-@click.option("--tls-cert", type=_FILE, help="The certificate chain, as PEM.")
-@click.option("--behind-proxy", is_flag=True, help="A proxy in front of this server provides TLS.")
-@click.option("--drain", type=click.IntRange(0), default=Listening.drain, help="Seconds for calls to end at a stop.")
-@click.option(
-    "--log-level", type=click.Choice(["info", "warning", "error"]), default="info", help="info logs each call."
-)
+@_setting("--tokens-file", type=_FILE, help="Teams' tokens and the services that each opens, as TOML.")
+@_setting("--tls-key", type=_FILE, help="The private key, as PEM.")
+@_setting("--tls-cert", type=_FILE, help="The certificate chain, as PEM.")
+@_setting("--behind-proxy", is_flag=True, help="A proxy in front of this server provides TLS.")
+@_setting("--drain", type=click.IntRange(0), default=Listening.drain, show_default=True, help="Seconds to end calls.")
+@_setting("--log-level", type=click.Choice(["info", "warning", "error"]), default="info", help="info logs each call.")
 @click.option("--with-parent", is_flag=True, hidden=True)
 def serve(service: str, port: int | None, log_level: str, with_parent: bool, **flags: Any) -> None:
     """Start one service, with health checks and reflection, until it is interrupted.

@@ -1,6 +1,5 @@
 """`phrasemill up`."""
 
-import json
 import re
 import shlex
 import time
@@ -10,7 +9,7 @@ from contextlib import ExitStack, suppress
 import click
 from filelock import FileLock, Timeout
 
-from phrasemill.cli.common import json_option, note
+from phrasemill.cli.common import json_option, note, print_json
 from phrasemill.client import wiring
 from phrasemill.core import lifeline, outputs, settings
 from phrasemill.core.errors import CannotProceed
@@ -19,6 +18,8 @@ from phrasemill.flows import orchestrator
 _FIRST_PORT = min(each.port for each in wiring.SERVICES.values())
 _HTTP_OFFSET = 1000
 _POLL_SECONDS = 0.1
+# Whatever the shell has set for `phrasemill serve`.
+_PLAIN = dict.fromkeys(["PHRASEMILL_HOST", "PHRASEMILL_TLS_KEY", "PHRASEMILL_TLS_CERT", "PHRASEMILL_DRAIN"], "")
 
 
 @click.command()
@@ -54,7 +55,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
         stack.callback(file.unlink, missing_ok=True)
         addresses["prefect"] = {"http": prefect.url.removesuffix("/api")}
         if as_json:
-            click.echo(json.dumps(addresses | {"env": str(file)}))
+            print_json(addresses | {"env": str(file)})
         else:
             for name, found in addresses.items():
                 click.echo(f"{name:<11} {found.get('grpc', ''):<16} {found['http']}")
@@ -66,7 +67,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
 
 def _start(name: str, port: int) -> lifeline.Child:
     arguments = ["serve", name, f"--port={port}", f"--http-port={port and port + _HTTP_OFFSET}", "--with-parent"]
-    return lifeline.Child("phrasemill.cli", arguments, settings.home("logs") / f"{name}.log", {})
+    return lifeline.Child("phrasemill.cli", arguments, settings.home("logs") / f"{name}.log", _PLAIN)
 
 
 def _addresses(name: str, children: Mapping[str, lifeline.Child]) -> dict[str, str]:

@@ -55,6 +55,11 @@ class ArtifactCalls(Connection):
         return artifact.id
 
     def upload(self, service: str, kind: str, files: list[Path]) -> pb.Artifact:
+        if self.addresses[service] is None:  # Quicker than a stream, which is hashed at both ends.
+            try:
+                return store.Store().add(kind, files)
+            except OSError as error:
+                raise explain(error) from None
         manifest = store.describe(kind, files)
         return self._lookup(service, manifest.id) or self._send(service, manifest, transfer.to_chunks(files))
 

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -51,6 +51,11 @@ def file_in(folder: Path, name: str) -> Path:
     if name in ("", ".", "..") or len(name.encode()) > 255 or re.search(r"[/\\\0]", name):
         raise InvalidInput(f"{name[:80]!r} is not a plain file name")
     return folder / name
+
+
+def _version(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 class Store:
@@ -123,9 +128,24 @@ class Store:
         artifact = describe(kind, draft.iterdir())
         artifact.inputs.extend(inputs)
         artifact.counts.update(counts or {})
-        artifact.create_time.GetCurrentTime()
         if options is not None:
             artifact.options.update(to_dict(options))
+        return self._publish(draft, artifact)
+
+    def add(self, kind: str, files: Sequence[Path]) -> Artifact:
+        """Copy local files in as an artifact, unless the store has them."""
+        before = [_version(path) for path in files]
+        if (artifact := describe(kind, files)).id in self:
+            return self.get(artifact.id)
+        with self.draft() as draft:
+            for path, version in zip(files, before, strict=True):
+                shutil.copyfile(path, draft / path.name)
+                if _version(path) != version:
+                    raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
+            return self._publish(draft, artifact)
+
+    def _publish(self, draft: Path, artifact: Artifact) -> Artifact:
+        artifact.create_time.GetCurrentTime()
         manifest = draft.parent / _MANIFEST
         manifest.write_text(json_format.MessageToJson(artifact, preserving_proto_field_name=True), encoding="utf-8")
         if self.bucket and artifact.id not in self:

@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from phrasemill.core.errors import Cancelled, InvalidInput, PhrasemillError
+from phrasemill.core.errors import Cancelled, InvalidInput, PhrasemillError, Unavailable
 from phrasemill.rpc.dispatch import Call, Method
 from phrasemill.rpc.reception import LIMITS, Reception, Visit, request_id
 from phrasemill.rpc.sockets import listen
@@ -94,7 +94,8 @@ class HttpServer:
                     call.check()
                     await write(line, kind=kind)
                 await write(b"", kind=kind)
-        except PhrasemillError as error:
+        except (PhrasemillError, asyncio.CancelledError) as raised:
+            error = raised if isinstance(raised, PhrasemillError) else Unavailable("the server stopped", "NOT_READY")
             fields = {"code": error.code, "reason": error.reason, "message": str(error)}
             await write(json.dumps({"error": fields}).encode() + b"\n", _STATUS.get(error.code, 500))
         await send({"type": "http.response.body"})

@@ -18,9 +18,9 @@ class JobTable:
         self._lock = threading.Lock()
         self._unsaved: dict[str, Job] = {}
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        if self._query("PRAGMA user_version")[0][0] > FORMAT_VERSION:
+        if (version := self._query("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
             raise CannotProceed(f"{path} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
-        self._db.executescript(f"""
+        self._db.executescript("""
             PRAGMA synchronous = NORMAL;
             BEGIN IMMEDIATE;
             CREATE TABLE IF NOT EXISTS jobs (
@@ -28,9 +28,10 @@ class JobTable:
                 served INTEGER NOT NULL, cancel INTEGER NOT NULL DEFAULT 0
             );
             CREATE TABLE IF NOT EXISTS crashes (id TEXT NOT NULL);
-            PRAGMA user_version = {FORMAT_VERSION};
             COMMIT;
         """)
+        if version < FORMAT_VERSION:  # Otherwise nothing is written, so that a server starts on a full disk.
+            self._query(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def add(self, job: Job, request: Message, served: bool) -> None:
         """Record a job as the newest, in place of an earlier try. `served` says that a server accepted it."""

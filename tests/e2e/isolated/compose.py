@@ -67,7 +67,7 @@ def test_the_stack_becomes_healthy_and_serves(tmp_path):
 
         # What PostgreSQL's image does by itself.
         setup = 'echo "$POSTGRES_PASSWORD" >password && initdb -N -D db -U postgres -A scram-sha-256 --pwfile password'
-        start("postgres", ["unshare", "--map-user=999", "sh", "-c", f"{setup} && exec postgres -D db -k ''"])
+        start("postgres", ["unshare", "--map-user=nobody", "sh", "-c", f"{setup} && exec postgres -D db -k ''"])
         start("s3")
         start("bucket")
         wait_for("bucket")

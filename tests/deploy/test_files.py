@@ -1,0 +1,101 @@
+"""The Compose and Kubernetes files are valid, and agree. e2e/isolated/compose.py runs their commands."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from fixtures.deployment import DEPLOY, compose_services, image_variables, kubernetes_objects
+
+from phrasemill.client import wiring
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("compose") / "deploy"
+
+
+@pytest.fixture(scope="module")
+def compose(folder):
+    return compose_services(folder)
+
+
+@pytest.fixture(scope="module")
+def objects():
+    return kubernetes_objects()
+
+
+def pods(objects):
+    found = {
+        each["metadata"]["name"]: each["spec"]["template"] for each in objects if "template" in each.get("spec", {})
+    }
+    for cluster in (each["spec"] for each in objects if each["kind"] == "RayCluster"):
+        found["ray-head"], found["ray-worker"] = (
+            cluster["headGroupSpec"]["template"],
+            *(group["template"] for group in cluster["workerGroupSpecs"]),
+        )
+    return found
+
+
+@pytest.mark.slow
+def test_the_manifests_match_kubernetes_schemas(objects):
+    kubernetes_validate = pytest.importorskip("kubernetes_validate")
+    version = kubernetes_validate.latest_version()
+    ray_pods = [pods(objects)[name] | {"apiVersion": "v1", "kind": "Pod"} for name in ("ray-head", "ray-worker")]
+    for pod in ray_pods:
+        pod["metadata"] = pod["metadata"] | {"name": "ray"}
+    for each in [*ray_pods, *(each for each in objects if each["kind"] != "RayCluster")]:
+        kubernetes_validate.validate(each, version, strict=True)
+
+
+def test_kubernetes_runs_the_commands_and_settings_of_compose(objects, compose):
+    for name in [*wiring.SERVICES, "prefect"]:
+        (container,) = pods(objects)[name]["spec"]["containers"]
+        assert (container["command"], container["image"]) == (compose[name]["command"], compose[name]["image"])
+        assert {port["containerPort"] for port in container["ports"]} == {p["target"] for p in compose[name]["ports"]}
+        for variable in container["env"]:
+            if "value" in variable and "://" not in variable["value"]:
+                assert compose[name]["environment"][variable["name"]] == variable["value"]
+
+
+def test_every_pod_is_bounded_and_has_what_it_refers_to(objects, compose, folder):
+    passwords = set(re.findall(r"^(\w+)=", (folder / ".env").read_text(), re.MULTILINE))
+    for name, pod in pods(objects).items():
+        (container,) = pod["spec"]["containers"]
+        assert pod["spec"]["securityContext"]["runAsNonRoot"] and container["resources"]["limits"]["memory"]
+        assert {
+            each["valueFrom"]["secretKeyRef"]["key"] for each in container["env"] if "valueFrom" in each
+        } <= passwords
+        if name in wiring.SERVICES:
+            assert container["readinessProbe"] and container["livenessProbe"] and len(container["volumeMounts"]) == 3
+    for service in (each for each in objects if each["kind"] == "Service"):
+        assert service["spec"]["selector"] == pods(objects)[service["metadata"]["name"]]["metadata"]["labels"]
+
+
+def test_evaluation_stands_alone_and_cannot_reach_the_store(compose):
+    alone = kubernetes_objects("evaluation")
+    assert list(pods(alone)) == ["evaluation"] and "store" not in str(alone)
+    assert not {"PHRASEMILL_STORE", "AWS_SECRET_ACCESS_KEY"} & compose["evaluation"]["environment"].keys()
+    assert not compose["evaluation"].get("depends_on")
+
+
+def test_compose_opens_ports_on_loopback_only_and_the_image_is_not_root(compose):
+    assert {port["host_ip"] for service in compose.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+    assert re.search(r"^USER [1-9]", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
+    assert image_variables()["RAY_USAGE_STATS_ENABLED"] == "0" and image_variables()["RAY_AUTH_MODE"] == "token"
+
+
+def test_secrets_are_private_and_never_replaced(compose, folder):
+    before = (folder / ".env").read_text()
+    assert not any((folder / name).stat().st_mode & 0o077 for name in (".env", "secrets"))
+    assert subprocess.run([folder / "make-secrets.sh"], capture_output=True).returncode == 1
+    assert (folder / ".env").read_text() == before
+
+
+@pytest.mark.slow
+def test_ray_accepts_its_flags(compose, objects):
+    (cluster,) = (each["spec"] for each in objects if each["kind"] == "RayCluster")
+    flags = [compose[name]["command"][2:] for name in ("ray-head", "ray-worker")]
+    flags.append([f"--{name}={value}" for name, value in cluster["headGroupSpec"]["rayStartParams"].items()])
+    parse_only = f"from ray.scripts.scripts import start\nfor flags in {flags}: start.make_context('start', flags)"
+    subprocess.run([sys.executable, "-c", parse_only], check=True)
