@@ -20,6 +20,14 @@ def test_a_tsv_that_a_spreadsheet_quoted_is_recognised_however_late(texts):
     assert texts("log.tsv", "id\tquery\n" + "1\ttea\n" * 1000 + '2\t"12"" pizza"\n')[-1] == '12" pizza'
 
 
+def test_quotes_around_a_line_break_in_a_tsv_are_ambiguous(texts):
+    content = 'id\tquery\r\n1\ttea\r\n2\t"green\ntea"\r\n3\tmap\r\n'
+    with pytest.raises(InvalidInput, match=r"line 3: .*read\.quoted=true"):
+        texts("log.tsv", content)
+    assert texts("log.tsv", content, quoted=True) == ["tea", "green\ntea", "map"]
+    assert texts("log.tsv", content + '4\t"12"" pizza"\r\n') == ["tea", "green\ntea", "map", '12" pizza']
+
+
 @pytest.mark.parametrize("after", ["map,2\n", '12" pizza,2\n'])
 def test_an_unclosed_quote_in_a_csv_swallows_no_rows(texts, after):
     content = f'query,count\ntea,1\n"free shipping,1\n{after}'

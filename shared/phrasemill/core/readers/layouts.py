@@ -74,12 +74,21 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
     return Layout(columns.by_content(source, filled))
 
 
-def shows_quoting(block: bytes, delimiter: str) -> bool:
+def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) -> bool:
     """In a TSV, quotes are text, unless they all stand as a CSV writer puts them and some are doubled."""
     start = block.rfind(b"\n", 0, block.index(b'"')) + 1
-    lines = block[start : block.find(b"\n", start + 2**18)].decode().split("\n")
-    cells = [cell for line in lines if '"' in line for cell in line.split(delimiter) if '"' in cell]
-    return all(re.fullmatch(_QUOTED_CELL, cell) for cell in cells) and any('""' in cell[1:-1] for cell in cells)
+    text = block[start : block.find(b"\n", start + 2**18)].decode()
+    edge = f"[^{re.escape(delimiter)}\n]"
+    cells = list(re.finditer(f"(?<!{edge}){_QUOTED_CELL}(?!{edge})", text))
+    if sum(cell[0].count('"') for cell in cells) < text.count('"'):
+        return False
+    if any('""' in cell[0][1:-1] for cell in cells):
+        return True
+    if broken := next((cell for cell in cells if "\n" in cell[0]), None):
+        line = first + block.count(b"\n", 0, start) + text.count("\n", 0, broken.start())
+        fix = "--set read.quoted=true if it is one cell, or read.quoted=false if the quotes are text"
+        raise source.error(f"quotes enclose a line break; {fix}", "AMBIGUOUS_FILE", line)
+    return False
 
 
 def find_header(source: SourceFile, rows: Rows) -> int:

@@ -39,7 +39,7 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
         if not block:
             continue
         if (quoted := b'"' in block) and quoting is None:
-            quoting = layouts.shows_quoting(block, layout.delimiter)
+            quoting = layouts.shows_quoting(source, first, block, layout.delimiter)
         quoted = quoted and bool(quoting)
         if layout.columns.texts and layout.delimiter.isascii() and (not quoted or _is_regular(block, layout.delimiter)):
             yield _regular_cells(layout, first, block, quoted)
