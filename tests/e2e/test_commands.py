@@ -121,7 +121,7 @@ def test_the_paraphrase_flow_trains_on_a_real_teachers_triplets(phrasemill, real
     sentences += ["The movie was very funny.", "It will rain tomorrow.", "She bought a big house.", "I am very tired."]
     train = write_rows(tmp_path / "train.tsv", [[text, f"They say that {text.lower()}"] for text in sentences])
     test = write_rows(tmp_path / "test.tsv", made_up_pairs(3))
-    flags = settings(real_teacher.options(), "teacher.")
+    flags = settings(real_teacher.options(rewrites=4), "teacher.") + settings({"split.dev": 0}, "cleaning.")
     flags += settings({"model": "luong-small", "steps": 3, "shape.width": 16}, "training.")
     flags += settings({"metrics": "bleu", "meaning": False}, "scoring.")
     result = phrasemill(
@@ -129,7 +129,7 @@ def test_the_paraphrase_flow_trains_on_a_real_teachers_triplets(phrasemill, real
     )
     report = json.loads(result.stdout)
     assert report["stages"][0]["name"] == "the teacher's rewrites"
-    assert report["stages"][0]["examples"] >= 2 * report["synthesis"]["groups"] - 6 > 0
+    assert report["stages"][0]["examples"] >= 2 * report["synthesis"]["groups"] > 0
 
 
 @pytest.mark.parametrize(

@@ -61,10 +61,10 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home):
     assert not list(home.glob("store/artifacts/*"))
 
     (tmp_path / "again.yaml").write_text(yaml.safe_dump(report["recipe"]))
-    jobs = phrasemill("jobs", "--json").stdout
+    jobs = json.loads(phrasemill("jobs", "--json").stdout)
     phrasemill("run", tmp_path / "again.yaml", "--out", tmp_path / "again")
     assert (tmp_path / "again" / "queries.txt").read_text().splitlines() == queries
-    assert phrasemill("jobs", "--json").stdout == jobs
+    assert json.loads(phrasemill("jobs", "--json").stdout) == jobs
 
 
 def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path):
@@ -74,7 +74,7 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path):
     files = {
         "test": test,
         "pretrain": [*pairs[30:130], [pairs[0][0], "A leak of a test sentence?"]],
-        "train": pairs[29:],
+        "train": [pairs[29], *pairs[130:]],
     }
     flags = [part for name, rows in files.items() for part in (f"--{name}", write_rows(tmp_path / f"{name}.tsv", rows))]
     flags += settings({**TINY_TRANSFORMER, "steps": 150, "shape.dropout": 0}, "training.")
