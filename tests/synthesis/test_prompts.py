@@ -14,6 +14,7 @@ from phrasemill.synthesis import prompts
         ("Reword it.\n", [("system", "Reword it."), ("user", "S")]),
         ('As {"json": 1}: {source}', [("user", 'As {"json": 1}: S')]),
         ("Be brief.\r\n[User] \r\nQ: {source}\r\n", [("system", "Be brief."), ("user", "Q: S")]),
+        ("[system]\ra\r[user]\r{source}", [("system", "a"), ("user", "S")]),
         ("[user]\na\n[assistant]\nb\n", [("user", "a"), ("assistant", "b"), ("user", "S")]),
     ],
 )

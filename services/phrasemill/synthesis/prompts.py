@@ -13,7 +13,7 @@ from phrasemill.core.errors import InvalidInput
 PLACEHOLDER = "{source}"
 MAX_CHARS = 100_000
 _ROLE = re.compile(r"^[ \t]*\[(system|user|assistant)\][ \t]*$", re.MULTILINE | re.IGNORECASE)
-_FOR_QUESTIONS = re.compile(r"^[ \t]*\[for questions\][ \t\r]*$", re.MULTILINE | re.IGNORECASE)
+_FOR_QUESTIONS = re.compile(r"^[ \t]*\[for questions\][ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 Message = dict[str, str]
 
@@ -50,13 +50,13 @@ def preset(name: str) -> Prompt:
 
 
 def parse(text: str) -> Prompt:
-    return Prompt(tuple(map(_chat, _FOR_QUESTIONS.split(text, maxsplit=1))))
+    return Prompt(tuple(map(_chat, _FOR_QUESTIONS.split(re.sub(r"\r\n?", "\n", text), maxsplit=1))))
 
 
 def _chat(text: str) -> Chat:
     if not text.strip() or len(text) > MAX_CHARS:
         raise InvalidInput(f"a prompt must have 1 to {MAX_CHARS:,} characters; check the file", "BAD_PROMPT")
-    head, *parts = _ROLE.split(text.replace("\r\n", "\n"))
+    head, *parts = _ROLE.split(text)
     if head.strip():
         parts = ["system" if parts or PLACEHOLDER not in head else "user", head, *parts]
     turns = [
