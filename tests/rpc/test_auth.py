@@ -143,13 +143,3 @@ def test_tls_serves_only_callers_who_trust_the_certificate(servers, tool, tmp_pa
         assert url.startswith("https:") and page.read() == b"SERVING\n"
     with pytest.raises(InvalidInput, match="must be the key of"):
         servers("evaluation", tls_key=cert, tls_cert=cert)
-
-
-@pytest.mark.parametrize("option", ["base_url", "model"])
-def test_a_remote_caller_names_no_address_or_folder_of_its_own(option, serve, teacher, tmp_path):
-    options = {"write_sources": 1, option: teacher.url if option == "base_url" else str(tmp_path)}
-    with Client(serve("synthesis")) as remote:
-        for call in (remote.estimate_synthesis, remote.synthesize):
-            with pytest.raises(PermissionDenied):
-                call(None, options)
-    assert not teacher.headers

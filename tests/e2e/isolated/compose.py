@@ -16,6 +16,7 @@ from fixtures.deployment import compose_services, image_variables
 from fixtures.servers import find_tool, wait_until
 
 from phrasemill.client import wiring
+from phrasemill.core import settings
 
 USE_PREFECT = """
 from phrasemill.flows.orchestrator import orchestrated
@@ -42,6 +43,7 @@ def test_the_stack_becomes_healthy_and_serves(tmp_path):
         variables = {key: local(value) for key, value in variables.items() if value is not None}
         path = os.pathsep.join([str(Path(sys.executable).parent), *tools, os.environ["PATH"]])
         variables |= {"PATH": path, "HOME": str(tmp_path / name), "NO_PROXY": "*"}
+        variables["PHRASEMILL_CACHE"] = str(settings.cache_folder())  # Spares each run from compiling METEOR's table.
         command = [local(word) if isinstance(word, str) else word for word in command]
         return subprocess.Popen(command, env=variables, cwd=tmp_path / name, stdout=output, stderr=output, text=True)
 
