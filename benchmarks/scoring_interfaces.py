@@ -23,7 +23,8 @@ ORIGINALS = {"bleu": sacrebleu.BLEU, "chrf": sacrebleu.CHRF, "ter": sacrebleu.TE
 
 @contextmanager
 def server():
-    with subprocess.Popen([*PHRASEMILL, "serve", "evaluation", "--port", "0"], stdout=subprocess.PIPE) as process:
+    command = [*PHRASEMILL, "serve", "evaluation", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             yield process.stdout.readline().split()[-1].decode(), process
         finally:

@@ -173,8 +173,8 @@ def _print_scores(results: dict[str, dict[str, "Score"]], score_only: bool, widt
             click.echo(f"{system}:")
         for each in scores.values():
             click.echo(f"{each.score:.{width}f}" if score_only else _line(each, width))
-            if each.note:
-                note(f"note: {each.note}")
+    for text in dict.fromkeys(each.note for scores in results.values() for each in scores.values() if each.note):
+        note(f"note: {text}")
 
 
 def _line(result: "Score", width: int) -> str:

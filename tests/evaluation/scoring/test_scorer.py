@@ -40,6 +40,12 @@ def test_tokenised_hypotheses_get_a_note_unless_that_is_meant(client):
     assert not client.score(systems["tokenised"], systems["raw"], bleu={"tokenize": "none"})["bleu"].note
 
 
+@pytest.mark.parametrize(("size", "noted"), [(2, True), (30, False)])
+def test_a_bootstrap_over_few_segments_gets_a_note(client, size, noted):
+    results = client.compare({"a": ["book it"] * size, "b": HYPOTHESES[:size]}, REFERENCES[:size])
+    assert ("test=randomization" in results["b"]["chrf"].note) == noted
+
+
 def test_too_much_resampling_is_refused(client):
     with pytest.raises(InvalidInput, match="use fewer segments, systems or resamples"):
         client.score(["a"] * 100_001, ["a"] * 100_001, ["ter"], confidence=True, resamples=100_000)

@@ -17,6 +17,7 @@ MAX_KEPT_STATISTICS = 100_000_000  # segments or resamples, times the columns of
 MAX_DRAWS = 10_000_000_000  # segments times resamples
 
 _TOKENISED_LINES = 100  # sacreBLEU warns at this many
+_FEW_SEGMENTS = 30  # below this, the bootstrap's p-values are far too small
 
 
 class Scorer:
@@ -118,6 +119,8 @@ class Scorer:
             if system and self._test == "bootstrap":
                 difference = result.score - results[0][name].score
                 result.p_value = resampling.bootstrap_p_value(resampled, scores[0, name], difference)
+                if self.segments < _FEW_SEGMENTS and not result.note:
+                    result.note = "on so few segments the bootstrap overstates significance; set test=randomization"
 
     def _randomize(self, subsets: dict[tuple[int, str], Array], results: list[dict[str, Score]]) -> None:
         """Approximate randomization (Riezler and Maxwell 2005): two systems swap their outputs on each subset."""
