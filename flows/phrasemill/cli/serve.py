@@ -15,7 +15,7 @@ from phrasemill.core import lifeline
 from phrasemill.rpc import telemetry
 
 _FILE = click.Path(exists=True, dir_okay=False)
-_SWITCH_SECONDS = 0.0005  # A small call takes the interpreter's lock several times, and may wait this long for each.
+_SWITCH_SECONDS = 0.002  # A small call takes the interpreter's lock several times, and may wait this long for each.
 
 
 def _setting(flag: str, **how: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
