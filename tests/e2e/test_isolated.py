@@ -24,5 +24,17 @@ def test_in_a_namespace(module, tool, tmp_path):
     if module.stem == "demo":
         for name in ("distilbert/distilgpt2", "facebook/bart-base", "sentence-transformers/all-MiniLM-L6-v2"):
             hub.snapshot(name)
-    command = [sys.executable, "-m", "pytest", module, "-q", "-x", "-rs", "--durations=0", "--basetemp", tmp_path / "t"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        module,
+        "-q",
+        "-x",
+        "-rs",
+        "--tb=short",
+        "--durations=0",
+        "--basetemp",
+        tmp_path / "t",
+    ]
     assert subprocess.run([*ISOLATE, *command]).returncode == 0
