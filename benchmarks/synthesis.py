@@ -84,7 +84,8 @@ def through_client(path, out, url, address=None):
 
 
 def through_grpc(path, out, url):
-    with running([*COMMAND, "serve", "synthesis", "--port=0"], stderr=subprocess.DEVNULL) as address:
+    variables = os.environ | {"PHRASEMILL_TEACHERS": url}
+    with running([*COMMAND, "serve", "synthesis", "--port=0"], stderr=subprocess.DEVNULL, env=variables) as address:
         return through_client(path, out, url, address)
 
 

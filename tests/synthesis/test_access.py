@@ -16,6 +16,11 @@ def test_another_machine_or_a_folder_must_be_listed(monkeypatch, options):
     access.check(SynthesisOptions(**options))
 
 
+def test_the_servers_own_loopback_must_be_listed_too():
+    with pytest.raises(PermissionDenied):
+        access.check(SynthesisOptions(base_url="http://127.0.0.1:8080/v1"))
+
+
 def test_a_plain_name_is_not_taken_for_a_folder_of_the_server(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine").mkdir()

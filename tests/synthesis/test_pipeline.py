@@ -93,7 +93,7 @@ def test_an_estimate_sends_nothing_and_knows_what_is_stored(client, teacher, que
 
 
 @pytest.mark.parametrize("remote", [False, True])
-def test_corpora_are_sources_in_process_and_over_grpc(teacher, serve, remote):
+def test_corpora_are_sources_in_process_and_over_grpc(teacher, serve, remote, monkeypatch):
     store = Store()
     with store.draft() as draft:
         corpus.write_groups(draft / corpus.FILE, [["a red car", "a crimson car"], ["a big dog", "a large dog"]])
@@ -101,6 +101,7 @@ def test_corpora_are_sources_in_process_and_over_grpc(teacher, serve, remote):
     with store.draft() as draft:
         corpus.write_queries(draft / corpus.FILE, ["cheap flights"])
         queries = store.publish(draft, corpus.QUERIES)
+    monkeypatch.setenv("PHRASEMILL_TEACHERS", teacher.url)
     with Client(serve("synthesis") if remote else None) as client:
         assert [client.synthesize(each, teacher.options()).groups for each in (pairs, queries)] == [2, 1]
     assert set(teacher.tries) == {"a red car", "a big dog", "cheap flights"}

@@ -15,12 +15,12 @@ def listed() -> list[str]:
 
 
 def check(options: SynthesisOptions) -> None:
-    """Allow the address of the key and what PHRASEMILL_TEACHERS lists; with no list, also this machine's servers."""
+    """Allow the address of the key and what PHRASEMILL_TEACHERS lists."""
     entries = listed()
     if options.base_url:
         endpoint = Endpoint.parse(options.base_url)
         addresses = [Endpoint.parse(entry, "PHRASEMILL_TEACHERS") for entry in entries if "://" in entry]
-        allowed = endpoint.is_trusted or endpoint in addresses or (endpoint.on_this_machine and not entries)
+        allowed = endpoint.is_trusted or endpoint in addresses
     else:
         allowed = "/" not in options.model or options.model in entries or bool(_HUB_NAME.fullmatch(options.model))
     if not allowed:
