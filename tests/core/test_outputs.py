@@ -19,9 +19,7 @@ def test_success_replaces_its_own_files_and_keeps_the_rest(tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report": "new", "notes": "old"}
 
 
-def test_another_programs_model_is_not_written_over(tmp_path):
+def test_a_path_below_a_file_is_refused(tmp_path):
     (tmp_path / "model.safetensors").touch()
-    with pytest.raises(InvalidInput, match="another kind of model"):
-        outputs.check_model_destination(tmp_path)
     with pytest.raises(InvalidInput, match="not a writable folder"):
         outputs.check_destination(tmp_path / "model.safetensors" / "out")

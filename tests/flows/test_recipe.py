@@ -1,7 +1,8 @@
 import pytest
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.flows.recipe import load
+from phrasemill.flows.recipe import complete, load
+from phrasemill.v1.recipes_pb2 import QueryRecipe
 
 
 def test_flags_win_over_the_file_and_the_file_over_its_flow(tmp_path, monkeypatch):
@@ -34,6 +35,17 @@ def test_a_bad_recipe_is_named(text, message, tmp_path):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(InvalidInput, match=message):
         load(str(tmp_path / "bad.yaml"))
+
+
+def test_a_flow_that_is_called_directly_gets_the_same_defaults():
+    values = {"input": ["log.txt"], "seed": 3}
+    assert complete(QueryRecipe, {"flow": "queries", **values}) == load("queries", values)
+
+
+def test_a_models_folder_is_relative_to_the_recipe(tmp_path):
+    (tmp_path / "models" / "first").mkdir(parents=True)
+    (tmp_path / "mine.yaml").write_text("{flow: queries, input: [a], training: {model: models/first}}")
+    assert load(str(tmp_path / "mine.yaml")).training.model == str(tmp_path / "models" / "first")
 
 
 def test_no_teacher_is_used_unless_one_is_named():

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fixtures.models import made_up_pairs
+from fixtures.models import made_up_pairs, store_corpus
 
 from phrasemill.client import Client
 from phrasemill.core.errors import InvalidInput
@@ -39,6 +39,12 @@ def test_concurrent_callers_get_what_each_would_get_alone(client, paraphrase_mod
 def test_a_long_line_is_an_error_with_its_number(client, paraphrase_model):
     with pytest.raises(InvalidInput, match=r"line 1501 is too long.* 256 tokens"):
         client.paraphrase(paraphrase_model, [""] * 1500 + ["cheap " * 300], {"precision": "float32"})
+
+
+def test_in_a_corpus_a_long_text_keeps_its_row_and_is_counted(client, paraphrase_model):
+    rows = store_corpus([["cheap " * 300, "long"], NEW_PAIRS[0]])
+    result = client.paraphrase_corpus(paraphrase_model, rows, {"precision": "float32"})
+    assert (result.corpus.counts["rows"], dict(result.dropped)) == (2, {"too_long": 1})
 
 
 def ranked(**options):

@@ -8,6 +8,7 @@ from phrasemill.text import seen
 LOG = [
     "Zorblatt Quenneville's divorce",
     "my blue parrot hates winter",
+    "山田太郎の住所",
     *(f"xboxx games for {who}" for who in ("kids", "girls", "boys", "two", "me")),
     *(f"how to cook a {what}" for what in ("ham", "duck", "fish", "goose", "pie")),
 ]
@@ -27,7 +28,13 @@ def test_a_copy_is_one_in_any_case_spacing_or_punctuation(known):
 
 
 def test_rare_words_and_phrases_are_found_and_common_ones_are_not(known):
-    rare = ["who is ZORBLATT", "quennevilles house", "why a blue parrot hates winter so", "to cook a duck fast"]
+    rare = [
+        "who is ZORBLATT",
+        "quennevilles house",
+        "why a blue parrot hates winter so",
+        "to cook a duck fast",
+        "住山田太郎",
+    ]
     fine = [
         "",
         "divorce lawyer",

@@ -104,6 +104,8 @@ def test_without_a_dev_corpus_the_last_weights_are_averaged():
 
     at_4, at_6 = weights(steps=4), weights(steps=6)
     torch.testing.assert_close(weights(steps=6, average=2), {name: (at_4[name] + at_6[name]) / 2 for name in at_4})
+    at_2 = weights(steps=2)
+    torch.testing.assert_close(weights(steps=4, average=5), {name: (at_2[name] + at_4[name]) / 2 for name in at_4})
 
 
 def test_a_stage_starts_from_the_weights_and_the_tokenizer_of_the_last():

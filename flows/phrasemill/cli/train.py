@@ -30,15 +30,16 @@ def train(
     Paraphrase presets: bart, t5-small, transformer, transformer-small, fast, luong, conv, ...
     """
     from phrasemill.client.artifacts import check_source
-    from phrasemill.core import options, outputs
+    from phrasemill.client.models import check_model_destination
+    from phrasemill.core import options
     from phrasemill.v1.training_options_pb2 import TrainingOptions
 
     chosen = options.build(TrainingOptions, flags, settings)
     for file in filter(None, [*files, dev]):
         check_source(file)
-    outputs.check_model_destination(out)
     with connect() as client:
-        if client.check_training(chosen) == "queries":
+        check_model_destination(out, task := client.check_training(chosen))
+        if task == "queries":
             held_out = client.clean_queries([dev]).corpus if dev else None
             cleaned = client.clean_queries(files, None if dev else _DEV)
         else:

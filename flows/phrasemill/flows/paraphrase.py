@@ -13,10 +13,12 @@ from phrasemill.client import Client
 from phrasemill.client.artifacts import Source
 from phrasemill.core import options, outputs
 from phrasemill.flows import report, steps
+from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
+from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, Stage
 from phrasemill.v1.scoring_pb2 import Score
 from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
@@ -37,7 +39,7 @@ class Data:
 @flow(name="phrasemill-paraphrase", persist_result=False)
 def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Write `model/`, `paraphrases.tsv` and a report in the folder `out`. Returns the report."""
-    began, plan = time.monotonic(), options.build(ParaphraseRecipe, recipe)
+    began, plan = time.monotonic(), complete(ParaphraseRecipe, recipe)
     with steps.connected() as client:
         test = clean_held_out(client, plan, "the test set", plan.test)
         dev = clean_held_out(client, plan, "the dev set", plan.dev).corpus if plan.dev else None
@@ -52,7 +54,8 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         trained: list[TrainingResult] = []
         for stage in stages:
             trained.append(train(client, plan, stage, stages, trained[-1].model if trained else None))
-        paraphrases = generate(client, plan, trained[-1].model, test.corpus)
+        generated = generate(client, plan, trained[-1].model, test.corpus)
+        paraphrases = generated.corpus
         scores = evaluate(client, plan, test.corpus, paraphrases)
         cleanings = [*((stage.name, stage.cleaned) for stage in stages), ("the test set", test)]
         figures = {
@@ -61,11 +64,12 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
             "stages": [
                 {"name": data.name, **options.to_dict(each)} for data, each in zip(stages, trained, strict=True)
             ],
+            "generation": options.to_dict(generated),
             "test_rows": test.kept,
             "scores": {name: options.to_dict(score) for name, score in scores.items()},
             "samples": list(itertools.islice(_pairs(client, test.corpus, paraphrases), report.SAMPLES)),
         }
-        figures = report.assemble("paraphrase", recipe, began, figures)
+        figures = report.assemble("paraphrase", options.to_settings(plan), began, figures)
         return publish(client, trained[-1].model, test.corpus, paraphrases, figures, Path(out))
 
 
@@ -90,7 +94,10 @@ def clean_early_stage(
     client: Client, plan: ParaphraseRecipe, stage: Stage, files: Sequence[Source], held_out: list[Artifact]
 ) -> Data:
     rules = options.build(PairCleaningOptions, plan.cleaning)
-    rules.MergeFrom(stage.cleaning)
+    if not stage.files:  # The teacher's corpus is not one of the user's files, and has no scores.
+        for name in ("read", "min_score", "max_score"):
+            rules.ClearField(name)
+    options.update(rules, options.to_settings(stage.cleaning))
     return _data(stage.files, client.clean_pairs(files, rules, exclude_texts=held_out), None, stage.training)
 
 
@@ -110,7 +117,7 @@ def train(
         chosen.ClearField("shape")
     if stage.changes.HasField("epochs"):
         chosen.ClearField("steps")
-    chosen.MergeFrom(stage.changes)
+    options.update(chosen, options.to_settings(stage.changes))
     later = [] if initial else [each.cleaned.corpus for each in stages[1:]]
     result = client.train(stage.cleaned.corpus, chosen, dev=stage.dev, initial=initial, vocabulary=later)
     steps.say_trained(f"{result.options.model} on {stage.name}", result)
@@ -118,11 +125,11 @@ def train(
 
 
 @step
-def generate(client: Client, plan: ParaphraseRecipe, model: Artifact, test: Artifact) -> Artifact:
+def generate(client: Client, plan: ParaphraseRecipe, model: Artifact, test: Artifact) -> GenerationResult:
     result = client.paraphrase_corpus(model, test, plan.generation)
-    none = f"; {result.dropped['none']:,} got no paraphrase" if result.dropped["none"] else ""
+    none = "".join(f"; {count:,} got no paraphrase ({reason})" for reason, count in result.dropped.items())
     say(f"paraphrased {result.corpus.counts['rows']:,} test sentences{none}")
-    return result.corpus
+    return result
 
 
 @step

@@ -12,6 +12,7 @@ from phrasemill.client import Client
 from phrasemill.core import options, outputs
 from phrasemill.core.errors import InvalidInput
 from phrasemill.flows import report, steps
+from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.assessment_pb2 import AssessResponse
@@ -26,7 +27,7 @@ MIN_QUERIES = 200
 @flow(name="phrasemill-queries", persist_result=False)
 def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Turn query logs into `queries.txt` and a report in the folder `out`. Returns the report."""
-    began, plan = time.monotonic(), options.build(QueryRecipe, recipe)
+    began, plan = time.monotonic(), complete(QueryRecipe, recipe)
     with steps.connected() as client:
         cleaned = clean(client, plan)
         trained = train(client, plan, cleaned)
@@ -39,7 +40,9 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
             "assessment": options.to_dict(assessed),
             "samples": list(itertools.islice(_texts(client, generated.corpus), report.SAMPLES)),
         }
-        return publish(client, generated, report.assemble("queries", recipe, began, figures), Path(out))
+        return publish(
+            client, generated, report.assemble("queries", options.to_settings(plan), began, figures), Path(out)
+        )
 
 
 @step

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
@@ -14,6 +14,7 @@ from phrasemill.core.lines import read_lines
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
 
 Recipe = QueryRecipe | ParaphraseRecipe
+R = TypeVar("R", bound=Recipe)
 FLOWS: dict[str, type[Recipe]] = {"queries": QueryRecipe, "paraphrase": ParaphraseRecipe}
 _BUILT_IN = Path(__file__).parent / "recipes"
 _MAX_BYTES = 2**20
@@ -26,18 +27,23 @@ def load(name: str, values: Mapping[str, Any] | None = None, settings: Iterable[
     if not path.is_file():
         raise InvalidInput(f"there is no recipe {name!r}; name a YAML file, or one of {', '.join(built_in)}")
     flow, written = _read(path)
-    recipe = FLOWS[flow]()
-    options.update(recipe, _read(_BUILT_IN / f"{flow}.yaml")[1])
-    options.update(recipe, written)
+    recipe = options.build(FLOWS[flow], written)
     _anchor_paths(recipe, path.parent)
     options.update(recipe, values or {})
-    recipe.CopyFrom(options.build(type(recipe), recipe, settings))  # type: ignore[arg-type]
+    return complete(FLOWS[flow], options.to_settings(options.build(FLOWS[flow], recipe, settings)))
+
+
+def complete(cls: type[R], values: Mapping[str, Any]) -> R:
+    """`values` over the defaults of their flow, checked. Completing a recipe again changes nothing."""
+    flow = next(name for name, each in FLOWS.items() if each is cls)
+    recipe = options.build(cls, _read(_BUILT_IN / f"{flow}.yaml")[1])
+    options.update(recipe, {name: value for name, value in values.items() if (name, value) != ("flow", flow)})
     _anchor_paths(recipe, Path.cwd())
     _spread_seed(recipe)
     for field, flag in [("input", "--input"), ("train", "--train"), ("test", "--test")]:
         if not getattr(recipe, field, True):
             raise InvalidInput(f"the {flow} flow needs {flag} FILE, or `{field}` in its recipe", "INVALID_OPTION")
-    options.resolve(options.build(type(recipe), recipe))
+    options.resolve(options.build(cls, recipe))
     return recipe
 
 
@@ -87,8 +93,9 @@ def _anchor_paths(recipe: Recipe, folder: Path) -> None:
 
     for files in file_lists(recipe):
         files[:] = [anchored(name) for name in files]
-    if is_stored_or_local(recipe.training.model):
-        recipe.training.model = anchored(recipe.training.model)
+    model = recipe.training.model
+    if is_stored_or_local(model) or ("/" in model and Path(anchored(model)).is_dir()):
+        recipe.training.model = anchored(model)
 
 
 def _spread_seed(recipe: Recipe) -> None:

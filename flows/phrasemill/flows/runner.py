@@ -6,6 +6,7 @@ from typing import Any
 
 from phrasemill.client import Client
 from phrasemill.client.artifacts import check_source
+from phrasemill.client.models import check_model_destination
 from phrasemill.core import options, outputs
 from phrasemill.core.errors import InvalidInput
 from phrasemill.flows.orchestrator import orchestrated
@@ -43,7 +44,8 @@ def _check(client: Client, recipe: Recipe, out: Path) -> None:
         check_source(name)
         if Path(name).resolve() in written:
             raise InvalidInput(f"the run would write over its input {name}; choose another --out", "BAD_OUTPUT")
-    outputs.check_model_destination(out / "model")
+    if not isinstance(recipe, QueryRecipe):
+        check_model_destination(out / "model", "paraphrase")
     for path in written:
         outputs.check_destination(path)
     for service, address in client.addresses.items():

@@ -51,7 +51,7 @@ class GenerationResult(_message.Message):
 
     @_builtins.property
     def dropped(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Samples that were drawn and not released, by reason. For paraphrases, `none` counts the sources that got none."""
+        """Samples that were drawn and not released, by reason. For paraphrases, the sources that got none."""
 
     def __init__(
         self,

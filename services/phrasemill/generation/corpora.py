@@ -9,6 +9,7 @@ from phrasemill.core.store import Store
 from phrasemill.generation import batcher, paraphrases
 from phrasemill.generation.loaded import LoadedModel
 from phrasemill.nn import card as cards
+from phrasemill.nn.tokenizer import fault
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.generation_result_pb2 import ExportResult, GenerationResult
@@ -44,8 +45,12 @@ def paraphrase(
         for batch in corpus.read_groups(store.folder(request.corpus) / corpus.FILE):
             for first in range(0, len(batch), _PART_ROWS):
                 sources = [group[0] for group in batch[first : first + _PART_ROWS]]
+                # One such row must not cost a flow its report, so it is counted, and gets no paraphrase.
+                limit = model.card.shape.max_tokens
+                faults = [fault(tokens, limit) for tokens in model.tokenizer.encode(sources)]
+                sources = ["" if reason else text for text, reason in zip(sources, faults, strict=True)]
                 results = paraphrases.paraphrase(model, sources, request.options, done + 1, job.check)
-                dropped.update("none" for texts in results if not texts)
+                dropped.update(reason or "none" for reason, texts in zip(faults, results, strict=True) if not texts)
                 job.progress(done := done + len(sources), total, "texts")
                 yield from results
 

@@ -13,7 +13,7 @@ from phrasemill.text.privacy import holds_personal_data
 from phrasemill.v1.generation_pb2 import QueryOptions
 
 _BATCH_SCORES = 2**25
-_BATCH_ROWS = (64, 4096)
+_BATCH_ROWS = 4096
 _TRIAL = 2000
 """Samples after which the yield is judged."""
 _LEAST_YIELD = 0.01
@@ -31,7 +31,7 @@ def generate(
         raise InvalidInput(str(error).replace("line 1", "the prefix"), error.reason) from None
     sampling = Sampling(options.temperature, options.top_k, options.top_p)
     draw = model.backend.sampler(prefix, model.card.shape.max_tokens + 1 - len(prefix), sampling, options.seed, check)
-    most = min(max(_BATCH_SCORES // model.card.shape.vocabulary, _BATCH_ROWS[0]), _BATCH_ROWS[1]) * model.backend.scale
+    most = model.backend.batch_rows(min(_BATCH_SCORES // model.card.shape.vocabulary, _BATCH_ROWS))
     gate = _Gate(model, options)
     left, tried, passed = options.count, 0, 0
     while left:

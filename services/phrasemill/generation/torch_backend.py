@@ -13,6 +13,7 @@ from phrasemill.nn.saved import SavedModel, weights_of
 from phrasemill.nn.search import Sampling, beam_search, sample
 
 _BATCH_ROWS = 256
+_CPU_CACHE_BYTES = 2**32
 
 
 class TorchBackend:
@@ -26,14 +27,20 @@ class TorchBackend:
             self._model.compile_steps()
         self._end = saved.card.special_tokens.end
         self.bytes = sum(tensor.nbytes for tensor in weights_of(self._model).values())
-        self.scale = 8 if device.type == "cuda" else 1
-        """How many times larger than a CPU's its batches should be."""
+
+    def batch_rows(self, on_a_cpu: int) -> int:
+        """A GPU takes more rows. On either, the attention cache of the longest texts must stay small beside memory."""
+        shape, device = self._model.shape, self._model.device
+        gpu = device.type == "cuda"
+        budget = torch.cuda.get_device_properties(device).total_memory // 8 if gpu else _CPU_CACHE_BYTES
+        row = 2 * shape.layers * shape.width * shape.max_tokens * next(self._model.parameters()).itemsize
+        return max(1, min(on_a_cpu * (8 if gpu else 1), budget // max(1, row)))
 
     def search(
         self, sources: Sequence[list[int]], prefix: list[int], beams: int, limits: list[int], check: Callable[[], None]
     ) -> list[list[Hypothesis]]:
         found: list[list[Hypothesis]] = []
-        size = max(1, _BATCH_ROWS * self.scale // beams)
+        size = max(1, self.batch_rows(_BATCH_ROWS) // beams)
         for first in range(0, len(sources), size):
             batch = Sequences.of(sources[first : first + size], self._model.device)
             found += beam_search(self._model, batch, prefix, self._end, beams, limits[first : first + size], check)

@@ -99,7 +99,8 @@ class Loop:
         self._result.curve.append(point)
         self._monitor.evaluated(point)
         best = self._best_steps()
-        is_the_result = best == [step] and (step == self._options.steps or not self._dev)
+        only_the_last_counts = not self._dev and self._options.average == 1
+        is_the_result = best == [step] and (step == self._options.steps or only_the_last_counts)
         if self.is_leader and step in best and not is_the_result:
             self._checkpoints.keep(step, best)
 

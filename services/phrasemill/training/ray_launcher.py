@@ -98,7 +98,8 @@ class ClusterJob:
 @contextmanager
 def connected(cluster: bool, workers: int) -> Iterator[bool]:
     """Join the cluster that runs this job, or start a private Ray on this machine. Yields whether it has GPUs."""
-    with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as scratch:
+    # Ray's sockets lie below it, and their paths must be short.
+    with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
         if not cluster:
             _keep_to_this_machine(Path(scratch))
         import ray

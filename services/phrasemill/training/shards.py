@@ -16,6 +16,7 @@ from phrasemill.core import corpus
 from phrasemill.nn import card as cards
 from phrasemill.nn.batch import Batch, Integers, Sequences, to_device
 from phrasemill.nn.saved import SavedModel
+from phrasemill.nn.tokenizer import fault
 
 # Beside the tokens, running totals from 0: of tokens by text, and of texts and of examples by group.
 _TOTALS = ("text_starts", "group_starts", "example_starts")
@@ -54,9 +55,9 @@ def _encode(groups: list[list[str]], model: SavedModel, left_out: Counter[str]) 
     for group in groups:
         kept = []
         for tokens in itertools.islice(encoded, len(group)):
-            if tokens is None or len(tokens) > limit:
-                left_out["cannot_encode" if tokens is None else "too_long"] += 1
-            else:
+            if reason := fault(tokens, limit):
+                left_out[reason] += 1
+            elif tokens:
                 kept.append(tokens)
         yield kept
 

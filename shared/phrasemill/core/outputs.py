@@ -21,15 +21,6 @@ def check_destination(path: Path, *, folder: bool = False) -> None:
         )
 
 
-def check_model_destination(path: Path) -> None:
-    """A Phrasemill model may replace another, but not some other program's files of the same names."""
-    check_destination(path, folder=True)
-    if not (path / "model.json").exists() and any(
-        (path / name).exists() for name in ("model.safetensors", "tokenizer.json")
-    ):
-        raise InvalidInput(f"{path} holds another kind of model; choose another --out", "BAD_OUTPUT")
-
-
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path of the same name, which replaces `path` if the block succeeds."""

@@ -1,5 +1,7 @@
 """Choosing the device, the precision, and the size of work that suits them."""
 
+from typing import Any
+
 import torch
 
 from phrasemill.core.errors import CannotProceed
@@ -24,6 +26,14 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
         )
         name = "bfloat16" if native else "float32"
     return torch.bfloat16 if name == "bfloat16" else torch.float32
+
+
+def run_rnn(layer: torch.nn.Module, inputs: torch.Tensor, memory: Any = None) -> Any:
+    """On CUDA, autocast would run an RNN in float16, where small gradients vanish. It stays in float32 there."""
+    if not (inputs.is_cuda and torch.is_autocast_enabled("cuda")):
+        return layer(inputs, memory)
+    with torch.autocast("cuda", enabled=False):
+        return layer(inputs.float(), memory)
 
 
 def cache_sized(scores: torch.Tensor) -> list[slice]:

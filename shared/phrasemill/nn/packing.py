@@ -70,7 +70,7 @@ def attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int, mask: T
     scores = q @ k.mT * q.shape[-1] ** -0.5
     if mask is not None:
         scores = scores + torch.where(mask, 0, -torch.inf).to(scores.dtype)
-    return (scores.softmax(-1) @ v).transpose(1, 2).flatten(2)
+    return torch.matmul(scores.softmax(-1), v).transpose(1, 2).flatten(2)
 
 
 def _round_up(size: int, bits: int) -> int:

@@ -102,6 +102,11 @@ class Tokenizer:
         return [text.strip() for text in self.core.decode_batch(sequences, skip_special_tokens=True)]
 
 
+def fault(tokens: list[int] | None, limit: int) -> str | None:
+    """Why a result of `Tokenizer.encode` cannot be used, if it cannot."""
+    return "cannot_encode" if tokens is None else "too_long" if len(tokens) > limit else None
+
+
 def read_core(folder: Path) -> tokenizers.Tokenizer:
     text = (folder / FILE).read_text(encoding="utf-8", errors="replace")
     try:

@@ -20,6 +20,8 @@ RARE = 5
 """A word or phrase is rare if fewer distinct queries hold it. A word of the English list never is."""
 PHRASE_WORDS = 4
 _BATCH = 2**16
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""Scripts without spaces between words. Each of their characters counts as a word."""
 Hashes = NDArray[np.uint64]
 
 
@@ -66,7 +68,7 @@ def _pieces(queries: pl.LazyFrame) -> pl.LazyFrame:
     """Each query's `row`, with each `piece` of it: its words, and its runs of several."""
     text = pl.col("text").str.normalize("NFKC").str.to_lowercase().str.replace_all("['’]", "")
     row, piece = pl.col("row"), pl.col("piece")
-    words = queries.select(piece=text.str.extract_all(r"\w+")).with_row_index("row")
+    words = queries.select(piece=text.str.extract_all(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+")).with_row_index("row")
     words = words.explode("piece", empty_as_null=False)
     run = pl.concat_str((piece.shift(-ahead) for ahead in range(PHRASE_WORDS)), separator=" ")
     return pl.concat([words, words.with_columns(piece=run).filter(row == row.shift(1 - PHRASE_WORDS))])

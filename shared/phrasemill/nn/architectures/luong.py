@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.devices import run_rnn
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
@@ -46,8 +47,8 @@ class Luong(Model):
         reverse = source.tensor(source.lengths.cumsum()[source.owners] - 1 - source.positions)
         x = self._embed(source.tokens)
         for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
-            ahead = source.unpad(rightward(source.pad(x))[0])
-            behind = source.unpad(leftward(source.pad(x[reverse]))[0])[reverse]
+            ahead = source.unpad(run_rnn(rightward, source.pad(x))[0])
+            behind = source.unpad(run_rnn(leftward, source.pad(x[reverse]))[0])[reverse]
             x = self.dropout(torch.cat([ahead, behind], -1))
         memory = source.pad(x)
         hidden = self.bridge(memory.sum(1) / source.mask.sum(1, keepdim=True)).tanh().chunk(self.shape.layers, -1)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.devices import run_rnn
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
@@ -77,7 +78,7 @@ class Recurrent(Model):
         lstm, before, after = self.shape.cell == "lstm", [memory[None] for memory in memories or []], []
         for index, layer in enumerate(self.layers):
             memory = (tuple(before[2 * index : 2 * index + 2]) if lstm else before[index]) if before else None
-            output, memory = layer(outputs[-1], memory)
+            output, memory = run_rnn(layer, outputs[-1], memory)
             outputs.append(output)
             after += [part[0] for part in (memory if lstm else [memory])]
         return torch.cat([output.to(outputs[-1].dtype) for output in outputs], -1), after

@@ -1,0 +1,84 @@
+"""The flows, from the command to the report, each with an empty home."""
+
+import gzip
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import arguments, best_of, print_header, print_row
+
+
+def lines(path, count=None):
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        return [line.rstrip("\n") for line in itertools.islice(file, count)]
+
+
+def head(path, count, folder):
+    (sample := folder / path.stem).write_text("\n".join(lines(path, count)) + "\n", encoding="utf-8")
+    return sample
+
+
+def run(folder, *words):
+    """The seconds of a first run and of a repeat, and the first one's report."""
+    command = [sys.executable, "-m", "phrasemill.cli", "run", *map(str, words), "--out", folder / "out", "--json"]
+    variables = os.environ | {"PHRASEMILL_HOME": str(folder / "home")}
+    seconds, report = best_of(1, lambda: json.loads(subprocess.check_output(command, env=variables)))
+    return f"{seconds:.0f}", f"{best_of(1, lambda: subprocess.check_output(command, env=variables))[0]:.0f}", report
+
+
+def queries(data, folder):
+    log = head(data / "queries/trec_train.txt.gz", 20_000, folder)
+    *seconds, report = run(folder, "queries", "--input", log)
+    made = (folder / "out/queries.txt").read_text(encoding="utf-8").lower().splitlines()
+    listed = {word.lower() for word in lines(data / "words/words.txt.gz")}
+    words = re.findall(r"[^\W\d_]+", " ".join(made))
+    new = set(made) - set(log.read_text(encoding="utf-8").lower().splitlines())
+    print_header("Seconds", "Repeat", "Queries", "New and distinct", "Words in the list", "Dev loss a character")
+    shares = (f"{share:.1%}" for share in (len(new) / len(made), sum(word in listed for word in words) / len(words)))
+    print_row(*seconds, len(made), *shares, f"{report['stages'][0]['dev_loss']['per_character']:.3f}")
+    print("Dropped:", report["generation"]["dropped"], *report["assessment"]["findings"], *made[:20], sep="\n")
+
+
+def scores(*result):
+    *seconds, report = result
+    names = ["bleu", "ter", "meteor", "self_bleu"]
+    print_header("System", "Seconds", "Repeat", *(report["scores"][name]["name"] for name in names))
+    print_row("Model", *seconds, *(f"{report['scores'][name]['score']:.1f}" for name in names))
+    print_row("Copy", "", "", *(f"{report['scores'][name].get('copy_score', 100):.1f}" for name in names))
+    print(*(" -> ".join(row) for row in report["samples"][:10]), sep="\n")
+
+
+def paraphrase(data, folder):
+    train = head(data / "qqp/train.tsv.gz", 20_000, folder)
+    scores(*run(folder, "paraphrase", "--train", train, "--test", data / "qqp/bimpm_test.tsv.gz"))
+
+
+def staged(data, folder):
+    names = ("paranmt/train.tsv.gz", "llm/gpt_triplets_train.tsv.gz")
+    early = [{"files": [str(data / name)], "training": {"steps": 250}} for name in names]
+    recipe = {"flow": "paraphrase", "pretrain": early, "training": {"model": "transformer-small"}}
+    (folder / "recipe.yaml").write_text(json.dumps(recipe))
+    files = ["--train", data / "qqp/train.tsv.gz", "--test", data / "qqp/bimpm_test.tsv.gz"]
+    scores(*run(folder, folder / "recipe.yaml", *files))
+
+
+def main():
+    parts = {part.__name__: part for part in (queries, paraphrase, staged)}
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--keep", type=Path, help="an empty folder in which to leave the outputs")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in given.only:
+            (folder := (given.keep or Path(scratch)) / name).mkdir(parents=True)
+            print(f"\n{name}\n")
+            parts[name](given.data.absolute(), folder)
+
+
+if __name__ == "__main__":
+    main()
