@@ -60,8 +60,8 @@ def paraphrase(data, folder):
 
 def staged(data, folder):
     names = ("paranmt/train.tsv.gz", "llm/gpt_triplets_train.tsv.gz")
-    early = [{"files": [str(data / name)], "training": {"steps": 250}} for name in names]
-    recipe = {"flow": "paraphrase", "pretrain": early, "training": {"model": "transformer-small"}}
+    early = [{"files": [str(data / name)], "training": {"steps": 150}} for name in names]
+    recipe = {"flow": "paraphrase", "pretrain": early, "training": {"model": "transformer-small", "steps": 700}}
     (folder / "recipe.yaml").write_text(json.dumps(recipe))
     files = ["--train", data / "qqp/train.tsv.gz", "--test", data / "qqp/bimpm_test.tsv.gz"]
     scores(*run(folder, folder / "recipe.yaml", *files))

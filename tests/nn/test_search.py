@@ -78,16 +78,15 @@ def test_gpt2_equals_generate(beams, start):
     folder = hub.snapshot("distilbert/distilgpt2")
     saved = importing.load(folder, Shape(max_tokens=96))
     prefix, stop = saved.tokenizer.prefix(start, 20), saved.tokenizer.core.token_to_id(".")
-    (found,) = beam_search(saved.model.eval(), None, prefix, stop, beams, [40])
-    output = transformers.GPT2LMHeadModel.from_pretrained(folder).generate(
-        torch.tensor([prefix]),
-        num_beams=beams,
-        max_new_tokens=40,
-        eos_token_id=stop,
-        pad_token_id=stop,
-        do_sample=False,
-    )[0, len(prefix) :]
-    assert [*found[0].tokens, stop] == output.tolist()
+    limit = 40 if beams == 1 else 12  # Given longer, every beam of this small model ends in a loop.
+    (found,) = beam_search(saved.model.eval(), None, prefix, stop, beams, [limit])
+    outputs = transformers.GPT2LMHeadModel.from_pretrained(folder).generate(
+        torch.tensor([prefix]), num_beams=beams, num_return_sequences=beams, max_new_tokens=limit, eos_token_id=stop
+    )
+    # `generate` also returns texts that it cut short, which this search leaves out.
+    finished = [output[: output.index(stop)] for output in outputs[:, len(prefix) :].tolist() if stop in output]
+    assert finished
+    assert [each.tokens for each in found[: len(finished)]] == finished
 
 
 @pytest.mark.slow
