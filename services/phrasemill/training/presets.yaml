@@ -1,5 +1,6 @@
 # A preset gives a task, the hub model to start from (if any), and TrainingOptions. `cpu` and `cuda` hold the options
-# that depend on the device: the amount of training is bounded so that a laptop finishes in minutes.
+# that depend on the device: the amount of training is bounded so that a laptop finishes in minutes. `private` holds
+# those for training with `epsilon`.
 
 distilgpt2: &fine-tuned-queries
   task: queries
@@ -7,6 +8,7 @@ distilgpt2: &fine-tuned-queries
   options: {shape: {dropout: 0, max_tokens: 96}, learning_rate: 0.0003, epochs: 3}
   cpu: {batch_tokens: 512, max_steps: 300, freeze_embeddings: true, dev_examples: 500, epochs: 2}
   cuda: {batch_tokens: 2048, max_steps: 20000, shape: {dropout: 0.1}, patience: 3}
+  private: &private-fine-tuning {learning_rate: 0.004, shape: {dropout: 0}}
 gpt2: &larger-queries
   <<: *fine-tuned-queries
   base: openai-community/gpt2
@@ -17,6 +19,7 @@ gpt2-medium:  # As published.
   task: queries
   base: openai-community/gpt2-medium
   options: {shape: {dropout: 0.1, max_tokens: 96}, learning_rate: 0.00002, schedule: constant, steps: 1000, batch_tokens: 1024}
+  private: *private-fine-tuning
 
 lstm: &causal
   task: queries
@@ -27,6 +30,7 @@ lstm: &causal
     epochs: 30
   cpu: {batch_tokens: 2048, max_steps: 4000}
   cuda: {batch_tokens: 8192, max_steps: 100000}
+  private: {epochs: 3, shape: {dropout: 0}}
 gru: {<<: *causal, options: {<<: *causal-options, shape: {<<: *characters, cell: gru}}}
 lstm-window: &window  # As published.
   task: queries

@@ -76,6 +76,13 @@ class Model(nn.Module, ABC):
     def observe(self, batches: Iterable[Batch]) -> None:
         """See the whole training corpus before the first update. Only a model that counts reads `batches`."""
 
+    def by_example(self, tokens: Tensor) -> Tensor:
+        """[examples, length, vocabulary] for inputs that are padded on the right, for differential privacy.
+
+        Every module must see the examples as its first dimension, so that each one's gradient can be told apart.
+        """
+        raise InvalidInput("epsilon needs a GPT-2 model, `lstm` or `gru`; choose one of them", "INVALID_OPTION")
+
     def compile_training(self, mode: str) -> None:
         """Make `forward` faster in training with `torch.compile`, if the architecture can."""
         raise InvalidInput("only a Transformer can be compiled; set compile=false", "INVALID_OPTION")

@@ -43,11 +43,11 @@ class Recurrent(Model):
         if window := self.shape.window:
             tokens = torch.cat([tokens[:, :1].expand(-1, window - 1), tokens], 1)  # The start token fills the left.
             return self._after_windows(inputs.unpad(tokens.unfold(1, window, 1)))
-        features, _ = self._features(tokens)
-        future = torch.ones(2 * tokens.shape[1:], dtype=torch.bool, device=tokens.device).triu(1)
-        weights = self.attention(features).mT.masked_fill(future, -torch.inf).softmax(-1)
-        scores: Tensor = self.output(inputs.unpad(torch.cat([weights @ features, features], -1)))
+        scores: Tensor = self.output(inputs.unpad(self._running(tokens)))
         return scores
+
+    def by_example(self, tokens: Tensor) -> Tensor:
+        return super().by_example(tokens) if self.shape.window else self.output(self._running(tokens))
 
     def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
         return state
@@ -66,6 +66,13 @@ class Recurrent(Model):
         state.per_row = [average, total, *memories]
         scores: Tensor = self.output(torch.cat([average, features], -1))
         return scores
+
+    def _running(self, tokens: Tensor) -> Tensor:
+        """At each position, the average of the features so far, and the latest ones."""
+        features, _ = self._features(tokens)
+        future = torch.ones(2 * tokens.shape[1:], dtype=torch.bool, device=tokens.device).triu(1)
+        weights = self.attention(features).mT.masked_fill(future, -torch.inf).softmax(-1)
+        return torch.cat([weights @ features, features], -1)
 
     def _after_windows(self, windows: Tensor) -> Tensor:
         features, _ = self._features(windows)

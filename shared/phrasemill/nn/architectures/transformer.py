@@ -100,6 +100,17 @@ class Transformer(Model):
         packings = [Packing.of(side, rows, fixed=compiled is not None) for side in sides]
         return compiled(*packings)[: len(batch.labels)] if compiled else self._scores(*packings)
 
+    def by_example(self, tokens: Tensor) -> Tensor:
+        positions = torch.arange(tokens.shape[1], device=tokens.device)
+        mask = positions[:, None] >= positions
+
+        def to_self(_: int, qkv: Tensor) -> Tensor:
+            queries, keys, values = qkv.chunk(3, -1)
+            return attention(queries, keys, values, self.heads, mask)
+
+        hidden = self.decoder(self.embedding(tokens), positions.expand_as(tokens), to_self)
+        return F.linear(hidden, self.embedding.weight)
+
     def compile_training(self, mode: str) -> None:
         self._compiled = torch.compile(self._scores, mode=mode, dynamic=True, fullgraph=True)
 
