@@ -22,7 +22,9 @@ def test_a_spilled_log_has_the_totals_that_a_counter_finds(client, write, home, 
     log = [(str(chance.randrange(9)), f"query {chance.randrange(700)}") for _ in range(3000)]
     counts, users = Counter(query for _, query in log), Counter(query for _, query in set(log))
     with client.opened(client.clean_queries([write([("user", "query"), *log])]).corpus) as folder:
-        assert pl.read_parquet(folder / "rows.parquet").rows() == [(q, n, users[q]) for q, n in counts.items()]
+        assert pl.read_parquet(folder / "rows.parquet").drop("user").rows() == [
+            (q, counts[q], users[q]) for q in counts
+        ]
     assert not list(home.rglob("*.arrow"))
 
 

@@ -14,6 +14,8 @@ KEPT = [
         "gov schwarzenegger",
         "u.s. army",
         "best rom com",
+        "problema com login",
+        "federal gov jobs",
     ),
     *("what does www stand for", "http status codes", "route 66", " ".join(["word"] * 32)),
 ]
@@ -21,6 +23,7 @@ REJECTED = {
     "website": [
         *("www.example.com", "example.org", "http://example", "www example com", "example com", "wwwexample com"),
         *("WWW.EXAMPLE", "bbc.co.uk news", "bbc co uk", "login example.com now", "example .com", "пример.рф", "t.co/x"),
+        *("example com login", "bank of example com sign in", "example com customer service", "example org log in"),
     ],
     "no_information": ["-", "???", "..."],
     "blank": ["", "  ", "\u200b"],
@@ -66,7 +69,11 @@ def test_counts_and_distinct_users_add_up_over_files(client, write):
     first = write(["user\tquery", "1\ttea", "1\tTea", "2\ttea", "\ttea", "3\tmap", "3\tmap"])
     second = write(["query;count;user", "tea;1.200;2", "tea;1 000;9", "zoo;n/a;9"], "csv")
     with client.opened(client.clean_queries([first, second]).corpus) as folder:
-        assert pl.read_parquet(folder / "rows.parquet").rows() == [("tea", 2204, 3), ("map", 2, 1), ("zoo", 1, 1)]
+        assert pl.read_parquet(folder / "rows.parquet")[:, :3].rows() == [
+            ("tea", 2204, 3),
+            ("map", 2, 1),
+            ("zoo", 1, 1),
+        ]
     corpus = client.clean_queries([first, second]).corpus
     assert client.clean_queries([corpus], {"min_users": 2}).rejected["rare"] == 2
     assert client.clean_queries([first, second], {"min_count": 2}).rejected["rare"] == 1

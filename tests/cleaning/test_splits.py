@@ -33,6 +33,14 @@ def test_splits_are_exact_disjoint_seeded_and_free_of_the_order(client, write, r
     assert len(set.union(*split(QUERIES, 2)) & set.union(*first)) < 70
 
 
+def test_a_split_is_the_same_in_every_version(client, write, rows):
+    sampled = client.clean_queries([write(QUERIES)], {"split.sample": 2, "lowercase": True}).corpus
+    assert rows(sampled) == ["query number 35", "query number 90"]
+    pairs = [(f"a {n}", f"b {n}") for n in range(100)]
+    dev = client.clean_pairs([write(pairs)], {"split.dev": 0.02, "split.seed": 7}).dev
+    assert rows(dev) == [["a 13", "b 13"], ["a 73", "b 73"]]
+
+
 def test_no_pair_of_a_split_is_left_in_an_overlapping_group(client, write, rows):
     groups = [(f"a {n}", f"b {n}", f"{word} {n}") for n in range(30) for word in ("c", "d")]
     result = client.clean_pairs([write(groups)], {"split.dev": 0.1, "split.test": 0.1})

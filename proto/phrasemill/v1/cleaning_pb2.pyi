@@ -215,6 +215,7 @@ class QueryCleaningOptions(_message.Message):
     MIN_COUNT_FIELD_NUMBER: _builtins.int
     MIN_USERS_FIELD_NUMBER: _builtins.int
     LIST_REJECTS_FIELD_NUMBER: _builtins.int
+    PER_USER_FIELD_NUMBER: _builtins.int
     max_words: _builtins.int
     """A query with more words is rejected."""
     max_chars: _builtins.int
@@ -235,6 +236,10 @@ class QueryCleaningOptions(_message.Message):
     """A query that fewer distinct users made is rejected. It needs a column of user ids."""
     list_rejects: _builtins.bool
     """Also make an artifact that lists every rejected row."""
+    per_user: _builtins.bool
+    """For differentially private training: what becomes of one user's rows depends on no other user's rows.
+    Repeats are found within each user, and a user is wholly in one split. With no user ids, each query is a user.
+    """
     @_builtins.property
     def split(self) -> Global___SplitOptions:
         """Sampling and splitting."""
@@ -258,10 +263,11 @@ class QueryCleaningOptions(_message.Message):
         min_count: _builtins.int | None = ...,
         min_users: _builtins.int | None = ...,
         list_rejects: _builtins.bool | None = ...,
+        per_user: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
     _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015
@@ -281,6 +287,8 @@ class QueryCleaningOptions(_message.Message):
     _WhichOneofArgType__min_users: _TypeAlias = _typing.Literal["_min_users", b"_min_users"]  # noqa: Y015
     _WhichOneofReturnType__normal_form: _TypeAlias = _typing.Literal["normal_form"]  # noqa: Y015
     _WhichOneofArgType__normal_form: _TypeAlias = _typing.Literal["_normal_form", b"_normal_form"]  # noqa: Y015
+    _WhichOneofReturnType__per_user: _TypeAlias = _typing.Literal["per_user"]  # noqa: Y015
+    _WhichOneofArgType__per_user: _TypeAlias = _typing.Literal["_per_user", b"_per_user"]  # noqa: Y015
     _WhichOneofReturnType__public: _TypeAlias = _typing.Literal["public"]  # noqa: Y015
     _WhichOneofArgType__public: _TypeAlias = _typing.Literal["_public", b"_public"]  # noqa: Y015
     @_typing.overload
@@ -301,6 +309,8 @@ class QueryCleaningOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_users) -> _WhichOneofReturnType__min_users | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__normal_form) -> _WhichOneofReturnType__normal_form | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__per_user) -> _WhichOneofReturnType__per_user | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__public) -> _WhichOneofReturnType__public | None: ...
 

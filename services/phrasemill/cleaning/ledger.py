@@ -18,7 +18,8 @@ from phrasemill.core.errors import InvalidInput
 MAX_ROWS = 500_000_000
 _SHARES = 32
 _BUFFER_ROWS = 2**20
-_KEY_COLUMNS = ("key", "spelling", "count", "user", "users")
+_KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
+NO_USER = -1
 
 
 class Ledger:
@@ -29,7 +30,8 @@ class Ledger:
         self.keys: NDArray[np.uint64] = np.zeros(0, np.uint64)
         """The key of each kept row, after `close`. It has a place for every row, as each of `totals` has."""
         self.totals: dict[str, NDArray[np.int64]] = {}
-        self.has_users = False
+        self.columns: set[frozenset[str]] = set()
+        """Each set of `count`, `user`, `users` and `unit` that rows came with."""
         self._texts, self._shares = Spill(folder / "texts"), Spill(folder / "keys")
         self._verdicts: list[NDArray[np.uint8]] = []
         self._buffer: list[pl.DataFrame] = []
@@ -39,7 +41,7 @@ class Ledger:
         if self.rows + len(judged) > MAX_ROWS:
             raise InvalidInput(f"a job reads at most {MAX_ROWS:,} rows; clean the files in parts", "TOO_LARGE")
         names = [name for name in _KEY_COLUMNS if name in judged]
-        self.has_users |= "user" in names or "users" in names
+        self.columns.add(frozenset(names[2:]))
         kept = judged.select(*names, "verdict").with_row_index("row", self.rows).filter(verdict=KEPT)
         order = pl.col("spelling") // 2**32 * 2**32 + pl.col("row")
         self._buffer.append(kept.with_columns(spelling=order).drop("row", "verdict"))
@@ -49,13 +51,22 @@ class Ledger:
         if sum(map(len, self._buffer)) >= _BUFFER_ROWS:
             self._share_out()
 
+    def has(self, *names: str) -> bool:
+        """Whether any row came with one of these columns."""
+        return any(each.intersection(names) for each in self.columns)
+
     def close(self, check: Callable[[], None], *, repeats: bool, totals: bool) -> None:
         """Reject the repeats, unless they are allowed, and add up each query's count and users."""
         self.verdicts = np.concatenate([self.verdicts, *self._verdicts])
         self._verdicts.clear()
         self.keys = np.zeros(self.rows, np.uint64)
-        names = ["count", "users"][: 1 + self.has_users] if totals else []
-        self.totals = {name: np.zeros(self.rows, np.int64) for name in names}
+        wanted = {
+            "count": totals,
+            "users": self.has("user", "users"),
+            "user": self.has("user"),
+            "unit": self.has("unit"),
+        }
+        self.totals = {name: np.zeros(self.rows, np.int64) for name in wanted if wanted[name]}
         self.verdicts[self.verdicts == KEPT] = CODES["repeat"]
         for share in self._each_share():
             check()
@@ -66,7 +77,8 @@ class Ledger:
             self.verdicts[rows] = KEPT
             self.keys[rows] = share["key"].to_numpy()
             for name, total in self.totals.items():
-                total[rows] = share[name].to_numpy() if name in share else 0
+                absent = NO_USER if name == "user" else 0
+                total[rows] = share[name].fill_null(absent).to_numpy() if name in share else absent
 
     def frames(self, columns: list[str] | None = None) -> Iterator[tuple[slice, pl.DataFrame]]:
         """The rows again, in order, each frame with its place among the verdicts."""
@@ -95,4 +107,5 @@ def _totals(share: pl.DataFrame) -> list[pl.Expr]:
     users = [pl.col("users").max().fill_null(0)] if "users" in share else []  # Users of two rows may be the same.
     if "user" in share:
         users.append(pl.col("user").n_unique() - pl.col("user").is_null().any())
-    return [count.alias("count"), *([pl.max_horizontal(users).alias("users")] if users else [])]
+    least = [pl.col(name).min() for name in ("user", "unit") if name in share]
+    return [count.alias("count"), *least, *([pl.max_horizontal(users).alias("users")] if users else [])]

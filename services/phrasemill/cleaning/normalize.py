@@ -53,11 +53,11 @@ def refined(texts: pl.Series, maybe: pl.Series, test: Callable[[pl.Series], pl.S
     return maybe.scatter(where, test(texts.gather(where))) if len(where) else maybe
 
 
-def keys(texts: pl.Series, ignore: str) -> pl.Series:
-    """A 64-bit hash of each tidy text, equal for texts that differ only in what is ignored."""
+def canonical(texts: pl.Series, ignore: str) -> pl.Series:
+    """Tidy texts without what is ignored, so that repeats are equal."""
     if ignore == "punctuation":
-        return overlap.skeletons(texts).hash()
+        return overlap.skeletons(texts)
     if ignore == "word_order":
         words = texts.str.to_lowercase().str.extract_all(r"[\p{L}\p{M}\p{N}\p{So}]+")
-        return words.list.sort().list.join(" ").hash()
-    return (texts.str.to_lowercase() if ignore == "case" else texts).hash()
+        return words.list.sort().list.join(" ")
+    return texts.str.to_lowercase() if ignore == "case" else texts

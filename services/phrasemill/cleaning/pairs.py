@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phrasemill.cleaning import normalize
+from phrasemill.cleaning import hashing, normalize, splits
 from phrasemill.cleaning.detokenize import detokenize
 from phrasemill.cleaning.leaks import HeldOut
 from phrasemill.cleaning.reasons import first_that_holds
@@ -71,7 +71,7 @@ def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sent
         pl.when(pl.col("verdict") == 0).then("texts").otherwise("raw").alias("texts"),
         "sentences",
         "verdict",
-        pl.col("key").hash(),
+        "key",
         spelling=spelling,
         dropped=pl.col("given") - size,
     )
@@ -90,8 +90,11 @@ def _texts(rows: pl.DataFrame, options: PairCleaningOptions) -> pl.DataFrame:
     flat = flat.with_columns(text=normalize.tidy(flat["text"], options.normal_form)).filter(pl.col("text") != "")
     texts = detokenize(flat["text"]) if options.detokenize else flat["text"]
     texts = texts.str.to_lowercase() if options.lowercase else texts
-    sentences = normalize.keys(texts, "punctuation")
-    keys = sentences if options.ignore == "punctuation" else normalize.keys(texts, options.ignore)
+    skeletons = normalize.canonical(texts, "punctuation")
+    sentences = keys = skeletons.hash()
+    if options.ignore != "punctuation" or splits.is_seeded(options.split):
+        forms = skeletons if options.ignore == "punctuation" else normalize.canonical(texts, options.ignore)
+        keys = hashing.stable(forms) if splits.is_seeded(options.split) else forms.hash()
     return flat.select(
         pl.col("row").set_sorted(), text=texts, sentence=sentences, key=keys, chars=texts.str.len_chars()
     )

@@ -32,14 +32,16 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
     options = request.options
     sources = _sources(store, request.inputs, "queries", options.read)
     with _ledger(job, sources, lambda rows: queries.judge(rows, options), options.list_rejects) as ledger:
-        if options.min_users and not ledger.has_users:
+        if options.min_users and not ledger.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
+        if options.per_user and len({"user" in columns for columns in ledger.columns}) > 1:
+            raise InvalidInput("per_user needs user ids in all the files or in none; leave some out", "NO_SUCH_COLUMN")
         ledger.close(job.check, repeats=False, totals=True)
         for name, least in (("count", options.min_count), ("users", options.min_users)):
             if least:
                 ledger.verdicts[(ledger.verdicts == KEPT) & (ledger.totals[name] < least)] = CODES["rare"]
         splits.sample(ledger, options.split)
-        splits.split_rows(ledger, options.split)
+        (splits.split_units if ledger.has("unit") else splits.split_rows)(ledger, options.split)
         return publish(ledger, corpus.QUERIES, request.inputs, options, store, job)
 
 
@@ -101,8 +103,8 @@ def _sources(store: Store, ids: Iterable[str], want: Want, options: ReadOptions)
         corpus.GROUPS: resolve(ReadOptions()),
     }
     return [
-        SourceFile(path, want, how[store.get(each).kind])
-        for each in ids
+        SourceFile(path, want, how[kind], is_corpus=kind != "file")
+        for each, kind in ((each, store.get(each).kind) for each in ids)
         for path in sorted(store.folder(each).iterdir())
     ]
 

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from phrasemill.cleaning.ledger import Ledger
+from phrasemill.cleaning.ledger import NO_USER, Ledger
 from phrasemill.cleaning.reasons import CODES, REASONS, SPLITS, VERDICTS
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
@@ -33,6 +33,8 @@ def publish(
     counts = {name: int(np.count_nonzero(ledger.verdicts == code)) for name, code in CODES.items()}
     rejected = {reason: counts[reason] for reason in REASONS if counts[reason]}
     result = CleaningResult(read=ledger.rows, kept=ledger.rows - sum(rejected.values()), rejected=rejected)
+    if result.kept and not counts["corpus"]:
+        raise InvalidInput("every user fell to dev or test; lower their shares, or give more users", "NO_ROWS")
     if not counts["corpus"]:
         raise _nothing_left(rejected)
     schema = corpus.schema(kind, ledger.totals)
@@ -48,6 +50,8 @@ def publish(
         for at, frame in ledger.frames():
             job.progress(at.start, ledger.rows, "rows", "writing")
             frame = frame.with_columns(pl.Series(name, total[at]) for name, total in ledger.totals.items())
+            if "user" in frame:
+                frame = frame.with_columns(pl.col("user").replace(NO_USER, None))
             for name, writer in writers.items():
                 _write(writer, _rows(frame, pl.Series(ledger.verdicts[at]), name))
         for name, writer in writers.items():

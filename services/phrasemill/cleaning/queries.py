@@ -5,13 +5,14 @@ import operator
 
 import polars as pl
 
-from phrasemill.cleaning import normalize
+from phrasemill.cleaning import hashing, normalize, splits, users
 from phrasemill.cleaning.reasons import first_that_holds
 from phrasemill.text import privacy
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
 _ENDINGS = "com|org|net|edu|gov|mil|info|biz|io|tv|ru|uk|de|fr|nl|cn|jp|au|br|eu|ch|pl|xyz|app|рф"
 _COUNTRIES = r"(?:co|com|org|gov|ac|state|k12)[. ][a-z]{2}"
+_PAGES = "sign ?up|home ?page|(?:my ?)?account|customer service|official|website|index|html?|careers|jobs|games|coupons"
 WEBSITE = "|".join(
     [
         r"(?:https?|ftp) ?: ?//|(?:^| )https? [^ ]+ (?:com|org|net|edu|gov)(?: |$)",
@@ -22,10 +23,11 @@ WEBSITE = "|".join(
         rf"[a-z0-9]\.{_COUNTRIES}(?:$|[ /.])|[a-z0-9]{{3}}\.(?:us|ca|co|it|es|in|me|ai|se|no|be|at|nz|mx)(?:$|/)",
         r"[a-z]\.[a-z]{2,6}/[a-z0-9]*(?:$|[/?.])",
         r"[a-z0-9] (?:com|org|edu|gov|co uk|com au|dot net)$",
+        rf"[a-z0-9] (?:(?:com|org|edu|gov|co uk) (?:log|sign) ?(?:in|on)|com (?:{_PAGES}))(?: |$)",
     ]
 )
 """URLs and domain names in lower-case text, also with the dots lost."""
-NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot) com)(?: |$)"
+NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot|problemas?|erros?|entrar|acesso|site) com)(?: |$)"
 
 
 _UNUSUAL = "|".join([normalize.NOT_PLAIN, "[A-Z]", privacy.HINT, WEBSITE])
@@ -54,12 +56,15 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
         personal=not options.public and column(no, "personal"),
         website=not options.keep_websites and column(no, "website"),
     )
-    keys = keys if options.ignore == "case" else normalize.keys(texts, options.ignore)
+    if options.per_user or splits.is_seeded(options.split):
+        keys = hashing.stable(normalize.canonical(texts, options.ignore))
+    elif options.ignore != "case":
+        keys = normalize.canonical(texts, options.ignore).hash()
     extras = [_whole_number(name) for name in ("count", "users") if name in rows]
     if "user" in rows:
-        user = pl.col("user").str.strip_chars()
-        extras.append(pl.when(user != "").then(user.hash()).alias("user"))
-    return rows.select("line", *extras, text=texts, key=keys, verdict=verdict, spelling=spelling)
+        extras.append(pl.lit(users.hashes(rows["user"])))
+    judged = rows.select("line", *extras, text=texts, key=keys, verdict=verdict, spelling=spelling)
+    return users.kept_apart(judged) if options.per_user else judged
 
 
 def _examine(texts: pl.Series, options: QueryCleaningOptions) -> dict[str, pl.Series]:

@@ -12,6 +12,7 @@ REASONS = {
     "too_short": "it is under min_words",
     "personal": "it seems to hold personal data; public=true keeps it",
     "website": "it holds a URL or a domain name; keep_websites=true keeps it",
+    "no_user": "it has no user id, which per_user needs; see read.user_column",
     "rare": "it is under min_count or min_users",
     "not_duplicate": "its label says that the texts differ in meaning",
     "one_text": "it has one text where a pair needs two; see read.delimiter and read.columns",

@@ -7,7 +7,7 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import cleaning_pb2 as pb
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
-VERSION = 1
+VERSION = 2
 
 
 class CleaningService(Service):
@@ -23,6 +23,8 @@ class CleaningService(Service):
         store = self._host.store
         for artifact in request.inputs:
             store.get(artifact, "file", "queries")
+        if request.options.per_user:
+            _check_per_user(request.options, [store.get(artifact).kind for artifact in request.inputs])
 
         def work(job: JobContext) -> CleaningResult:
             from phrasemill.cleaning import pipeline
@@ -46,3 +48,14 @@ class CleaningService(Service):
             return pipeline.clean_pairs(request, store, job)
 
         return pb.CleanPairsResponse(job=self._host.jobs.submit("clean-pairs", VERSION, request, work))
+
+
+def _check_per_user(options: pb.QueryCleaningOptions, kinds: list[str]) -> None:
+    shared = {"split.sample": options.split.sample, "min_count": options.min_count, "min_users": options.min_users}
+    for name, value in shared.items():
+        if value:
+            problem = f"{name} makes one user's rows depend on those of others, which per_user rules out"
+            raise InvalidInput(f"{problem}; unset it", "INVALID_OPTION")
+    if "queries" in kinds:
+        problem = "per_user cannot take a corpus, in which users' rows may be merged already"
+        raise InvalidInput(f"{problem}; give the log itself", "INVALID_OPTION")

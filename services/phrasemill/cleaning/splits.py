@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phrasemill.cleaning.hashing import ranks
 from phrasemill.cleaning.leaks import flatten
 from phrasemill.cleaning.ledger import Ledger
 from phrasemill.cleaning.reasons import CODES, KEPT
@@ -11,6 +12,11 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.v1.cleaning_pb2 import SplitOptions
 
 MAX_COMPONENT_ROWS = 10_000_000
+
+
+def is_seeded(options: SplitOptions) -> bool:
+    """Whether the seed has a say. The keys must then be stable hashes."""
+    return bool(options.sample or options.dev or options.test)
 
 
 def sizes(rows: int, options: SplitOptions) -> dict[str, int]:
@@ -38,6 +44,14 @@ def split_rows(ledger: Ledger, options: SplitOptions) -> None:
             ledger.verdicts[kept] = np.where(chosen, np.uint8(CODES[name]), np.uint8(KEPT))
 
 
+def split_units(ledger: Ledger, options: SplitOptions) -> None:
+    """Split by each row's `unit` alone. No row has a say in another's split, so the sizes are not exact."""
+    kept = ledger.verdicts == KEPT
+    shares = (ranks(ledger.totals["unit"][kept].view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
+    codes = np.array([CODES["test"], CODES["dev"], KEPT], np.uint8)
+    ledger.verdicts[kept] = codes[np.digitize(shares, [options.test, options.test + options.dev])]
+
+
 def split_components(ledger: Ledger, options: SplitOptions) -> None:
     """Split so that no sentence is in two splits. A component that would overfill a split stays in training."""
     from scipy.sparse import coo_array
@@ -56,8 +70,8 @@ def split_components(ledger: Ledger, options: SplitOptions) -> None:
         pl.DataFrame({"label": labels, "key": ledger.keys[rows]})
         .group_by("label")
         .agg(pl.col("key").min(), size=pl.len())
-        .sort(pl.col("key").hash(options.seed))
     )
+    components = components[np.argsort(ranks(components["key"].to_numpy(), options.seed))]
     verdicts = np.full(len(components), KEPT, np.uint8)
     for name, room in sizes(len(rows), options).items():
         for label, size in components.select("label", "size").iter_rows():
@@ -70,8 +84,8 @@ def split_components(ledger: Ledger, options: SplitOptions) -> None:
 
 def _lowest(keys: NDArray[np.uint64], count: int, seed: int) -> NDArray[np.bool_]:
     """Which `count` keys come first in the seed's order."""
-    ranks = pl.Series(keys).hash(seed).to_numpy()
-    limit = np.partition(ranks, count - 1)[count - 1]
-    chosen: NDArray[np.bool_] = ranks < limit
-    chosen[np.flatnonzero(ranks == limit)[: count - np.count_nonzero(chosen)]] = True
+    places = ranks(keys, seed)
+    limit = np.partition(places, count - 1)[count - 1]
+    chosen: NDArray[np.bool_] = places < limit
+    chosen[np.flatnonzero(places == limit)[: count - np.count_nonzero(chosen)]] = True
     return chosen

@@ -1,7 +1,9 @@
 """Corpus records. A corpus is an artifact with one Parquet file.
 
 Kind `queries` has a string column `text`; kind `groups` has a column `texts`, a list of equivalent strings.
-Either may have more columns: cleaned queries have `count` and, if the log had user ids, the number of `users`.
+Either may have more columns: cleaned queries have `count` and, if the log had user ids, the number of `users` and
+`user`, the least hash of their ids (null if no row had one). A corpus that was cleaned with `per_user` also has `unit`:
+the hash of the user's id or, with no ids, of the query. Hashes are 63 bits of XXH3, and never leave the store.
 The manifest counts its `rows`.
 """
 

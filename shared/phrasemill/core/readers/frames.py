@@ -1,7 +1,8 @@
 """Any supported file as frames of one shape.
 
 A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is `header` or `malformed` for a row that is
-no data. Where the file has them, it also has `user`, `users`, `count`, `label` and `score`, as strings.
+no data. Where the file has them, it also has `user`, `users`, `count`, `label` and `score`, as strings. The `user`
+of a stored corpus is a hash, and stays a number.
 """
 
 from collections.abc import Iterator
@@ -69,6 +70,8 @@ def _from_records(source: SourceFile, frame: pl.LazyFrame) -> pl.LazyFrame:
         if (dtype.inner if is_list else dtype).is_nested():
             problem = f"the column {name[:80]!r} does not hold single texts; choose another with --set read.columns=A"
             raise source.error(problem, "BAD_COLUMN")
+        if source.is_corpus and name == "user":
+            return pl.col("record").struct[position]
         column = pl.col("record").struct[position].cast(pl.List(pl.String) if is_list else pl.String)
         if is_list:
             return column.fill_null([]) if source.want == "groups" else column.list.first()

@@ -29,8 +29,8 @@ _FORMATS = {
 
 
 class SourceFile:
-    def __init__(self, path: Path, want: Want, options: ReadOptions) -> None:
-        self.path, self.want, self.options = path, want, options
+    def __init__(self, path: Path, want: Want, options: ReadOptions, is_corpus: bool = False) -> None:
+        self.path, self.want, self.options, self.is_corpus = path, want, options, is_corpus
         self._suffix = path.suffix.lower()
         self.is_packed = self._suffix in OPENERS or self._suffix == ".zip"
 

@@ -10,6 +10,8 @@ import polars as pl
 from phrasemill.core.outputs import atomic_file
 from phrasemill.core.readers.formats import FORMULA, check_output
 
+_PRIVATE = {"user", "unit"}  # Hashes of user ids, which stay in the store.
+
 
 def with_guard(text: pl.Expr) -> pl.Expr:
     """An apostrophe before whatever a spreadsheet would run as a formula."""
@@ -24,13 +26,17 @@ def save(rows: Path, path: Path) -> None:
     """Write the Parquet file `rows` to `path`, whole or not at all."""
     extension = check_output(path)
     with atomic_file(path) as draft:
-        if extension == ".parquet":
+        frame = pl.scan_parquet(rows, glob=False)
+        private = _PRIVATE.intersection(frame.collect_schema())
+        if extension == ".parquet" and not private:
             shutil.copyfile(rows, draft)
             return
-        frame = pl.scan_parquet(rows, glob=False)
+        frame = frame.drop(private)
         with gzip.open(draft, "wb", 6) if draft.suffix.lower() == ".gz" else draft.open("wb") as opened:
             file = cast(IO[bytes], opened)
-            if extension == ".jsonl":
+            if extension == ".parquet":
+                frame.sink_parquet(file, compression="snappy")
+            elif extension == ".jsonl":
                 frame.sink_ndjson(file)
             elif extension == ".csv":
                 _table(frame).sink_csv(file)

@@ -1,0 +1,34 @@
+"""User ids: as hashes, and as the units that differential privacy protects."""
+
+import polars as pl
+
+from phrasemill.cleaning import hashing
+from phrasemill.cleaning.reasons import CODES, KEPT
+
+_NO_USER = (
+    r"(?i-u)^(?:[-?]*|-1|\\n|n/?a|nan|nil|null|none|undefined|unknown|anon|anonymous|guest|not set|0{8}-[-0]+)$|"
+    r"^[(<\[](?:null|none|na|unknown|anonymous|not set|empty)[)>\]]$"
+)
+
+
+def hashes(ids: pl.Series) -> pl.Series:
+    """63 bits for each id, or null for a placeholder. A corpus holds hashes already."""
+    if ids.dtype == pl.Int64:
+        return ids
+    distinct = ids.unique().drop_nulls()
+    names = distinct.str.strip_chars()
+    values = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_NO_USER), None)
+    return ids.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
+
+
+def kept_apart(judged: pl.DataFrame) -> pl.DataFrame:
+    """Judged rows with their `unit`, and with keys that no two units share. With no ids, a query is a unit."""
+    judged = judged.drop("users", strict=False)  # A count of users does not say who they were.
+    if "user" not in judged:
+        return judged.with_columns(unit=(pl.col("key") // 2).cast(pl.Int64))
+    user, verdict = pl.col("user"), pl.col("verdict")
+    return judged.with_columns(
+        unit=user,
+        key=pl.col("key") ^ user.hash(),
+        verdict=pl.when(user.is_null(), verdict == KEPT).then(pl.lit(CODES["no_user"], pl.UInt8)).otherwise(verdict),
+    )
