@@ -10,7 +10,7 @@ from phrasemill.v1 import options_pb2
 
 ROOT = Path(__file__).parent.parent
 SECTIONS = {
-    "Recipes": ["QueryRecipe", "ParaphraseRecipe", "Stage"],
+    "Recipes": ["QueryRecipe", "ParaphraseRecipe", "Stage", "Promotion"],
     "Cleaning": ["QueryCleaningOptions", "PairCleaningOptions", "ReadOptions", "SplitOptions"],
     "Synthesis": ["SynthesisOptions"],
     "Training": ["TrainingOptions", "Shape"],
@@ -48,6 +48,8 @@ def messages():
 def values(field):
     rule, kind = field.options.Extensions[options_pb2.option], field.type_name.rpartition(".")[2]
     low, high = (f"{getattr(rule, end):,.10g}" if rule.HasField(end) else None for end in ("min", "max"))
+    if kind.endswith("Entry"):
+        return "NAME: a number", ""
     if kind:
         text = f"[{kind}](#{kind.lower()})"
     elif rule.choices:

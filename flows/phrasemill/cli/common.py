@@ -1,7 +1,7 @@
 """The flags and the output that commands share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,12 @@ def print_json(value: Any) -> None:
     from phrasemill.core.options import to_dict
 
     click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=to_dict))
+
+
+def print_table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def note(message: str) -> None:

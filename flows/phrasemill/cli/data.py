@@ -1,13 +1,12 @@
 """`phrasemill data`."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from phrasemill.cli.common import connect, json_option, note, print_json
+from phrasemill.cli.common import connect, json_option, note, print_json, print_table
 
 if TYPE_CHECKING:
     from phrasemill.v1.artifacts_pb2 import Artifact
@@ -28,7 +27,7 @@ def data(context: click.Context, as_json: bool) -> None:
         print_json({"corpora": [asdict(corpus) for corpus in CORPORA], "artifacts": artifacts})
         return
     rows = [(each.name, each.kind, each.content, each.makers, each.licence) for each in CORPORA]
-    _print_table(("PUBLIC CORPUS", "KIND", "CONTENT", "MAKERS", "LICENCE"), rows)
+    print_table(("PUBLIC CORPUS", "KIND", "CONTENT", "MAKERS", "LICENCE"), rows)
     click.echo()
     _print_artifacts(artifacts)
 
@@ -70,7 +69,7 @@ def list_(kind: str | None, as_json: bool) -> None:
 def show(artifact_id: str, as_json: bool) -> None:
     """Print an artifact's manifest as JSON: its files, inputs, options and counts."""
     with connect() as client:
-        print_json(client.locate(artifact_id)[1])
+        print_json(client.locate(client.resolve(artifact_id))[1])
 
 
 @data.command()
@@ -79,7 +78,7 @@ def show(artifact_id: str, as_json: bool) -> None:
 def save(artifact_id: str, out: Path) -> None:
     """Copy an artifact out of the store. A corpus takes the format that the extension names."""
     with connect() as client:
-        artifact = client.locate(artifact_id)[1]
+        artifact = client.locate(client.resolve(artifact_id))[1]
         (client.save_corpus if "rows" in artifact.counts else client.download)(artifact, out)
     note(f"wrote {out}")
 
@@ -87,11 +86,61 @@ def save(artifact_id: str, out: Path) -> None:
 @data.command()
 @click.argument("artifact_ids", metavar="ID...", nargs=-1, required=True)
 def remove(artifact_ids: tuple[str, ...]) -> None:
-    """Delete artifacts from the store. If an id is unknown, nothing is deleted."""
+    """Delete artifacts from the store. If an id is unknown, or its model has a name, nothing is deleted."""
+    from phrasemill.core.names import check_unnamed
+
     with connect() as client:
-        for artifact in [client.locate(each)[1] for each in dict.fromkeys(artifact_ids)]:
+        artifacts, named = (
+            [client.locate(each)[1] for each in dict.fromkeys(artifact_ids)],
+            client.names_in_every_store(),
+        )
+        for artifact in artifacts:
+            check_unnamed(artifact.id, named)
+        for artifact in artifacts:
             client.remove(artifact.id)
             note(f"removed {artifact.id}")
+
+
+@data.command()
+@click.argument("name", required=False)
+@json_option
+def names(name: str | None, as_json: bool) -> None:
+    """List the models' names, or every version of one."""
+    with connect() as client:
+        found = client.names(name)
+    if as_json:
+        print_json(found)
+    elif not found:
+        note("no model has a name")
+    else:
+        rows = [
+            (each.name, str(each.version), f"{each.create_time.ToDatetime():%Y-%m-%d %H:%M}", each.model or "removed")
+            for each in found
+        ]
+        print_table(("NAME", "VERSION", "SET (UTC)", "MODEL"), rows)
+
+
+@data.command("name")
+@click.argument("name")
+@click.argument("model")
+@json_option
+def name_(name: str, model: str, as_json: bool) -> None:
+    """Point a name such as queries@current at MODEL: a folder, an id or another name."""
+    with connect() as client:
+        record = client.set_name(name, model)
+    if as_json:
+        print_json(record)
+    else:
+        note(f"{name} is {record.model}, as version {record.version}")
+
+
+@data.command()
+@click.argument("name")
+def unname(name: str) -> None:
+    """Remove a name. Its model and its history stay."""
+    with connect() as client:
+        client.remove_name(name)
+    note(f"removed the name {name}")
 
 
 def _print_artifacts(artifacts: list["Artifact"]) -> None:
@@ -107,10 +156,4 @@ def _print_artifacts(artifacts: list["Artifact"]) -> None:
         )
         for each in artifacts
     ]
-    _print_table(("ARTIFACT", "MADE (UTC)", "SIZE", "CONTENT"), rows)
-
-
-def _print_table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(("ARTIFACT", "MADE (UTC)", "SIZE", "CONTENT"), rows)

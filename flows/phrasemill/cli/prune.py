@@ -15,7 +15,7 @@ from phrasemill.cli.common import connect, json_option, print_json
 def prune(days: float | None, kinds: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Free disk space: the saved work of stopped jobs, and what killed processes left behind.
 
-    Running jobs, the teacher's stored replies and, without --kind, all artifacts stay.
+    Running jobs, the teacher's stored replies, models that have a name and, without --kind, all artifacts stay.
     """
     from phrasemill.client import wiring
     from phrasemill.core import options
@@ -24,7 +24,9 @@ def prune(days: float | None, kinds: tuple[str, ...], dry_run: bool, as_json: bo
     days = options.resolve(PruneJobsRequest(days=days)).days
     with connect() as client:
         found = [each for kind in set(kinds) for each in client.artifacts(kind) if each.kind == kind]
-        old = [each for each in found if each.create_time.seconds <= time.time() - days * 86_400]
+        named = {each.model for each in client.names_in_every_store()} if found else set()
+        before = time.time() - days * 86_400
+        old = [each for each in found if each.create_time.seconds <= before and each.id not in named]
         for artifact in [] if dry_run else old:
             client.remove(artifact.id)
         freed = sum(file.size for artifact in old for file in artifact.files)

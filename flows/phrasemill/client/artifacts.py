@@ -87,6 +87,10 @@ class ArtifactCalls(Connection):
             transfer.write_chunks(self._chunks(service, manifest), manifest, Path(folder))
             yield Path(folder)
 
+    def names_in_every_store(self) -> list[pb.Name]:
+        stubs = (self.stub(service, ArtifactServiceStub) for service in self.store_holders())
+        return [each.name for stub in stubs for each in stub.ListNames(pb.ListNamesRequest())]
+
     def store_holders(self) -> list[str]:
         """One service for each address that offers a store, the embedded one first."""
         holders: dict[str, str] = {}

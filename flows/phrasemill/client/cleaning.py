@@ -9,6 +9,7 @@ from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
 from phrasemill.core import settings
 from phrasemill.core.errors import InvalidInput, NotFound
+from phrasemill.core.names import check_unnamed
 from phrasemill.core.options import Options, build
 from phrasemill.core.readers.formats import check_output
 from phrasemill.v1 import cleaning_pb2 as pb
@@ -78,8 +79,9 @@ class CleaningCalls(JobCalls):
         return sorted(distinct, key=lambda artifact: -artifact.create_time.ToNanoseconds())
 
     def remove(self, artifact_id: str) -> None:
-        """Delete an artifact from every store that this client reaches."""
+        """Delete an artifact from every store that this client reaches. A model that has a name is refused."""
         self.locate(artifact_id)
+        check_unnamed(artifact_id, self.names_in_every_store())
         for service in self.store_holders():
             with suppress(NotFound):
                 self.stub(service, ArtifactServiceStub).DeleteArtifact(DeleteArtifactRequest(id=artifact_id))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
-from phrasemill.client.models import provide_model
+from phrasemill.client.models import is_model_name, provide_model
 from phrasemill.client.texts import checked
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import generation_pb2 as pb
@@ -20,8 +20,11 @@ _PART_TEXTS = 1024
 
 class GenerationCalls(JobCalls):
     def load_model(self, model: Source) -> str:
-        """The id of a model's folder in the generation service's store. Use it to spare each call from reading it."""
-        return provide_model(self, "generation", model)
+        """The id of a model's folder in the generation service's store. Use it to spare each call from reading it.
+
+        A name such as `queries@current` stays as it is: the service resolves it at each call.
+        """
+        return str(model) if is_model_name(model) else provide_model(self, "generation", model)
 
     def generate(
         self,
@@ -50,7 +53,9 @@ class GenerationCalls(JobCalls):
         results: list[list[str]] = []
         while part := list(itertools.islice(remaining, _PART_TEXTS)):
             request = pb.ParaphraseRequest(model=model_id, texts=part, options=chosen, first_line=len(results) + 1)
-            results += (list(result.texts) for result in self._generation.Paraphrase(request).results)
+            response = self._generation.Paraphrase(request)
+            model_id = response.model or model_id  # A name may move between two parts.
+            results += (list(result.texts) for result in response.results)
             self.on_progress(Job(step="paraphrase", progress=Progress(done=len(results), unit="texts")))
         return results
 

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 
 from phrasemill.client.artifacts import ArtifactCalls
 from phrasemill.core import errors
@@ -11,17 +13,22 @@ from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 
 _UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
 
+observer: ContextVar[Callable[[str, pb.Job], None]] = ContextVar("observer", default=lambda service, job: None)
+"""Is given each job that this context waits for, with its service: as it was accepted, and as it ended."""
+
 
 class JobCalls(ArtifactCalls):
     def wait(self, service: str, job: pb.Job, *, cancel_on_interrupt: bool = True) -> pb.Job:
         """Follow a job until it succeeds, or raise its error. It is followed through a restart of its server."""
         try:
+            observer.get()(service, job)
             job = self._follow(service, job)
         except KeyboardInterrupt:
             if cancel_on_interrupt:
                 with suppress(errors.PhrasemillError):
                     self.cancel(service, job.id)
             raise
+        observer.get()(service, job)
         if job.state == pb.JOB_STATE_INTERRUPTED:
             raise errors.Unavailable(f"job {job.id} was interrupted; run this again to resume it", "JOB_INTERRUPTED")
         if job.state != pb.JOB_STATE_SUCCEEDED:
@@ -57,7 +64,7 @@ class JobCalls(ArtifactCalls):
                     raise
                 continue
             # A server that is stopping says that the job is interrupted, and resumes it when it is back.
-            may_resume = self.addresses[service] and time.monotonic() - alive < self._retry_seconds
+            may_resume = self.addresses.get(service) and time.monotonic() - alive < self._retry_seconds
             if job.state != pb.JOB_STATE_INTERRUPTED or not may_resume:
                 return job
             time.sleep(0.5)

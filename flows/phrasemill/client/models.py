@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from phrasemill.client.artifacts import ArtifactCalls, Source
-from phrasemill.core import hub, outputs, store
+from phrasemill.core import hub, names, outputs, store
 from phrasemill.core.errors import InvalidInput, NotFound
 from phrasemill.nn import card
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -16,6 +16,11 @@ def is_stored_or_local(name: str) -> bool:
     """A folder is written with a slash, as in `./lstm`, so that it never hides the preset of the same name."""
     is_path = name.startswith((".", "/")) or ("/" in name and Path(name).is_dir())
     return is_path or store.is_artifact_id(name)
+
+
+def is_model_name(model: Source) -> bool:
+    """Whether it is a name such as `queries@current`. A folder that is called so is written `./queries@current`."""
+    return isinstance(model, str) and names.is_name(model)
 
 
 def provide_model(client: ArtifactCalls, service: str, model: Source, *, pretrained: bool = False) -> str:

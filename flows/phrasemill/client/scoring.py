@@ -154,8 +154,10 @@ def _check_text(text: object, place: str) -> None:
 
 
 def _by_system(response: ScoreResponse, options: ScoreOptions) -> list[dict[str, Score]]:
+    return [in_order(scores, options) for scores in (response.scores, *(rival.scores for rival in response.rivals))]
+
+
+def in_order(scores: Mapping[str, Score], options: ScoreOptions) -> dict[str, Score]:
     """A proto map has no order, so put the metrics that were asked for first, in their order."""
     asked = [name.lower() for name in options.metrics]
-    names = dict.fromkeys(asked + sorted(response.scores, reverse=True))
-    systems = [response.scores, *(rival.scores for rival in response.rivals)]
-    return [{name: scores[name] for name in names} for scores in systems]
+    return {name: scores[name] for name in asked + sorted(scores, reverse=True)}

@@ -1,18 +1,15 @@
 """The paraphrase flow: clean, synthesise, train in stages, generate, evaluate, report."""
 
 import itertools
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from phrasemill.client import Client
 from phrasemill.client.artifacts import Source
 from phrasemill.core import options, outputs
-from phrasemill.flows import report, steps
+from phrasemill.flows import promotion, published, report, steps, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -36,10 +33,10 @@ class Data:
     changes: TrainingOptions
 
 
-@flow(name="phrasemill-paraphrase", persist_result=False)
+@steps.pipeline("phrasemill-paraphrase")
 def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Write `model/`, `paraphrases.tsv` and a report in the folder `out`. Returns the report."""
-    began, plan = time.monotonic(), complete(ParaphraseRecipe, recipe)
+    plan = complete(ParaphraseRecipe, recipe)
     with steps.connected() as client:
         test = clean_held_out(client, plan, "the test set", plan.test)
         dev = clean_held_out(client, plan, "the dev set", plan.dev).corpus if plan.dev else None
@@ -58,7 +55,8 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         paraphrases = generated.corpus
         scores = evaluate(client, plan, test.corpus, paraphrases)
         cleanings = [*((stage.name, stage.cleaned) for stage in stages), ("the test set", test)]
-        figures = {
+        measures = promotion.paraphrase_measures(trained[-1], scores)
+        figures: dict[str, Any] = {
             "cleaning": [{"name": name, **options.to_dict(result)} for name, result in cleanings],
             "synthesis": synthesis and options.to_dict(synthesis),
             "stages": [
@@ -68,8 +66,11 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
             "test_rows": test.kept,
             "scores": {name: options.to_dict(score) for name, score in scores.items()},
             "samples": list(itertools.islice(_pairs(client, test.corpus, paraphrases), report.SAMPLES)),
+            "promotion": steps.promote(client, plan.promotion, trained[-1].model, measures),
         }
-        figures = report.assemble("paraphrase", options.to_settings(plan), began, figures)
+        figures["published"] = published.beside_paraphrases(figures)
+        figures = report.assemble("paraphrase", options.to_settings(plan), figures, verdict.of_paraphrases(figures))
+        steps.stop_if_rejected(figures, Path(out))
         return publish(client, trained[-1].model, test.corpus, paraphrases, figures, Path(out))
 
 
@@ -134,9 +135,7 @@ def generate(client: Client, plan: ParaphraseRecipe, model: Artifact, test: Arti
 
 @step
 def evaluate(client: Client, plan: ParaphraseRecipe, test: Artifact, paraphrases: Artifact) -> dict[str, Score]:
-    best = (texts[0] if texts else "" for texts in steps.rows(client, paraphrases))
-    references, sources = (row[1:] for row in steps.rows(client, test)), (row[0] for row in steps.rows(client, test))
-    scores = client.score(best, references, sources=sources, options=plan.scoring)
+    scores = client.score_corpus(paraphrases, test, plan.scoring)
     say("scored them: " + ", ".join(f"{score.name} {score.score:.1f}" for score in scores.values()))
     return scores
 
@@ -161,5 +160,5 @@ def _data(files: Sequence[str], cleaned: CleaningResult, dev: Artifact | None, c
 
 def _pairs(client: Client, test: Artifact, paraphrases: Artifact) -> Iterator[list[str]]:
     """Each source, then its paraphrases, or one empty cell if it has none."""
-    for row, texts in zip(steps.rows(client, test), steps.rows(client, paraphrases), strict=True):
+    for row, texts in zip(client.rows(test), client.rows(paraphrases), strict=True):
         yield [row[0], *(texts or [""])]

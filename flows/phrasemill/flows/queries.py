@@ -1,17 +1,14 @@
 """The query flow: clean, train, generate, evaluate, report. Its output holds no query of the log."""
 
 import itertools
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from phrasemill.client import Client
 from phrasemill.core import options, outputs
 from phrasemill.core.errors import InvalidInput
-from phrasemill.flows import report, steps
+from phrasemill.flows import promotion, published, report, steps, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -24,25 +21,28 @@ from phrasemill.v1.training_result_pb2 import TrainingResult
 MIN_QUERIES = 200
 
 
-@flow(name="phrasemill-queries", persist_result=False)
+@steps.pipeline("phrasemill-queries")
 def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Turn query logs into `queries.txt` and a report in the folder `out`. Returns the report."""
-    began, plan = time.monotonic(), complete(QueryRecipe, recipe)
+    plan = complete(QueryRecipe, recipe)
     with steps.connected() as client:
         cleaned = clean(client, plan)
         trained = train(client, plan, cleaned)
         generated = generate(client, plan, trained)
         assessed = evaluate(client, plan, cleaned, generated)
+        measures = promotion.query_measures(trained, assessed)
         figures = {
             "cleaning": [{"name": "the log", **options.to_dict(cleaned)}],
             "stages": [{"name": trained.options.model, **options.to_dict(trained)}],
             "generation": options.to_dict(generated),
             "assessment": options.to_dict(assessed),
+            "published": published.beside_queries(),
             "samples": list(itertools.islice(_texts(client, generated.corpus), report.SAMPLES)),
+            "promotion": steps.promote(client, plan.promotion, trained.model, measures),
         }
-        return publish(
-            client, generated, report.assemble("queries", options.to_settings(plan), began, figures), Path(out)
-        )
+        figures = report.assemble("queries", options.to_settings(plan), figures, verdict.of_queries(figures))
+        steps.stop_if_rejected(figures, Path(out))
+        return publish(client, generated, figures, Path(out))
 
 
 @step
@@ -74,8 +74,7 @@ def generate(client: Client, plan: QueryRecipe, trained: TrainingResult) -> Gene
 
 @step
 def evaluate(client: Client, plan: QueryRecipe, cleaned: CleaningResult, generated: GenerationResult) -> AssessResponse:
-    made, real, known = (_texts(client, each) for each in (generated.corpus, cleaned.test, cleaned.corpus))
-    result = client.assess(made, real, train=known, options=plan.assessment)
+    result = client.assess_corpus(generated.corpus, cleaned.test, cleaned.corpus, plan.assessment)
     say(f"assessed them: {sum(figure.flagged for figure in result.figures)} of {len(result.figures)} figures flagged")
     return result
 
@@ -89,4 +88,4 @@ def publish(client: Client, generated: GenerationResult, figures: dict[str, Any]
 
 
 def _texts(client: Client, corpus: Artifact) -> Iterator[str]:
-    return (text for (text,) in steps.rows(client, corpus))
+    return (text for (text,) in client.rows(corpus))

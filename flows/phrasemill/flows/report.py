@@ -1,7 +1,11 @@
 """A run's report: the figures as JSON, and the same as one self-contained page."""
 
 import json
+import platform
+import re
 import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -11,49 +15,67 @@ import jinja2
 import yaml
 
 from phrasemill.core.figures import show
+from phrasemill.flows import charts, ledger
+from phrasemill.flows.verdict import Line, count
 
 FORMAT_VERSION = 1
 SAMPLES = 20
-_PLOT = (320, 120)
+_LIBRARIES = ("torch", "transformers", "sacrebleu", "gensim")
 
 
-def assemble(flow: str, recipe: dict[str, Any], began: float, figures: dict[str, Any]) -> dict[str, Any]:
+def assemble(flow: str, recipe: dict[str, Any], figures: Mapping[str, Any], verdict: Sequence[Line]) -> dict[str, Any]:
+    """The report of the run that is under way. Its page needs neither `seconds` nor `timings`."""
+    run = ledger.current.get()
     return {
         "format_version": FORMAT_VERSION,
         "phrasemill": metadata.version("phrasemill"),
         "flow": flow,
+        "verdict": [line._asdict() for line in verdict],
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "seconds": round(time.monotonic() - began, 1),
+        "seconds": round(time.monotonic() - run.began, 1),
         **figures,
+        "timings": list(run.timings),
+        "versions": _versions(),
         "recipe": {"flow": flow, **recipe},
     }
 
 
-def write(report: dict[str, Any], folder: Path) -> None:
+def write(report: Mapping[str, Any], folder: Path) -> None:
     (folder / "report.json").write_text(json.dumps(report, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    (folder / "report.html").write_text(render(report), encoding="utf-8")
+
+
+def render(report: Mapping[str, Any]) -> str:
+    """The page, from `templates/FLOW.html.j2`."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters |= {"show": show, "plot": _plot, "commas": "{:,}".format}
-    page = environment.get_template("report.html.j2").render(
-        report, yaml=yaml.safe_dump(report["recipe"], sort_keys=False)
-    )
-    (folder / "report.html").write_text(page, encoding="utf-8")
+    environment.filters |= {
+        "show": show,
+        "commas": "{:,}".format,
+        "count_of": count,
+        "anchor": lambda name: re.sub(r"\W+", "-", name.lower()),
+        "headings": lambda body: re.findall(r'<h2 id="([^"]*)">([^<]*)</h2>', body),
+        "duration": _duration,
+        "percent_of": charts.percent_of,
+        "loss_chart": charts.losses,
+        "yaml": lambda value: yaml.safe_dump(value, sort_keys=False, allow_unicode=True),
+    }
+    return environment.get_template(f"{report['flow']}.html.j2").render(report)
 
 
-def _plot(curve: list[dict[str, Any]]) -> dict[str, Any]:
-    """The points of the training and dev losses, scaled to the picture."""
-    lines = {
-        "train": [(point["step"], point["train_loss"]) for point in curve],
-        "dev": [(point["step"], point["dev_loss"]["per_token"]) for point in curve if "dev_loss" in point],
-    }
-    losses = [loss for line in lines.values() for _, loss in line]
-    low, high, last = min(losses), max(losses), curve[-1]["step"]
-    width, height = _PLOT
-    scaled = {
-        name: [
-            (round(width * step / last, 1), round(height * (high - loss) / (high - low or 1), 1)) for step, loss in line
-        ]
-        for name, line in lines.items()
-    }
-    return {"lines": scaled, "low": low, "high": high, "last": last, "width": width, "height": height}
+def _duration(seconds: float) -> str:
+    if seconds < 99.5:
+        return f"{seconds:.{int(seconds < 9.95)}f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

@@ -1,5 +1,6 @@
 """Running recipes from this process. Whatever can be checked is checked before Prefect starts."""
 
+import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,36 +9,44 @@ from phrasemill.client import Client
 from phrasemill.client.artifacts import check_source
 from phrasemill.client.models import check_model_destination
 from phrasemill.core import options, outputs
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import Cancelled, InvalidInput
+from phrasemill.flows import promotion
 from phrasemill.flows.orchestrator import orchestrated
 from phrasemill.flows.recipe import Recipe, file_lists
-from phrasemill.v1.recipes_pb2 import QueryRecipe
+from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
 
+FLOWS: dict[type[Recipe], str] = {
+    QueryRecipe: "phrasemill.flows.queries:query_flow",
+    ParaphraseRecipe: "phrasemill.flows.paraphrase:paraphrase_flow",
+}
 _OUTPUTS = ("queries.txt", "paraphrases.tsv", "report.html", "report.json")
 
 
 def run_recipes(client: Client, runs: Sequence[tuple[Recipe, Path]]) -> list[dict[str, Any]]:
     """Run each recipe into its folder, and return the reports."""
     for recipe, out in runs:
-        _check(client, recipe, out)
+        check(client, recipe, out)
     with orchestrated():
-        from phrasemill.flows import paraphrase, queries, steps
+        from prefect.exceptions import CancelledRun
+
+        from phrasemill.flows import steps
 
         token = steps.given_client.set(client)
         try:
-            flows = [
-                queries.query_flow if isinstance(recipe, QueryRecipe) else paraphrase.paraphrase_flow
-                for recipe, _ in runs
-            ]
-            return [
-                flow(options.to_settings(recipe), str(out.absolute()))
-                for flow, (recipe, out) in zip(flows, runs, strict=True)
-            ]
+            return [flow_of(recipe)(options.to_settings(recipe), str(out.absolute())) for recipe, out in runs]
+        except steps.Withheld as error:
+            raise error.original from None
+        except CancelledRun:
+            raise Cancelled("the run was cancelled in Prefect; the same command continues it") from None
         finally:
             steps.given_client.reset(token)
 
 
-def _check(client: Client, recipe: Recipe, out: Path) -> None:
+def flow_of(recipe: Recipe) -> Any:
+    return pkgutil.resolve_name(FLOWS[type(recipe)])
+
+
+def check(client: Client, recipe: Recipe, out: Path) -> None:
     outputs.check_destination(out, folder=True)
     written = {(out / name).resolve() for name in _OUTPUTS}
     for name in (name for files in file_lists(recipe) for name in files):
@@ -52,3 +61,4 @@ def _check(client: Client, recipe: Recipe, out: Path) -> None:
         if address and (service != "synthesis" or (not isinstance(recipe, QueryRecipe) and recipe.HasField("teacher"))):
             client.jobs(service, limit=1)  # It needs the server, and a token that the server takes.
     client.check_training(recipe.training, "queries" if isinstance(recipe, QueryRecipe) else "paraphrase")
+    promotion.check(client, recipe)

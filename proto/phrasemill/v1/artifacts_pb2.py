@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dphrasemill/v1/artifacts.proto\x12\rphrasemill.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bphrasemill/v1/options.proto\"\xb7\x02\n\x08\x41rtifact\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x16\n\x0e\x66ormat_version\x18\x03 \x01(\x05\x12*\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1b.phrasemill.v1.ArtifactFile\x12\x0e\n\x06inputs\x18\x05 \x03(\t\x12(\n\x07options\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x06\x63ounts\x18\x07 \x03(\x0b\x32#.phrasemill.v1.Artifact.CountsEntry\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x0c\x41rtifactFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"#\n\x05\x43hunk\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"(\n\x12GetArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"@\n\x13GetArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"2\n\x14ListArtifactsRequest\x12\x11\n\x04kind\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_kind\"B\n\x15ListArtifactsResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"+\n\x15\x44\x65leteArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x18\n\x16\x44\x65leteArtifactResponse\"s\n\x15UploadArtifactRequest\x12+\n\x08manifest\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.ArtifactH\x00\x12%\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x14.phrasemill.v1.ChunkH\x00\x42\x06\n\x04part\"C\n\x16UploadArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"-\n\x17\x44ownloadArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"?\n\x18\x44ownloadArtifactResponse\x12#\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x14.phrasemill.v1.Chunk2\xec\x03\n\x0f\x41rtifactService\x12T\n\x0bGetArtifact\x12!.phrasemill.v1.GetArtifactRequest\x1a\".phrasemill.v1.GetArtifactResponse\x12\\\n\rListArtifacts\x12#.phrasemill.v1.ListArtifactsRequest\x1a$.phrasemill.v1.ListArtifactsResponse0\x01\x12]\n\x0e\x44\x65leteArtifact\x12$.phrasemill.v1.DeleteArtifactRequest\x1a%.phrasemill.v1.DeleteArtifactResponse\x12_\n\x0eUploadArtifact\x12$.phrasemill.v1.UploadArtifactRequest\x1a%.phrasemill.v1.UploadArtifactResponse(\x01\x12\x65\n\x10\x44ownloadArtifact\x12&.phrasemill.v1.DownloadArtifactRequest\x1a\'.phrasemill.v1.DownloadArtifactResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dphrasemill/v1/artifacts.proto\x12\rphrasemill.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bphrasemill/v1/options.proto\"\xb7\x02\n\x08\x41rtifact\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x16\n\x0e\x66ormat_version\x18\x03 \x01(\x05\x12*\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1b.phrasemill.v1.ArtifactFile\x12\x0e\n\x06inputs\x18\x05 \x03(\t\x12(\n\x07options\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x06\x63ounts\x18\x07 \x03(\x0b\x32#.phrasemill.v1.Artifact.CountsEntry\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x0c\x41rtifactFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"#\n\x05\x43hunk\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"(\n\x12GetArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"@\n\x13GetArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"2\n\x14ListArtifactsRequest\x12\x11\n\x04kind\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_kind\"B\n\x15ListArtifactsResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"+\n\x15\x44\x65leteArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x18\n\x16\x44\x65leteArtifactResponse\"s\n\x15UploadArtifactRequest\x12+\n\x08manifest\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.ArtifactH\x00\x12%\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x14.phrasemill.v1.ChunkH\x00\x42\x06\n\x04part\"C\n\x16UploadArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"-\n\x17\x44ownloadArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"?\n\x18\x44ownloadArtifactResponse\x12#\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x14.phrasemill.v1.Chunk\"\x8f\x01\n\x04Name\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08previous\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x66ormat_version\x18\x06 \x01(\x05\"=\n\x0eSetNameRequest\x12\x14\n\x04name\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x15\n\x05model\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x0fSetNameResponse\x12!\n\x04name\x18\x01 \x01(\x0b\x32\x13.phrasemill.v1.Name\".\n\x10ListNamesRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"6\n\x11ListNamesResponse\x12!\n\x04name\x18\x01 \x01(\x0b\x32\x13.phrasemill.v1.Name\")\n\x11\x44\x65leteNameRequest\x12\x14\n\x04name\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x14\n\x12\x44\x65leteNameResponse2\xdb\x05\n\x0f\x41rtifactService\x12T\n\x0bGetArtifact\x12!.phrasemill.v1.GetArtifactRequest\x1a\".phrasemill.v1.GetArtifactResponse\x12\\\n\rListArtifacts\x12#.phrasemill.v1.ListArtifactsRequest\x1a$.phrasemill.v1.ListArtifactsResponse0\x01\x12]\n\x0e\x44\x65leteArtifact\x12$.phrasemill.v1.DeleteArtifactRequest\x1a%.phrasemill.v1.DeleteArtifactResponse\x12_\n\x0eUploadArtifact\x12$.phrasemill.v1.UploadArtifactRequest\x1a%.phrasemill.v1.UploadArtifactResponse(\x01\x12\x65\n\x10\x44ownloadArtifact\x12&.phrasemill.v1.DownloadArtifactRequest\x1a\'.phrasemill.v1.DownloadArtifactResponse0\x01\x12H\n\x07SetName\x12\x1d.phrasemill.v1.SetNameRequest\x1a\x1e.phrasemill.v1.SetNameResponse\x12P\n\tListNames\x12\x1f.phrasemill.v1.ListNamesRequest\x1a .phrasemill.v1.ListNamesResponse0\x01\x12Q\n\nDeleteName\x12 .phrasemill.v1.DeleteNameRequest\x1a!.phrasemill.v1.DeleteNameResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,6 +42,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELETEARTIFACTREQUEST'].fields_by_name['id']._serialized_options = b'\312\363\030\002(\001'
   _globals['_DOWNLOADARTIFACTREQUEST'].fields_by_name['id']._loaded_options = None
   _globals['_DOWNLOADARTIFACTREQUEST'].fields_by_name['id']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_SETNAMEREQUEST'].fields_by_name['name']._loaded_options = None
+  _globals['_SETNAMEREQUEST'].fields_by_name['name']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_SETNAMEREQUEST'].fields_by_name['model']._loaded_options = None
+  _globals['_SETNAMEREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_DELETENAMEREQUEST'].fields_by_name['name']._loaded_options = None
+  _globals['_DELETENAMEREQUEST'].fields_by_name['name']._serialized_options = b'\312\363\030\002(\001'
   _globals['_ARTIFACT']._serialized_start=141
   _globals['_ARTIFACT']._serialized_end=452
   _globals['_ARTIFACT_COUNTSENTRY']._serialized_start=407
@@ -70,6 +76,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DOWNLOADARTIFACTREQUEST']._serialized_end=1081
   _globals['_DOWNLOADARTIFACTRESPONSE']._serialized_start=1083
   _globals['_DOWNLOADARTIFACTRESPONSE']._serialized_end=1146
-  _globals['_ARTIFACTSERVICE']._serialized_start=1149
-  _globals['_ARTIFACTSERVICE']._serialized_end=1641
+  _globals['_NAME']._serialized_start=1149
+  _globals['_NAME']._serialized_end=1292
+  _globals['_SETNAMEREQUEST']._serialized_start=1294
+  _globals['_SETNAMEREQUEST']._serialized_end=1355
+  _globals['_SETNAMERESPONSE']._serialized_start=1357
+  _globals['_SETNAMERESPONSE']._serialized_end=1409
+  _globals['_LISTNAMESREQUEST']._serialized_start=1411
+  _globals['_LISTNAMESREQUEST']._serialized_end=1457
+  _globals['_LISTNAMESRESPONSE']._serialized_start=1459
+  _globals['_LISTNAMESRESPONSE']._serialized_end=1513
+  _globals['_DELETENAMEREQUEST']._serialized_start=1515
+  _globals['_DELETENAMEREQUEST']._serialized_end=1556
+  _globals['_DELETENAMERESPONSE']._serialized_start=1558
+  _globals['_DELETENAMERESPONSE']._serialized_end=1578
+  _globals['_ARTIFACTSERVICE']._serialized_start=1581
+  _globals['_ARTIFACTSERVICE']._serialized_end=2312
 # @@protoc_insertion_point(module_scope)

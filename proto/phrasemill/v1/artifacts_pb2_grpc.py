@@ -60,6 +60,21 @@ class ArtifactServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.DownloadArtifactRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.DownloadArtifactResponse.FromString,
                 _registered_method=True)
+        self.SetName = channel.unary_unary(
+                '/phrasemill.v1.ArtifactService/SetName',
+                request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.SetNameRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.SetNameResponse.FromString,
+                _registered_method=True)
+        self.ListNames = channel.unary_stream(
+                '/phrasemill.v1.ArtifactService/ListNames',
+                request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.ListNamesRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.ListNamesResponse.FromString,
+                _registered_method=True)
+        self.DeleteName = channel.unary_unary(
+                '/phrasemill.v1.ArtifactService/DeleteName',
+                request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteNameRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteNameResponse.FromString,
+                _registered_method=True)
 
 
 class ArtifactServiceServicer(object):
@@ -79,7 +94,8 @@ class ArtifactServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteArtifact(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """A model that has a name is refused.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -93,6 +109,26 @@ class ArtifactServiceServicer(object):
 
     def DownloadArtifact(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetName(self, request, context):
+        """Points a name at a model, in one step. If it points there already, nothing changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNames(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteName(self, request, context):
+        """The name stops resolving. Its history and its model stay.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -124,6 +160,21 @@ def add_ArtifactServiceServicer_to_server(servicer, server):
                     servicer.DownloadArtifact,
                     request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.DownloadArtifactRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.DownloadArtifactResponse.SerializeToString,
+            ),
+            'SetName': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetName,
+                    request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.SetNameRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.SetNameResponse.SerializeToString,
+            ),
+            'ListNames': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListNames,
+                    request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.ListNamesRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.ListNamesResponse.SerializeToString,
+            ),
+            'DeleteName': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteName,
+                    request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteNameRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteNameResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -262,6 +313,87 @@ class ArtifactService(object):
             '/phrasemill.v1.ArtifactService/DownloadArtifact',
             phrasemill_dot_v1_dot_artifacts__pb2.DownloadArtifactRequest.SerializeToString,
             phrasemill_dot_v1_dot_artifacts__pb2.DownloadArtifactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetName(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.ArtifactService/SetName',
+            phrasemill_dot_v1_dot_artifacts__pb2.SetNameRequest.SerializeToString,
+            phrasemill_dot_v1_dot_artifacts__pb2.SetNameResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/phrasemill.v1.ArtifactService/ListNames',
+            phrasemill_dot_v1_dot_artifacts__pb2.ListNamesRequest.SerializeToString,
+            phrasemill_dot_v1_dot_artifacts__pb2.ListNamesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteName(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.ArtifactService/DeleteName',
+            phrasemill_dot_v1_dot_artifacts__pb2.DeleteNameRequest.SerializeToString,
+            phrasemill_dot_v1_dot_artifacts__pb2.DeleteNameResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -19,9 +19,15 @@ class ArtifactServiceStub:
     GetArtifact: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.GetArtifactRequest, _artifacts_pb2.GetArtifactResponse]
     ListArtifacts: _grpc.UnaryStreamMultiCallable[_artifacts_pb2.ListArtifactsRequest, _artifacts_pb2.ListArtifactsResponse]
     DeleteArtifact: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.DeleteArtifactRequest, _artifacts_pb2.DeleteArtifactResponse]
+    """A model that has a name is refused."""
     UploadArtifact: _grpc.StreamUnaryMultiCallable[_artifacts_pb2.UploadArtifactRequest, _artifacts_pb2.UploadArtifactResponse]
     """The first message holds the manifest; the others hold the files."""
     DownloadArtifact: _grpc.UnaryStreamMultiCallable[_artifacts_pb2.DownloadArtifactRequest, _artifacts_pb2.DownloadArtifactResponse]
+    SetName: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.SetNameRequest, _artifacts_pb2.SetNameResponse]
+    """Points a name at a model, in one step. If it points there already, nothing changes."""
+    ListNames: _grpc.UnaryStreamMultiCallable[_artifacts_pb2.ListNamesRequest, _artifacts_pb2.ListNamesResponse]
+    DeleteName: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.DeleteNameRequest, _artifacts_pb2.DeleteNameResponse]
+    """The name stops resolving. Its history and its model stay."""
 
 class ArtifactServiceServicer(metaclass=_abc_1.ABCMeta):
     """Moves artifacts in and out of a server's store."""
@@ -45,7 +51,8 @@ class ArtifactServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _artifacts_pb2.DeleteArtifactRequest,
         context: _grpc.ServicerContext,
-    ) -> _artifacts_pb2.DeleteArtifactResponse: ...
+    ) -> _artifacts_pb2.DeleteArtifactResponse:
+        """A model that has a name is refused."""
 
     @_abc_1.abstractmethod
     def UploadArtifact(
@@ -61,5 +68,28 @@ class ArtifactServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _artifacts_pb2.DownloadArtifactRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_artifacts_pb2.DownloadArtifactResponse]: ...
+
+    @_abc_1.abstractmethod
+    def SetName(
+        self,
+        request: _artifacts_pb2.SetNameRequest,
+        context: _grpc.ServicerContext,
+    ) -> _artifacts_pb2.SetNameResponse:
+        """Points a name at a model, in one step. If it points there already, nothing changes."""
+
+    @_abc_1.abstractmethod
+    def ListNames(
+        self,
+        request: _artifacts_pb2.ListNamesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_artifacts_pb2.ListNamesResponse]: ...
+
+    @_abc_1.abstractmethod
+    def DeleteName(
+        self,
+        request: _artifacts_pb2.DeleteNameRequest,
+        context: _grpc.ServicerContext,
+    ) -> _artifacts_pb2.DeleteNameResponse:
+        """The name stops resolving. Its history and its model stay."""
 
 def add_ArtifactServiceServicer_to_server(servicer: ArtifactServiceServicer, server: _grpc.Server) -> None: ...

@@ -211,7 +211,7 @@ class Figure(_message.Message):
     STANDARD_ERROR_FIELD_NUMBER: _builtins.int
     IS_SHARE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """A stable key, such as `copy_rate`."""
+    """A stable key."""
     description: _builtins.str
     """One line that says what is measured."""
     generated: _builtins.float

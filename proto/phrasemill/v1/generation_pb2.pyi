@@ -169,7 +169,7 @@ class GenerateRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The id of a `model` artifact."""
+    """The id of a `model` artifact, or a name such as `queries@current`."""
     @_builtins.property
     def options(self) -> Global___QueryOptions: ...
     def __init__(
@@ -212,6 +212,9 @@ class GenerateResponse(_message.Message):
 
     QUERIES_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The id of the model that answered."""
     @_builtins.property
     def queries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The next queries."""
@@ -225,10 +228,11 @@ class GenerateResponse(_message.Message):
         *,
         queries: _abc.Iterable[_builtins.str] | None = ...,
         dropped: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "queries", b"queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "model", b"model", "queries", b"queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -243,7 +247,7 @@ class ParaphraseRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     FIRST_LINE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The id of a `model` artifact."""
+    """The id of a `model` artifact, or a name such as `queries@current`."""
     first_line: _builtins.int
     """The line number of the first text, for error messages."""
     @_builtins.property
@@ -273,6 +277,9 @@ class ParaphraseResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RESULTS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The id of the model that answered."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Paraphrases]:
         """One for each text, in order."""
@@ -281,10 +288,11 @@ class ParaphraseResponse(_message.Message):
         self,
         *,
         results: _abc.Iterable[Global___Paraphrases] | None = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -319,7 +327,7 @@ class GenerateCorpusRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The id of a `model` artifact."""
+    """The id of a `model` artifact, or a name such as `queries@current`."""
     @_builtins.property
     def options(self) -> Global___QueryOptions: ...
     def __init__(
@@ -364,7 +372,7 @@ class ParaphraseCorpusRequest(_message.Message):
     CORPUS_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The id of a `model` artifact."""
+    """The id of a `model` artifact, or a name such as `queries@current`."""
     corpus: _builtins.str
     """The id of a `groups` or `queries` corpus."""
     @_builtins.property
@@ -449,7 +457,7 @@ class ExportModelRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The id of a `model` artifact."""
+    """The id of a `model` artifact, or a name such as `queries@current`."""
     @_builtins.property
     def options(self) -> Global___ExportOptions: ...
     def __init__(

@@ -9,8 +9,10 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from phrasemill.v1 import assessment_pb2 as _assessment_pb2
 from phrasemill.v1 import cleaning_result_pb2 as _cleaning_result_pb2
 from phrasemill.v1 import generation_result_pb2 as _generation_result_pb2
+from phrasemill.v1 import scoring_pb2 as _scoring_pb2
 from phrasemill.v1 import synthesis_result_pb2 as _synthesis_result_pb2
 from phrasemill.v1 import training_result_pb2 as _training_result_pb2
 import builtins as _builtins
@@ -67,6 +69,8 @@ class Job(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     EXPORT_FIELD_NUMBER: _builtins.int
+    ASSESSMENT_FIELD_NUMBER: _builtins.int
+    SCORING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The step, a hyphen, and a hash of the inputs, the resolved options and the step's version."""
     step: _builtins.str
@@ -89,6 +93,10 @@ class Job(_message.Message):
     def generation(self) -> _generation_result_pb2.GenerationResult: ...
     @_builtins.property
     def export(self) -> _generation_result_pb2.ExportResult: ...
+    @_builtins.property
+    def assessment(self) -> _assessment_pb2.AssessResponse: ...
+    @_builtins.property
+    def scoring(self) -> _scoring_pb2.ScoreResponse: ...
     def __init__(
         self,
         *,
@@ -104,12 +112,14 @@ class Job(_message.Message):
         training: _training_result_pb2.TrainingResult | None = ...,
         generation: _generation_result_pb2.GenerationResult | None = ...,
         export: _generation_result_pb2.ExportResult | None = ...,
+        assessment: _assessment_pb2.AssessResponse | None = ...,
+        scoring: _scoring_pb2.ScoreResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "start_time", b"start_time", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "assessment", "scoring"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

@@ -36,6 +36,7 @@ class QueryRecipe(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
+    PROMOTION_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds every step that has no seed of its own."""
     @_builtins.property
@@ -50,6 +51,10 @@ class QueryRecipe(_message.Message):
     def generation(self) -> _generation_pb2.QueryOptions: ...
     @_builtins.property
     def assessment(self) -> _assessment_pb2.AssessOptions: ...
+    @_builtins.property
+    def promotion(self) -> Global___Promotion:
+        """What the model must reach, and the name that it then takes."""
+
     def __init__(
         self,
         *,
@@ -59,13 +64,19 @@ class QueryRecipe(_message.Message):
         training: _training_options_pb2.TrainingOptions | None = ...,
         generation: _generation_pb2.QueryOptions | None = ...,
         assessment: _assessment_pb2.AssessOptions | None = ...,
+        promotion: Global___Promotion | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "seed", b"seed", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "seed", b"seed", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__promotion: _TypeAlias = _typing.Literal["promotion"]  # noqa: Y015
+    _WhichOneofArgType__promotion: _TypeAlias = _typing.Literal["_promotion", b"_promotion"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__promotion) -> _WhichOneofReturnType__promotion | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
 
 Global___QueryRecipe: _TypeAlias = QueryRecipe  # noqa: Y015
@@ -86,6 +97,7 @@ class ParaphraseRecipe(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     SCORING_FIELD_NUMBER: _builtins.int
+    PROMOTION_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds every step that has no seed of its own."""
     @_builtins.property
@@ -120,6 +132,10 @@ class ParaphraseRecipe(_message.Message):
     def generation(self) -> _generation_pb2.ParaphraseOptions: ...
     @_builtins.property
     def scoring(self) -> _scoring_pb2.ScoreOptions: ...
+    @_builtins.property
+    def promotion(self) -> Global___Promotion:
+        """What the model must reach, and the name that it then takes."""
+
     def __init__(
         self,
         *,
@@ -133,21 +149,102 @@ class ParaphraseRecipe(_message.Message):
         training: _training_options_pb2.TrainingOptions | None = ...,
         generation: _generation_pb2.ParaphraseOptions | None = ...,
         scoring: _scoring_pb2.ScoreOptions | None = ...,
+        promotion: Global___Promotion | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "generation", b"generation", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "generation", b"generation", "promotion", b"promotion", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "dev", b"dev", "generation", b"generation", "pretrain", b"pretrain", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "test", b"test", "train", b"train", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "dev", b"dev", "generation", b"generation", "pretrain", b"pretrain", "promotion", b"promotion", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "test", b"test", "train", b"train", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__promotion: _TypeAlias = _typing.Literal["promotion"]  # noqa: Y015
+    _WhichOneofArgType__promotion: _TypeAlias = _typing.Literal["_promotion", b"_promotion"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
     _WhichOneofReturnType__teacher: _TypeAlias = _typing.Literal["teacher"]  # noqa: Y015
     _WhichOneofArgType__teacher: _TypeAlias = _typing.Literal["_teacher", b"_teacher"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__promotion) -> _WhichOneofReturnType__promotion | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__teacher) -> _WhichOneofReturnType__teacher | None: ...
 
 Global___ParaphraseRecipe: _TypeAlias = ParaphraseRecipe  # noqa: Y015
+
+@_typing.final
+class Promotion(_message.Message):
+    """A model that misses a threshold fails the run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class AtLeastEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class AtMostEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    AT_LEAST_FIELD_NUMBER: _builtins.int
+    AT_MOST_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Such as `queries@current`. Without it, the thresholds only decide whether the run fails."""
+    @_builtins.property
+    def at_least(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The lowest value that each figure may have, by the figure's name."""
+
+    @_builtins.property
+    def at_most(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The highest."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        at_least: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        at_most: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "at_least", b"at_least", "at_most", b"at_most", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+
+Global___Promotion: _TypeAlias = Promotion  # noqa: Y015
 
 @_typing.final
 class Stage(_message.Message):

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.names import Names
 from phrasemill.generation import corpora, paraphrases
 from phrasemill.generation.loaded import LoadedModel, LoadedModels
 from phrasemill.nn import card as cards
@@ -26,23 +28,23 @@ class GenerationService(Service):
         from phrasemill.generation import int8_backend, queries  # noqa: F401
 
     def generate(self, request: pb.GenerateRequest, call: Call) -> Iterator[pb.GenerateResponse]:
-        model = self._load(request.model, request.options)
+        model = self._load(self._pin(request), request.options)
         from phrasemill.generation import queries
 
         dropped: Counter[str] = Counter()
         for batch in queries.generate(model, request.options, dropped, call.check):
-            yield pb.GenerateResponse(queries=batch, dropped=dropped)
+            yield pb.GenerateResponse(queries=batch, dropped=dropped, model=request.model)
 
     def paraphrase(self, request: pb.ParaphraseRequest, call: Call) -> pb.ParaphraseResponse:
         if len(request.texts) > MAX_TEXTS:
             raise InvalidInput(f"a call takes at most {MAX_TEXTS:,} texts; send them in parts", "TOO_MANY_TEXTS")
-        model = self._load(request.model, request.options)
+        model = self._load(self._pin(request), request.options)
         results = paraphrases.paraphrase(model, request.texts, request.options, request.first_line, call.check)
-        return pb.ParaphraseResponse(results=[pb.Paraphrases(texts=texts) for texts in results])
+        return pb.ParaphraseResponse(results=[pb.Paraphrases(texts=texts) for texts in results], model=request.model)
 
     def generate_corpus(self, request: pb.GenerateCorpusRequest, call: Call) -> pb.GenerateCorpusResponse:
         store = self._host.store
-        store.get(request.model, "model")
+        store.get(self._pin(request), "model")
         job = self._host.jobs.submit(
             "generate",
             VERSION,
@@ -53,7 +55,7 @@ class GenerationService(Service):
 
     def paraphrase_corpus(self, request: pb.ParaphraseCorpusRequest, call: Call) -> pb.ParaphraseCorpusResponse:
         store = self._host.store
-        store.get(request.model, "model")
+        store.get(self._pin(request), "model")
         store.get(request.corpus, *cards.TASKS)
         job = self._host.jobs.submit(
             "paraphrase",
@@ -65,9 +67,14 @@ class GenerationService(Service):
 
     def export_model(self, request: pb.ExportModelRequest, call: Call) -> pb.ExportModelResponse:
         store = self._host.store
-        store.get(request.model, "model")
+        store.get(self._pin(request), "model")
         job = self._host.jobs.submit("export", VERSION, request, lambda _: corpora.export(request, store))
         return pb.ExportModelResponse(job=job)
+
+    def _pin(self, request: Any) -> str:
+        """Put the id in place of a name, so that a call keeps one model and a job is keyed by content."""
+        request.model = model = Names(self._host.store).resolve(request.model)
+        return model
 
     def _load(self, model: str, options: pb.QueryOptions | pb.ParaphraseOptions) -> LoadedModel:
         task = cards.QUERIES if isinstance(options, pb.QueryOptions) else cards.PARAPHRASE

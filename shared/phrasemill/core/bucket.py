@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
 from phrasemill.core.errors import CannotProceed, InvalidInput, Unavailable
@@ -43,6 +43,15 @@ class Bucket:
     def put(self, key: str, path: Path) -> None:
         with self._talking(), path.open("rb") as file:
             self._s3.put(key, file, chunk_size=2**25, max_concurrency=4)
+
+    def create(self, key: str, content: bytes) -> bool:
+        """Write an object unless it exists. Of several writers at once, one succeeds."""
+        with self._talking():
+            try:
+                self._s3.put(key, content, mode="create")
+            except AlreadyExistsError:
+                return False
+        return True
 
     def read(self, key: str) -> bytes | None:
         try:

@@ -4,6 +4,7 @@ import errno
 import os
 import traceback
 from datetime import UTC, datetime
+from pathlib import Path
 
 from phrasemill.core import settings
 
@@ -92,10 +93,16 @@ def explain(error: BaseException) -> PhrasemillError:
         cls = NotFound if isinstance(error, FileNotFoundError) else CannotProceed
         return cls(f"{error.filename}: {error.strerror}; check the path and its permissions", "FILE_ERROR")
     try:
-        with (log := settings.home("logs") / "errors.log").open("a", encoding="utf-8", errors="replace") as file:
-            print(datetime.now(UTC).isoformat(), "".join(traceback.format_exception(error)), file=file)
+        log = record(error)
     except OSError as unwritable:
         if unwritable.errno in (errno.ENOSPC, errno.EDQUOT):  # Which is then the likely cause.
             return explain(unwritable)
         return PhrasemillError(f"internal error ({type(error).__name__}); make PHRASEMILL_HOME writable for details")
     return PhrasemillError(f"internal error ({type(error).__name__}); the details are in {log}")
+
+
+def record(error: BaseException) -> Path:
+    """Append an error to the log that only the owner can read, and return that file."""
+    with (log := settings.home("logs") / "errors.log").open("a", encoding="utf-8", errors="replace") as file:
+        print(datetime.now(UTC).isoformat(), "".join(traceback.format_exception(error)), file=file)
+    return log

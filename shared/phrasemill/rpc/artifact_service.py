@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from google.protobuf import json_format
 
 from phrasemill.core.errors import Exhausted, InvalidInput
+from phrasemill.core.names import Names, check_unnamed
 from phrasemill.core.store import check_kind
 from phrasemill.rpc import transfer
 from phrasemill.rpc.dispatch import Call, Service
@@ -30,6 +31,7 @@ class ArtifactService(Service):
         return (pb.ListArtifactsResponse(artifact=each) for each in self._host.store if request.kind in ("", each.kind))
 
     def delete_artifact(self, request: pb.DeleteArtifactRequest, call: Call) -> pb.DeleteArtifactResponse:
+        check_unnamed(request.id, Names(self._host.store))
         self._host.store.delete(request.id)
         return pb.DeleteArtifactResponse()
 
@@ -62,3 +64,14 @@ class ArtifactService(Service):
     ) -> Iterator[pb.DownloadArtifactResponse]:
         files = sorted(self._host.store.folder(request.id).iterdir())
         return (pb.DownloadArtifactResponse(chunk=chunk) for chunk in transfer.to_chunks(files))
+
+    def set_name(self, request: pb.SetNameRequest, call: Call) -> pb.SetNameResponse:
+        return pb.SetNameResponse(name=Names(self._host.store).set(request.name, request.model))
+
+    def list_names(self, request: pb.ListNamesRequest, call: Call) -> Iterator[pb.ListNamesResponse]:
+        names = Names(self._host.store)
+        return (pb.ListNamesResponse(name=each) for each in (names.history(request.name) if request.name else names))
+
+    def delete_name(self, request: pb.DeleteNameRequest, call: Call) -> pb.DeleteNameResponse:
+        Names(self._host.store).remove(request.name)
+        return pb.DeleteNameResponse()

@@ -1,0 +1,81 @@
+"""Evaluating stored corpora, as jobs, so that a repeat costs nothing.
+
+The evaluation service keeps no jobs: it has replicas, and other teams call it. So these jobs are the caller's own.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib import metadata
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from google.protobuf.message import Message
+
+from phrasemill.client.assessment import AssessmentCalls
+from phrasemill.client.jobs import JobCalls
+from phrasemill.client.scoring import ScoringCalls, in_order
+from phrasemill.core.options import Options, build, resolve
+from phrasemill.rpc.channels import Channel, LocalChannel
+from phrasemill.rpc.dispatch import Dispatcher
+from phrasemill.rpc.host import Host
+from phrasemill.rpc.job_service import JobService
+from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.v1.assessment_pb2 import AssessOptions, AssessResponse
+from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreResponse
+
+if TYPE_CHECKING:
+    from phrasemill.rpc.jobs import JobContext
+
+M = TypeVar("M", bound=Message)
+VERSION = 1
+_OWN = "own"
+
+
+class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
+    def score_corpus(
+        self, paraphrases: Artifact, test: Artifact, options: Options[ScoreOptions] = None
+    ) -> dict[str, Score]:
+        """Score the best paraphrase of each row. In `test`, a row is the source and then its references."""
+        chosen = resolve(build(ScoreOptions, options))
+
+        def work(job: "JobContext") -> ScoreResponse:
+            best = (texts[0] if texts else "" for texts in self.rows(paraphrases, job.check))
+            references, sources = (row[1:] for row in self.rows(test)), (row[0] for row in self.rows(test))
+            return ScoreResponse(scores=self.score(best, references, sources=sources, options=chosen))
+
+        return in_order(self.remembered("score", [paraphrases, test], chosen, work).scores, chosen)
+
+    def assess_corpus(
+        self, generated: Artifact, real: Artifact, train: Artifact, options: Options[AssessOptions] = None
+    ) -> AssessResponse:
+        """`assess`, for corpora of queries."""
+        chosen, corpora = resolve(build(AssessOptions, options)), [generated, real, train]
+
+        def work(job: "JobContext") -> AssessResponse:
+            made, held_out, known = ((row[0] for row in self.rows(each, job.check)) for each in corpora)
+            return self.assess(made, held_out, train=known, options=chosen)
+
+        return self.remembered("assess", corpora, chosen, work)
+
+    def remembered(
+        self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M]
+    ) -> M:
+        """Run `work` as a job of this process, unless it is done. It returns one of `Job.outcome`'s messages."""
+        self.stub(_OWN, JobServiceStub)
+        key = " ".join([metadata.version("phrasemill"), *(each.id for each in inputs)])
+        job = self.wait(_OWN, self._own.jobs.submit(step, VERSION, options, work, key=key))
+        return cast(M, getattr(job, job.WhichOneof("outcome") or ""))
+
+    def rows(self, artifact: Artifact, check: Callable[[], None] = lambda: None) -> Iterator[list[str]]:
+        """The rows of a corpus. A query is a row of one text. `check` is called now and then."""
+        from phrasemill.core import corpus
+
+        with self.opened(artifact) as folder:
+            for batch in corpus.read_groups(folder / corpus.FILE):
+                check()
+                yield from batch
+
+    def _open(self, service: str) -> Channel:
+        if service != _OWN:
+            return super()._open(service)
+        self._own = Host(_OWN)
+        return LocalChannel(Dispatcher([JobService(self._own)]), self._own.close)
