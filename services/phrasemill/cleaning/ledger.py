@@ -5,18 +5,21 @@ holds a few bytes a row however long the texts are.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.reasons import CODES, KEPT
 from phrasemill.cleaning.spill import Spill
 from phrasemill.core.errors import InvalidInput
 
 MAX_ROWS = 500_000_000
 _SHARES = 32
+_FEW_SHARES = 8
 _BUFFER_ROWS = 2**20
 _KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
 NO_USER = -1
@@ -68,11 +71,8 @@ class Ledger:
         }
         self.totals = {name: np.zeros(self.rows, np.int64) for name in wanted if wanted[name]}
         self.verdicts[self.verdicts == KEPT] = CODES["repeat"]
-        for share in self._each_share():
+        for share in self._each_share() if repeats else in_order(partial(_winners, totals=totals), self._each_share()):
             check()
-            if not repeats:
-                winners = share.lazy().group_by("key").agg(pl.col("spelling").min(), *_totals(share) if totals else ())
-                share = winners.collect(engine="streaming")
             rows = (share["spelling"] % 2**32).to_numpy()
             self.verdicts[rows] = KEPT
             self.keys[rows] = share["key"].to_numpy()
@@ -87,25 +87,40 @@ class Ledger:
             yield slice(start, start + len(frame)), frame
             start += len(frame)
 
-    def _share_out(self) -> None:
-        keys = pl.concat(self._buffer, how="diagonal").with_columns(share=pl.col("key") % _SHARES)
+    def _share_out(self, shares: int = _SHARES) -> None:
+        keys = pl.concat(self._buffer, how="diagonal").with_columns(share=(pl.col("key") % shares).cast(pl.UInt8))
         for (share,), frame in keys.partition_by("share", as_dict=True, include_key=False).items():
             self._shares.add(frame, share)
         self._buffer.clear()
 
     def _each_share(self) -> Iterator[pl.DataFrame]:
-        if self._buffer and self._shares.piles():
-            self._share_out()
+        """Even a small job is shared out, so that each hash table fits the processor's cache."""
         if self._buffer:
-            yield pl.concat(self._buffer, how="diagonal")
+            self._share_out(_SHARES if self._shares.piles() else _FEW_SHARES)
         for pile in self._shares.piles():
             yield pl.concat(self._shares.frames(pile), how="diagonal", rechunk=True)
+
+
+def _winners(share: pl.DataFrame, totals: bool) -> pl.DataFrame:
+    if "user" in share:
+        share = share.with_columns(is_new_user=_is_new_user(share))
+    winners = share.lazy().group_by("key").agg(pl.col("spelling").min(), *_totals(share) if totals else ())
+    return winners.collect(engine="streaming")
+
+
+def _is_new_user(share: pl.DataFrame) -> pl.Series:
+    """True at one row for each user of each key. Sorting is several times faster than `n_unique` in each group."""
+    pairs = share["key"].to_numpy() + share["user"].hash().to_numpy()
+    order = np.argsort(pairs)
+    pairs, is_new = pairs[order], np.ones(len(pairs), bool)
+    is_new[order[1:][pairs[1:] == pairs[:-1]]] = False
+    return pl.Series(is_new) & share["user"].is_not_null()
 
 
 def _totals(share: pl.DataFrame) -> list[pl.Expr]:
     count = pl.col("count").fill_null(1).sum() if "count" in share else pl.len()
     users = [pl.col("users").max().fill_null(0)] if "users" in share else []  # Users of two rows may be the same.
     if "user" in share:
-        users.append(pl.col("user").n_unique() - pl.col("user").is_null().any())
+        users.append(pl.col("is_new_user").sum())
     least = [pl.col(name).min() for name in ("user", "unit") if name in share]
     return [count.alias("count"), *least, *([pl.max_horizontal(users).alias("users")] if users else [])]

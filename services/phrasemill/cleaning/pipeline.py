@@ -1,9 +1,7 @@
 """A cleaning job from end to end: read and judge the rows, reject repeats, split, and publish."""
 
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import polars as pl
 from phrasemill.cleaning import pairs, queries, splits
 from phrasemill.cleaning.leaks import HeldOut, flatten
 from phrasemill.cleaning.ledger import Ledger
+from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
 from phrasemill.cleaning.reasons import CODES, KEPT
 from phrasemill.core import corpus
@@ -24,8 +23,6 @@ from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
-
-_MAX_THREADS = 8
 
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
@@ -115,21 +112,14 @@ def _ledger(
 ) -> Iterator[Ledger]:
     """A ledger of the judged rows. Its files go when the block ends, however it ends."""
 
-    def work(source: SourceFile, rows: pl.LazyFrame) -> pl.DataFrame:
+    def work(part: tuple[SourceFile, pl.LazyFrame]) -> pl.DataFrame:
+        source, rows = part
         judged = judge(rows.collect(engine="in-memory"))
         return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
 
-    threads = min(pl.thread_pool_size(), _MAX_THREADS)
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
         ledger = Ledger(Path(folder))
-        with ThreadPoolExecutor(threads) as pool:
-            pending: deque[Future[pl.DataFrame]] = deque()
-            for source in sources:
-                for rows in scan_frames(source):
-                    pending.append(pool.submit(work, source, rows))
-                    if len(pending) > threads:
-                        ledger.add(pending.popleft().result())
-                        job.progress(ledger.rows, unit="rows", note="reading")
-            while pending:
-                ledger.add(pending.popleft().result())
+        for judged in in_order(work, ((source, rows) for source in sources for rows in scan_frames(source))):
+            ledger.add(judged)
+            job.progress(ledger.rows, unit="rows", note="reading")
         yield ledger

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from phrasemill.cleaning.ledger import NO_USER, Ledger
+from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.reasons import CODES, REASONS, SPLITS, VERDICTS
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
@@ -47,13 +47,15 @@ def publish(
         writers = {
             name: stack.enter_context(corpus.writer(drafts[name] / corpus.FILE, schemas[name])) for name in schemas
         }
-        for at, frame in ledger.frames():
-            job.progress(at.start, ledger.rows, "rows", "writing")
-            frame = frame.with_columns(pl.Series(name, total[at]) for name, total in ledger.totals.items())
-            if "user" in frame:
-                frame = frame.with_columns(pl.col("user").replace(NO_USER, None))
-            for name, writer in writers.items():
-                _write(writer, _rows(frame, pl.Series(ledger.verdicts[at]), name))
+
+        def convert(part: tuple[slice, pl.DataFrame]) -> tuple[int, dict[str, pa.Table]]:
+            return part[0].start, {name: _rows(ledger, *part, name).select(schemas[name].names).to_arrow() for name in schemas}
+
+        for done, tables in in_order(convert, ledger.frames()):
+            job.progress(done, ledger.rows, "rows", "writing")
+            for name, table in tables.items():
+                if len(table):
+                    writers[name].write_table(table)
         for name, writer in writers.items():
             writer.close()
             artifact = store.publish(
@@ -67,16 +69,16 @@ def publish(
     return result
 
 
-def _rows(frame: pl.DataFrame, verdicts: pl.Series, name: str) -> pl.DataFrame:
+def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The rows of a frame that belong in a split, or in the list of rejects."""
+    verdicts = ledger.verdicts[at]
     if name in SPLITS:
-        return frame.filter(verdicts == CODES[name])
+        chosen = verdicts == CODES[name]
+        totals = [pl.Series(column, total[at][chosen]) for column, total in ledger.totals.items()]
+        totals = [each.set(each == NO_USER, None) if each.name == "user" else each for each in totals]
+        return frame.filter(chosen).hstack(totals)
     frame = frame.with_columns(reason=pl.Series(VERDICTS).gather(verdicts)).filter(verdicts >= len(SPLITS))
     return frame.with_columns(text=pl.col("texts").list.join(" ||| ")) if "texts" in frame else frame
-
-
-def _write(writer: pq.ParquetWriter, rows: pl.DataFrame) -> None:
-    if len(rows):
-        writer.write_table(rows.select(writer.schema.names).to_arrow())
 
 
 def _nothing_left(rejected: dict[str, int]) -> InvalidInput:

@@ -3,10 +3,13 @@
 import functools
 import operator
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize, splits, users
-from phrasemill.cleaning.reasons import first_that_holds
+from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
+from phrasemill.core.readers.frames import FLAWS
 from phrasemill.text import privacy
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
@@ -29,56 +32,65 @@ WEBSITE = "|".join(
 """URLs and domain names in lower-case text, also with the dots lost."""
 NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot|problemas?|erros?|entrar|acesso|site) com)(?: |$)"
 
-
-_UNUSUAL = "|".join([normalize.NOT_PLAIN, "[A-Z]", privacy.HINT, WEBSITE])
-"""Most queries do not match: they are tidy and in lower case, and can hold no website or personal data."""
+_SPECIAL = "|".join([normalize.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
+"""Text that does not match is tidy, in lower case, has a letter, and can hold no personal data."""
 
 
 def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
     """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them."""
-    texts = rows["text"].fill_null("")
-    where = texts.str.contains(_UNUSUAL).arg_true()
-    unusual = _examine(texts.gather(where), options)
+    texts = rows["text"].fill_null("").rechunk()
+    verdicts, special = _triage(texts, options)
+    examined = _examine(texts.gather(special), options)
+    keys, spelling = texts.hash(), np.zeros(len(rows), np.uint64)
+    verdicts[special], spelling[special] = examined["verdict"].to_numpy(), examined["spelling"].to_numpy()
+    keys.scatter(special, examined["key"])
+    if (changed := (examined["text"] != texts.gather(special)).to_numpy()).any():
+        texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
+    if rows["flaw"].null_count() < len(rows):
+        for flaw in FLAWS:
+            verdicts[rows["flaw"].eq_missing(flaw).to_numpy()] = CODES[flaw]
 
-    def column(usual: pl.Series, name: str) -> pl.Series:
-        return usual.clone().scatter(where, unusual[name]) if len(where) else usual
-
-    no = pl.repeat(False, len(rows), eager=True)
-    keys = column(texts.hash(), "key")
-    spelling = column(pl.zeros(len(rows), pl.UInt64, eager=True), "spelling")
-    texts = column(texts, "text")
-    verdict = first_that_holds(
-        header=pl.col("flaw") == "header",
-        malformed=pl.col("flaw").is_not_null(),
-        blank=texts == "",
-        no_information=normalize.has_no_information(texts),
-        too_long=normalize.too_long(texts, options.max_words, options.max_chars),
-        personal=not options.public and column(no, "personal"),
-        website=not options.keep_websites and column(no, "website"),
-    )
     if options.per_user or splits.is_seeded(options.split):
         keys = hashing.stable(normalize.canonical(texts, options.ignore))
     elif options.ignore != "case":
         keys = normalize.canonical(texts, options.ignore).hash()
-    extras = [_whole_number(name) for name in ("count", "users") if name in rows]
-    if "user" in rows:
-        extras.append(pl.lit(users.hashes(rows["user"])))
-    judged = rows.select("line", *extras, text=texts, key=keys, verdict=verdict, spelling=spelling)
+    judged = pl.DataFrame({"line": rows["line"], "text": texts, "key": keys, "verdict": verdicts, "spelling": spelling})
+    extras = [_whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
+    judged = judged.hstack([*extras, users.hashes(rows["user"])] if "user" in rows else extras)
     return users.kept_apart(judged) if options.per_user else judged
 
 
-def _examine(texts: pl.Series, options: QueryCleaningOptions) -> dict[str, pl.Series]:
+def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
+    """The verdicts of ordinary queries and plain websites, and the places of the few texts that need every rule.
+
+    A pass of any regex costs about the same, so most texts get only one.
+    """
+    verdicts = np.full(len(texts), KEPT, np.uint8)
+    special = texts.str.len_bytes().to_numpy() > min(2 * options.max_words, options.max_chars)
+    unusual = np.flatnonzero(texts.str.contains(f"{_SPECIAL}|{WEBSITE}").to_numpy())
+    special[unusual] |= texts.gather(unusual).str.contains(f"{_SPECIAL}|{NOT_WEBSITE}").to_numpy()
+    verdicts[unusual] = KEPT if options.keep_websites else CODES["website"]
+    return verdicts, np.flatnonzero(special)
+
+
+def _examine(texts: pl.Series, options: QueryCleaningOptions) -> pl.DataFrame:
     texts = normalize.tidy(texts, options.normal_form)
     lower = texts.str.to_lowercase()
     texts = lower if options.lowercase else texts
     folded = lower if options.normal_form == "NFKC" else normalize.tidy(texts, "NFKC").str.to_lowercase()
-    return {
-        "text": texts,
-        "key": lower.hash(),
-        "spelling": (texts.hash() // 2 + 2**63) * (texts != lower).cast(pl.UInt64),
-        "personal": normalize.refined(folded, folded.str.contains(privacy.HINT), _is_personal),
-        "website": normalize.rewritten(folded, NOT_WEBSITE, " ").str.contains(WEBSITE),
-    }
+    verdict = first_that_holds(
+        blank=texts == "",
+        no_information=normalize.has_no_information(texts),
+        too_long=normalize.too_long(texts, options.max_words, options.max_chars),
+        personal=not options.public and normalize.refined(folded, folded.str.contains(privacy.HINT), _is_personal),
+        website=not options.keep_websites and normalize.refined(folded, folded.str.contains(WEBSITE), _is_website),
+    )
+    spelling = (texts.hash() // 2 + 2**63) * (texts != lower).cast(pl.UInt64)
+    return pl.DataFrame({"text": texts, "key": lower.hash(), "spelling": spelling}).with_columns(verdict=verdict)
+
+
+def _is_website(texts: pl.Series) -> pl.Series:
+    return normalize.rewritten(texts, NOT_WEBSITE, " ").str.contains(WEBSITE)
 
 
 def _is_personal(texts: pl.Series) -> pl.Series:
@@ -86,8 +98,8 @@ def _is_personal(texts: pl.Series) -> pl.Series:
     return functools.reduce(operator.or_, found)
 
 
-def _whole_number(name: str) -> pl.Expr:
-    """A count as spreadsheets write it: `1234`, `1,234`, `1.234`, `1 234` or `1234.0`. Anything else is null."""
-    digits = pl.col(name).str.strip_chars().str.replace(r"[.,]00?$", "")
+def _whole_numbers(cells: pl.Series) -> pl.Series:
+    """Counts as spreadsheets write them: `1234`, `1,234`, `1.234`, `1 234` or `1234.0`. Anything else is null."""
+    digits = cells.str.strip_chars().str.replace(r"[.,]00?$", "")
     readable = digits.str.contains(r"^(?:[0-9]{1,12}|[0-9]{1,3}(?:[,.'’\s][0-9]{2,3}){0,2}[,.'’\s][0-9]{3})$")
-    return pl.when(readable).then(digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False)).alias(name)
+    return digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False).set(~readable.fill_null(False), None)

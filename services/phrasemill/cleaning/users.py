@@ -1,5 +1,6 @@
 """User ids: as hashes, and as the units that differential privacy protects."""
 
+import numpy as np
 import polars as pl
 
 from phrasemill.cleaning import hashing
@@ -15,10 +16,12 @@ def hashes(ids: pl.Series) -> pl.Series:
     """63 bits for each id, or null for a placeholder. A corpus holds hashes already."""
     if ids.dtype == pl.Int64:
         return ids
-    distinct = ids.unique().drop_nulls()
+    lengths, runs = ids.rle().struct.unnest()  # Logs are often in order of user.
+    distinct = runs.unique().drop_nulls()
     names = distinct.str.strip_chars()
     values = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_NO_USER), None)
-    return ids.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
+    values = runs.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
+    return values.gather(np.repeat(np.arange(len(runs), dtype=np.uint32), lengths.to_numpy())).alias(ids.name)
 
 
 def kept_apart(judged: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,8 @@ from phrasemill.core.readers.layouts import Layout
 from phrasemill.core.readers.source import SourceFile
 from phrasemill.core.readers.writing import without_guard
 
-FLAW = pl.Enum(["header", "malformed"])
+FLAWS = ("header", "malformed")
+FLAW = pl.Enum(FLAWS)
 _RECORDS = {"parquet": records.parquet_records, "jsonl": records.jsonl_records, "json": records.json_records}
 
 

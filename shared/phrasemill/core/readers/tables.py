@@ -22,9 +22,15 @@ _MAX_SHEET_CELLS = 50_000_000
 _LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes a leading `x^` for zlib.
 
 
+def _led(first: int, block: bytes) -> tuple[bytes, int]:
+    """The block and the number of its first line, after a line of no meaning if polars could misread its start."""
+    return (block, first) if re.match(rb'[0-9A-Za-wyz"]', block) else (_LEAD + block, first - 1)
+
+
 def lines_of(first: int, block: bytes) -> pl.LazyFrame:
     """A frame of `line` and `text`."""
-    return pl.scan_lines(_LEAD + block, name="text", row_index_name="line", row_index_offset=first - 1).slice(1)
+    block, start = _led(first, block)
+    return pl.scan_lines(block, name="text", row_index_name="line", row_index_offset=start).slice(first - start)
 
 
 def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
@@ -63,9 +69,10 @@ def _is_regular(block: bytes, delimiter: str) -> bool:
 
 def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl.LazyFrame:
     names = [str(position) for position in layout.positions]
+    block, start = _led(first, block)
     return (
         pl.scan_csv(
-            _LEAD + block,
+            block,
             has_header=False,
             separator=layout.delimiter,
             quote_char='"' if quoted else None,
@@ -74,10 +81,10 @@ def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl
             missing_columns="insert",
             extra_columns="ignore",
             row_index_name="line",
-            row_index_offset=first - 1,
+            row_index_offset=start,
         )
         .select("line", *names)
-        .slice(1)
+        .slice(first - start)
     )
 
 
