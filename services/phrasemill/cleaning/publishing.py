@@ -49,7 +49,9 @@ def publish(
         }
 
         def convert(part: tuple[slice, pl.DataFrame]) -> tuple[int, dict[str, pa.Table]]:
-            return part[0].start, {name: _rows(ledger, *part, name).select(schemas[name].names).to_arrow() for name in schemas}
+            return part[0].start, {
+                name: _rows(ledger, *part, name).select(schemas[name].names).to_arrow() for name in schemas
+            }
 
         for done, tables in in_order(convert, ledger.frames()):
             job.progress(done, ledger.rows, "rows", "writing")

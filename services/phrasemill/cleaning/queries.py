@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize, splits, users
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
+from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
 from phrasemill.text import privacy
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
@@ -55,7 +56,7 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
     elif options.ignore != "case":
         keys = normalize.canonical(texts, options.ignore).hash()
     judged = pl.DataFrame({"line": rows["line"], "text": texts, "key": keys, "verdict": verdicts, "spelling": spelling})
-    extras = [_whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
+    extras = [whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
     judged = judged.hstack([*extras, users.hashes(rows["user"])] if "user" in rows else extras)
     return users.kept_apart(judged) if options.per_user else judged
 
@@ -96,10 +97,3 @@ def _is_website(texts: pl.Series) -> pl.Series:
 def _is_personal(texts: pl.Series) -> pl.Series:
     found = (texts.str.contains(pattern) for pattern in privacy.PATTERNS.values())  # Faster than their union.
     return functools.reduce(operator.or_, found)
-
-
-def _whole_numbers(cells: pl.Series) -> pl.Series:
-    """Counts as spreadsheets write them: `1234`, `1,234`, `1.234`, `1 234` or `1234.0`. Anything else is null."""
-    digits = cells.str.strip_chars().str.replace(r"[.,]00?$", "")
-    readable = digits.str.contains(r"^(?:[0-9]{1,12}|[0-9]{1,3}(?:[,.'’\s][0-9]{2,3}){0,2}[,.'’\s][0-9]{3})$")
-    return digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False).set(~readable.fill_null(False), None)

@@ -5,6 +5,7 @@ import polars as pl
 SPLITS = ("corpus", "dev", "test")
 REASONS = {
     "header": "it repeats the file's header",
+    "total": "it is a spreadsheet's row of totals",
     "malformed": "it does not fit the columns, or its label is not yes or no; see read.label_column",
     "blank": "it has no text",
     "no_information": "it has no letter or digit",

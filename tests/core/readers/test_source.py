@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import tracemalloc
 import zipfile
 
 import pyarrow as pa
@@ -59,6 +60,19 @@ def test_utf16_without_a_mark_is_not_read_as_utf8(texts):
 def test_an_unknown_encoding_is_refused(texts, encoding):
     with pytest.raises(InvalidInput, match=r"read\.encoding is unknown"):
         texts("log.txt", "tea\n", encoding=encoding)
+
+
+@pytest.mark.parametrize("name", ["bomb.json.gz", "bomb.parquet.gz"])
+def test_a_bomb_is_refused_without_being_held(texts, monkeypatch, name):
+    monkeypatch.setattr(source, "MAX_WHOLE_BYTES", 2**25)
+    packed = gzip.compress(b" " * 2**20, 1) * 33
+    tracemalloc.start()
+    try:
+        with pytest.raises(InvalidInput, match="over 1 GiB"):
+            texts(name, packed)
+        assert tracemalloc.get_traced_memory()[1] < 2**24
+    finally:
+        tracemalloc.stop()
 
 
 def test_an_endless_line_is_refused(texts, monkeypatch):

@@ -24,6 +24,28 @@ def test_what_is_saved_is_read_back(texts, tmp_path, extension, queries, groups)
         assert texts(f"out.{extension}", None, want) == rows
 
 
+@pytest.mark.parametrize("extension", ["txt", "tsv", "tsv.gz"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["query", "tea"],
+        ["text", "tea"],
+        ["tea", "search, count", "map", "zoo"],
+        [["question1", "question2"], ["a b", "c d", "e f"]],
+        [["source", "target"], ["a b", "c d"]],
+        [["car", "auto"], *[["a red car", "a red auto"]] * 3],
+        [["1", "one"], ["2", "two"]],
+        [["a dozen", "twelve", "12"]],
+    ],
+)
+def test_rows_that_look_like_a_header_or_another_layout_are_read_back(texts, tmp_path, extension, rows):
+    want, column = ("queries", "text") if isinstance(rows[0], str) else ("groups", "texts")
+    pl.DataFrame({column: rows}).write_parquet(tmp_path / "rows")
+    save(tmp_path / "rows", tmp_path / f"out.{extension}")
+    found = texts(f"out.{extension}", None, want)
+    assert (found if want == "queries" else [list(filter(None, row)) for row in found]) == rows
+
+
 def test_no_cell_of_a_csv_is_a_formula(tmp_path):
     pl.DataFrame({"texts": [[text, text] for text in AWKWARD]}).write_parquet(tmp_path / "rows")
     save(tmp_path / "rows", tmp_path / "out.csv")

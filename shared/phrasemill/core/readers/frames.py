@@ -1,6 +1,6 @@
 """Any supported file as frames of one shape.
 
-A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is `header` or `malformed` for a row that is
+A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is one of `FLAWS` for a row that is
 no data. Where the file has them, it also has `user`, `users`, `count`, `label` and `score`, as strings. The `user`
 of a stored corpus is a hash, and stays a number.
 """
@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from phrasemill.core.readers import columns, layouts, records, tables
+from phrasemill.core.readers import columns, counts, layouts, records, tables
 from phrasemill.core.readers.layouts import Layout
 from phrasemill.core.readers.source import SourceFile
 from phrasemill.core.readers.writing import without_guard
 
-FLAWS = ("header", "malformed")
+FLAWS = ("header", "total", "malformed")
 FLAW = pl.Enum(FLAWS)
 _RECORDS = {"parquet": records.parquet_records, "jsonl": records.jsonl_records, "json": records.json_records}
 
@@ -58,7 +58,9 @@ def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.L
     if width > 1:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
         repeated = [cell(i).str.ends_with(layout.header[i]) if i == 0 else cell(i) == layout.header[i] for i in (0, 1)]
         flaw = pl.when(*repeated).then(pl.lit("header", FLAW)).otherwise(flaw)
-    return frame.select("line", texts, flaw=flaw, **{role: cell(i) for role, i in layout.columns.extras.items()})
+    rows = frame.select("line", texts, flaw=flaw, **{role: cell(i) for role, i in layout.columns.extras.items()})
+    is_report = width > 1 and "user" not in layout.columns.extras and len(layout.columns.texts or ()) == 1
+    return rows.map_batches(counts.with_totals_marked) if is_report and source.want != "groups" else rows
 
 
 def _from_records(source: SourceFile, frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -122,6 +122,9 @@ def _delimiter(source: SourceFile) -> str:
     headers = {each: rows[number - 1] for each, rows in tables.items() if (number := _header_number(source, rows))}
     for each, header in sorted(headers.items(), key=lambda item: (-columns.known_names(item[1]), -len(item[1]))):
         named = source.format != "text" or source.options.columns or columns.known_names(header) > 1
+        if each != "\t" and source.format != "csv":  # In a list of queries, `search, count` is one more.
+            below = tables[each][_header_number(source, tables[each]) :]
+            named = named and (_is_table(below) or not any(map(_trimmed, below)))
         if len(header) > 1 and (named or (each == "\t" and _is_table(tables[each]))):
             return each
     if source.format == "csv":

@@ -60,11 +60,14 @@ class SourceFile:
     def blocks(self, size: int | None = None) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines in UTF-8, every line ending in LF, each run with the number of its first line."""
         number = 1
+        size = size or BLOCK_BYTES * (
+            2 if self.want == "queries" else 1
+        )  # Their rules cost much to start, little to run.
         with self._opened() as binary:
             file: IO[Any] = binary if self._encoding == "utf-8" else io.TextIOWrapper(binary, self._encoding)
             while True:
                 try:
-                    if not (start := file.read(size or BLOCK_BYTES)):
+                    if not (start := file.read(size)):
                         return
                     end = file.readline(MAX_LINE_BYTES)
                     block = start + end if file is binary else (start + end).encode()
@@ -84,11 +87,14 @@ class SourceFile:
 
     def whole(self) -> bytes:
         """All the bytes, for a format that cannot be read in parts."""
-        with self._opened() as file:
-            data = file.read(MAX_WHOLE_BYTES + 1)
-        if len(data) > MAX_WHOLE_BYTES:
+        size = 0
+        with self._opened() as file:  # It is measured first, since a small packed file may unpack to any size.
+            while size <= MAX_WHOLE_BYTES and (part := file.read(2**20)):
+                size += len(part)
+        if size > MAX_WHOLE_BYTES:
             raise self.error("over 1 GiB; save it as JSON Lines, CSV or plain Parquet", "TOO_LARGE")
-        return data
+        with self._opened() as file:
+            return file.read(size)
 
     def whole_text(self) -> str:
         try:

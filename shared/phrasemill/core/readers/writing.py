@@ -7,8 +7,14 @@ from typing import IO, cast
 
 import polars as pl
 
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import resolve
 from phrasemill.core.outputs import atomic_file
+from phrasemill.core.readers.columns import Columns
 from phrasemill.core.readers.formats import FORMULA, check_output
+from phrasemill.core.readers.layouts import recognise
+from phrasemill.core.readers.source import HEAD_LINES, SourceFile, Want
+from phrasemill.v1.cleaning_pb2 import ReadOptions
 
 _PRIVATE = {"user", "unit"}  # Hashes of user ids, which stay in the store.
 
@@ -41,14 +47,43 @@ def save(rows: Path, path: Path) -> None:
             elif extension == ".csv":
                 _table(frame).sink_csv(file)
             else:
+                file.write(_header(path, frame).encode())
+                file.flush()
                 _lines(frame).sink_csv(file, include_header=False, separator="\t", quote_style="never")
 
 
 def _table(frame: pl.LazyFrame) -> pl.LazyFrame:
     if "texts" in frame.collect_schema():
-        width = frame.select(pl.col("texts").list.len().max()).collect(engine="streaming").item() or 2
+        width = _width(frame)
         frame = frame.select(pl.col("texts").list.get(i, null_on_oob=True).alias(f"text{i + 1}") for i in range(width))
     return frame.with_columns(with_guard(pl.col(pl.String)))
+
+
+def _header(path: Path, frame: pl.LazyFrame) -> str:
+    """Nothing, unless the first rows would be read back as something else, such as a header, and one prevents it."""
+    names = frame.collect_schema().names()
+    if "reason" in names:
+        return ""
+    head = _lines(frame.head(HEAD_LINES)).collect().to_series().to_list()
+    wants: list[Want] = ["groups" if "texts" in names else "queries", "texts"]
+
+    def skipped(want: Want, lines: list[str]) -> int | None:
+        source = SourceFile(path, want, resolve(ReadOptions()))
+        source.head = lines
+        try:
+            layout = recognise(source)
+        except InvalidInput:
+            return None
+        return layout.skip if layout.skip or layout.columns in (Columns(None), Columns([0])) else None
+
+    if all(skipped(want, head) == 0 for want in wants):
+        return ""
+    header = "\t".join(f"text_{i + 1}" for i in range(_width(frame))) if "texts" in names else "text"
+    return header + "\n" if skipped(wants[0], [header, *head]) == 1 else ""
+
+
+def _width(groups: pl.LazyFrame) -> int:
+    return int(groups.select(pl.col("texts").list.len().max()).collect(engine="streaming").item() or 2)
 
 
 def _lines(frame: pl.LazyFrame) -> pl.LazyFrame:
