@@ -1,0 +1,64 @@
+"""A client that finds out what is done already, and starts nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+
+from phrasemill.client import Client
+from phrasemill.core import store
+from phrasemill.rpc.channels import Channel
+from phrasemill.rpc.job_service import starts_a_job
+from phrasemill.rpc.jobs import UNFINISHED, only_looking
+from phrasemill.v1 import jobs_pb2 as pb
+from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
+
+M = TypeVar("M", bound=Message)
+
+
+class NotDone(Exception):
+    def __init__(self, job: pb.Job) -> None:
+        begun = job.state != pb.JOB_STATE_UNSPECIFIED
+        self.state = "running" if job.state in UNFINISHED else "stopped" if begun else "to do"
+
+
+class Lookout(Client):
+    """A call that would start a job returns the finished job's result, or raises `NotDone`. No file is uploaded."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__({name: address for name, address in client.addresses.items() if address})
+        self._client = client
+
+    def wait(self, service: str, job: pb.Job, *, cancel_on_interrupt: bool = True) -> pb.Job:
+        if job.state != pb.JOB_STATE_SUCCEEDED:
+            raise NotDone(job)
+        return job
+
+    def upload(self, service: str, kind: str, files: list[Path]) -> Artifact:
+        return store.describe(kind, files)
+
+    def remembered(self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[[Any], M]) -> M:
+        with only_looking():
+            return super().remembered(step, inputs, options, work)
+
+    def _open(self, service: str) -> Channel:
+        if service not in self.addresses:
+            return super()._open(service)
+        return _Looking(self._client.stub(service, lambda channel: channel))
+
+
+class _Looking(Channel):
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def call(self, kind: str, path: str, request: Any, **codecs: Any) -> Iterator[Message]:
+        if not starts_a_job(path):
+            return self._channel.call(kind, path, request, **codecs)
+        # Like the response that it stands for, this one has the field `job`.
+        found = JobServiceStub(self._channel).FindJob(pb.FindJobRequest(method=path, request=request.SerializeToString()))
+        return iter([found])
+
+    def close(self) -> None:
+        """The channel belongs to the other client."""

@@ -1,0 +1,1 @@
+"""Studies: many models, trained and judged alike, from one recipe."""

@@ -1,0 +1,37 @@
+"""Chains of stages, such as `1+3`."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.v1.studies_pb2 import ParaphraseModel, ParaphraseStudy
+
+Chain = tuple[int, ...]
+
+
+def label(chain: Chain) -> str:
+    return "+".join(map(str, chain))
+
+
+def chains_of(study: ParaphraseStudy, model: ParaphraseModel) -> list[Chain]:
+    last = len(study.pretrain) + 1
+    written = [_parse(text, last) for text in model.chains or study.chains]
+    return list(dict.fromkeys(written or [(last,), tuple(range(1, last + 1))]))
+
+
+def baselines(chain: Chain, chains: Sequence[Chain], last: int) -> list[Chain]:
+    """What shows the gain of a chain's early stages: the last stage alone, and the chain less any one of them."""
+    if chain[-1] != last or len(chain) == 1:
+        return []
+    shorter = [(last,), *(chain[:at] + chain[at + 1 :] for at in range(len(chain) - 1))]
+    return [each for each in dict.fromkeys(shorter) if each in chains]
+
+
+def _parse(text: str, last: int) -> Chain:
+    chain = tuple(map(int, text.split("+"))) if re.fullmatch(r"\d{1,4}( *\+ *\d{1,4})*", text) else (0,)
+    if not all(before < after for before, after in itertools.pairwise((0, *chain, last + 1))):
+        raise InvalidInput(
+            f"the chain {text!r} must be stage numbers from 1 to {last}, rising, and joined by +", "INVALID_OPTION"
+        )
+    return chain
