@@ -11,6 +11,10 @@ from phrasemill.v1 import options_pb2
 ROOT = Path(__file__).parent.parent
 SECTIONS = {
     "Recipes": ["QueryRecipe", "ParaphraseRecipe", "Stage", "Promotion"],
+    "Studies": [
+        *("StudyRecipe", "QueryStudy", "QueryModel", "Variant"),
+        *("ParaphraseStudy", "EarlyStage", "Domain", "TestSet", "ParaphraseModel", "StageChange"),
+    ],
     "Cleaning": ["QueryCleaningOptions", "PairCleaningOptions", "ReadOptions", "SplitOptions"],
     "Synthesis": ["SynthesisOptions"],
     "Training": ["TrainingOptions", "Shape"],

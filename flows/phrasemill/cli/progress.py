@@ -1,6 +1,7 @@
 """Progress on standard error: a bar in a terminal, and a line now and then anywhere else."""
 
 import sys
+import threading
 import time
 from typing import TYPE_CHECKING, Self
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from phrasemill.v1.jobs_pb2 import Job
 
 _LINE_SECONDS = 10
+_SILENT_SECONDS = 3
 
 
 def status(job: "Job") -> str:
@@ -22,14 +24,21 @@ class ProgressDisplay:
     def __init__(self) -> None:
         self._bar: Progress | None = None
         self._job_id = ""
-        self._printed = time.monotonic()
+        self._printed = self._heard = time.monotonic()
+        self._lock = threading.Lock()
 
     def show(self, job: "Job") -> None:
-        progress = job.progress
+        """Of jobs that run side by side, it follows one until that ends or falls silent."""
+        with self._lock:
+            if self._job_id in ("", job.id) or time.monotonic() - self._heard > _SILENT_SECONDS:
+                self._show(job)
+
+    def _show(self, job: "Job") -> None:
+        progress, self._heard = job.progress, time.monotonic()
         ended = job.HasField("end_time")
         if ended or job.id != self._job_id:
             self._clear()
-            self._job_id = job.id
+            self._job_id = "" if ended else job.id
         if ended:
             return
         if sys.stderr.isatty():

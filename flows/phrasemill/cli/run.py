@@ -1,13 +1,13 @@
 """`phrasemill run`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from phrasemill.cli.common import connect, json_option, print_json, seed_option, set_option
+from phrasemill.cli.common import connect, json_option, note, print_json, seed_option, set_option
 
 if TYPE_CHECKING:
     from phrasemill.flows.recipe import Recipe
@@ -15,37 +15,40 @@ if TYPE_CHECKING:
 _SHOWN = 10
 
 
-@click.command()
-@click.argument("recipe")
-@click.argument("more_inputs", nargs=-1, metavar="")
-@click.option(
-    "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder for the results."
-)
-@click.option("--input", "inputs", multiple=True, metavar="FILE...", help="Queries: the logs.")
-@click.option("--count", type=int, help="Queries: how many to write. Paraphrase: how many for each sentence.")
-@click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last.")
-@click.option("--test", multiple=True, metavar="FILE", help="Paraphrase: the test set.")
-@click.option("--dev", multiple=True, metavar="FILE", help="Paraphrase: pairs for choosing weights.")
-@click.option("--pretrain", multiple=True, metavar="FILE", help="Paraphrase: an earlier stage; repeat it in order.")
-@click.option("--teacher", metavar="NAME", help="Paraphrase: an LLM that writes the stage before the last.")
-@click.option("--base-url", metavar="URL", help="Paraphrase: the teacher's OpenAI-compatible server.")
-@click.option("--model", metavar="NAME", help="A preset, a hub model or a model's folder.")
-@click.option("--steps", type=int, help="Updates in each stage.")
-@click.option("--workers", type=int, help="More than one trains on Ray.")
-@seed_option
-@set_option
-@json_option
-def run(recipe: str, more_inputs: tuple[str, ...], out: Path, as_json: bool, **flags: Any) -> None:
-    """Run a pipeline from files to a report.
+_RECIPE_OPTIONS = [
+    click.argument("recipe"),
+    click.argument("more_inputs", nargs=-1, metavar=""),
+    click.option("--input", "inputs", multiple=True, metavar="FILE...", help="Queries: the logs."),
+    click.option("--count", type=int, help="Queries: how many to write. Paraphrase: how many for each sentence."),
+    click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last."),
+    click.option("--test", multiple=True, metavar="FILE", help="Paraphrase: the test set."),
+    click.option("--dev", multiple=True, metavar="FILE", help="Paraphrase: pairs for choosing weights."),
+    click.option("--pretrain", multiple=True, metavar="FILE", help="Paraphrase: an earlier stage; repeat it in order."),
+    click.option("--teacher", metavar="NAME", help="Paraphrase: an LLM that writes the stage before the last."),
+    click.option("--base-url", metavar="URL", help="Paraphrase: the teacher's OpenAI-compatible server."),
+    click.option("--model", metavar="NAME", help="A preset, a hub model or a model's folder."),
+    click.option("--steps", type=int, help="Updates in each stage."),
+    click.option("--workers", type=int, help="More than one trains on Ray."),
+    click.option("--data", metavar="DIR", help="Study: the folder of its data files."),
+    seed_option,
+    set_option,
+]
 
-    RECIPE is `queries`, `paraphrase`, `staged` or a YAML file. A repeat of a run reuses every step that it can.
-    """
+
+def recipe_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The argument RECIPE and the flags that change it, for `load_recipe`."""
+    for option in reversed(_RECIPE_OPTIONS):
+        command = option(command)
+    return command
+
+
+def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Recipe":
     from phrasemill.flows.recipe import load
 
     if more_inputs and not flags["inputs"]:
         raise click.UsageError(f"Got an unexpected argument {more_inputs[0]!r}; put a flag before each file.")
     values = {name: list(flags[name]) or None for name in ("train", "test", "dev")}
-    values |= {"input": [*flags["inputs"], *more_inputs] or None, "seed": flags["seed"]}
+    values |= {"input": [*flags["inputs"], *more_inputs] or None, "seed": flags["seed"], "data": flags["data"]}
     values |= {"pretrain": [{"files": [file]} for file in flags["pretrain"]] or None}
     values |= {f"training.{name}": flags[name] for name in ("model", "steps", "workers")}
     values |= {
@@ -54,7 +57,52 @@ def run(recipe: str, more_inputs: tuple[str, ...], out: Path, as_json: bool, **f
         "teacher.base_url": flags["base_url"],
     }
     given = {name: value for name, value in values.items() if value is not None}
-    run_and_show([(load(recipe, given, flags["settings"]), out)], as_json)
+    return load(recipe, given, flags["settings"])
+
+
+@click.command()
+@recipe_options
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The folder for the results.  [required]")
+@click.option("--dry-run", is_flag=True, help="Study: show its work, what is done and the LLM's cost; start nothing.")
+@json_option
+def run(out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Run a pipeline from files to a report.
+
+    RECIPE is `queries`, `paraphrase`, `staged`, `paraphrase-best`, a study (`study-queries` or `study-paraphrase`, each
+    also with `-small`) or a YAML file. A repeat of a run reuses every step that it can.
+    """
+    if dry_run:
+        _preview(load_recipe(**flags), as_json)
+    elif out is None:
+        raise click.UsageError("Missing option '--out'.")
+    else:
+        run_and_show([(load_recipe(**flags), out)], as_json)
+
+
+def _preview(recipe: "Recipe", as_json: bool) -> None:
+    from phrasemill.cli.synthesize import describe_estimate
+    from phrasemill.flows.study.preview import preview
+    from phrasemill.v1.studies_pb2 import StudyRecipe
+
+    if not isinstance(recipe, StudyRecipe):
+        raise click.UsageError("--dry-run is for studies; `phrasemill synthesize FILE` estimates a teacher's cost.")
+    with connect() as client:
+        found = preview(client, recipe)
+    if as_json:
+        print_json(found)
+        return
+    for each in found["work"]:
+        click.echo(f"{each['state']:8} {each['step']:10} {each['name']}")
+    for step in dict.fromkeys(each["step"] for each in found["work"]):
+        states = [each["state"] for each in found["work"] if each["step"] == step]
+        click.echo(f"{step}: {states.count('done')} of {len(states)} done")
+    if teacher := found["teacher"]:
+        lines = [teacher["estimate"] and describe_estimate(teacher["estimate"]), teacher["note"]]
+        click.echo("LLM: " + "\n".join(filter(None, lines)))
+    else:
+        click.echo("LLM: nothing to buy")
+    for fault in found["file_faults"]:
+        note(f"note: {fault}")
 
 
 def run_and_show(runs: Sequence[tuple["Recipe", Path]], as_json: bool) -> None:
@@ -70,7 +118,9 @@ def run_and_show(runs: Sequence[tuple["Recipe", Path]], as_json: bool) -> None:
         print_json(reports[0] if len(reports) == 1 else reports)
         return
     for report, (_, out) in zip(reports, runs, strict=True):
-        if report["flow"] == "queries":
+        if report["flow"] == "study":
+            click.echo("\n" + (out / "tables.md").read_text(encoding="utf-8"))
+        elif report["flow"] == "queries":
             click.echo(f"\nSome of the queries in {out / 'queries.txt'}:")
             click.echo("\n".join(f"  {query}" for query in report["samples"][:_SHOWN]))
         else:

@@ -66,9 +66,9 @@ def synthesize(
             client.check_corpus_path(out)
         estimate = client.estimate_synthesis(file, chosen)
         if out is None or estimate_only:
-            print_json(estimate) if as_json else click.echo(_describe_estimate(estimate))
+            print_json(estimate) if as_json else click.echo(describe_estimate(estimate))
             return
-        note(_describe_estimate(estimate))
+        note(describe_estimate(estimate))
         result = client.synthesize(file, chosen)
         client.save_corpus(result.corpus, out)
         if rejects:
@@ -84,7 +84,7 @@ def _describe_spend(spend: "Spend") -> str:
     return f"{spend.requests:,} replies, {spend.input_tokens:,} tokens in and {spend.output_tokens:,} out{cost}"
 
 
-def _describe_estimate(estimate: "EstimateSynthesisResponse") -> str:
+def describe_estimate(estimate: "EstimateSynthesisResponse") -> str:
     expected = estimate.expected
     lines = [f"{estimate.sources:,} sources for {estimate.teacher}; {estimate.stored:,} replies are stored"]
     if expected.requests:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from google.protobuf.message import Message
 
+from phrasemill.client.artifacts import Source
 from phrasemill.client.assessment import AssessmentCalls
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.scoring import ScoringCalls, in_order
+from phrasemill.core.lines import read_lines
 from phrasemill.core.options import Options, build, resolve
 from phrasemill.rpc.channels import Channel, LocalChannel
 from phrasemill.rpc.dispatch import Dispatcher
@@ -20,7 +22,7 @@ from phrasemill.rpc.job_service import JobService
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.assessment_pb2 import AssessOptions, AssessResponse
 from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
-from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreResponse
+from phrasemill.v1.scoring_pb2 import RivalScores, Score, ScoreOptions, ScoreResponse
 
 if TYPE_CHECKING:
     from phrasemill.rpc.jobs import JobContext
@@ -38,23 +40,44 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         chosen = resolve(build(ScoreOptions, options))
 
         def work(job: "JobContext") -> ScoreResponse:
-            best = (texts[0] if texts else "" for texts in self.rows(paraphrases, job.check))
-            references, sources = (row[1:] for row in self.rows(test)), (row[0] for row in self.rows(test))
+            best, sources = self._best(paraphrases, job), self._best(test, job)
+            references = (row[1:] for row in self.rows(test))
             return ScoreResponse(scores=self.score(best, references, sources=sources, options=chosen))
 
         return in_order(self.remembered("score", [paraphrases, test], chosen, work).scores, chosen)
 
+    def compare_corpora(
+        self, baseline: Artifact, rival: Artifact, test: Artifact, options: Options[ScoreOptions] = None
+    ) -> ScoreResponse:
+        """`score_corpus` for two systems, the second tested against the first. `test` itself is one that copies."""
+        chosen = resolve(build(ScoreOptions, options))
+
+        def work(job: "JobContext") -> ScoreResponse:
+            systems = {"baseline": self._best(baseline, job), "rival": self._best(rival, job)}
+            references = (row[1:] for row in self.rows(test))
+            first, second = self.compare(systems, references, sources=self._best(test, job), options=chosen).values()
+            return ScoreResponse(scores=first, rivals=[RivalScores(scores=second)])
+
+        return self.remembered("compare", [baseline, rival, test], chosen, work)
+
     def assess_corpus(
-        self, generated: Artifact, real: Artifact, train: Artifact, options: Options[AssessOptions] = None
+        self,
+        generated: Artifact,
+        real: Artifact,
+        train: Artifact,
+        options: Options[AssessOptions] = None,
+        *,
+        words: Sequence[Source] = (),
     ) -> AssessResponse:
-        """`assess`, for corpora of queries."""
+        """`assess`, for corpora of queries, and any files of `words`."""
         chosen, corpora = resolve(build(AssessOptions, options)), [generated, real, train]
+        lists = [Artifact(id=self.provide("cleaning", each)) for each in words]
 
         def work(job: "JobContext") -> AssessResponse:
             made, held_out, known = ((row[0] for row in self.rows(each, job.check)) for each in corpora)
-            return self.assess(made, held_out, train=known, options=chosen)
+            return self.assess(made, held_out, train=known, words=self._lines(lists) if lists else None, options=chosen)
 
-        return self.remembered("assess", corpora, chosen, work)
+        return self.remembered("assess", [*corpora, *lists], chosen, work)
 
     def remembered(
         self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M]
@@ -73,6 +96,15 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
             for batch in corpus.read_groups(folder / corpus.FILE):
                 check()
                 yield from batch
+
+    def _best(self, corpus: Artifact, job: "JobContext") -> Iterator[str]:
+        return (texts[0] if texts else "" for texts in self.rows(corpus, job.check))
+
+    def _lines(self, files: Sequence[Artifact]) -> Iterator[str]:
+        for file in files:
+            with self.opened(file) as folder:
+                for path in sorted(folder.iterdir()):
+                    yield from read_lines(path)
 
     def _open(self, service: str) -> Channel:
         if service != _OWN:

@@ -57,7 +57,9 @@ class _Looking(Channel):
         if not starts_a_job(path):
             return self._channel.call(kind, path, request, **codecs)
         # Like the response that it stands for, this one has the field `job`.
-        found = JobServiceStub(self._channel).FindJob(pb.FindJobRequest(method=path, request=request.SerializeToString()))
+        found = JobServiceStub(self._channel).FindJob(
+            pb.FindJobRequest(method=path, request=request.SerializeToString())
+        )
         return iter([found])
 
     def close(self) -> None:

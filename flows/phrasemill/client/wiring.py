@@ -30,7 +30,7 @@ def assemble(name: str, *, served: bool = False) -> tuple[Host, Dispatcher]:
     wiring = SERVICES[name]
     host = Host(name, jobs_at_once=wiring.jobs_at_once, served=served)
     services: list[Service] = [pkgutil.resolve_name(f"phrasemill.{name}.service:{name.title()}Service")(host)]
-    services.append(JobService(host))
+    services.append(JobService(host, services))
     if wiring.offers_store:
         services.append(ArtifactService(host))
     return host, Dispatcher(services)

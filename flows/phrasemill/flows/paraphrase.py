@@ -1,7 +1,7 @@
 """The paraphrase flow: clean, synthesise, train in stages, generate, evaluate, report."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,10 @@ from typing import Any
 from phrasemill.client import Client
 from phrasemill.client.artifacts import Source
 from phrasemill.core import options, outputs
-from phrasemill.flows import promotion, published, report, steps, verdict
+from phrasemill.flows import promotion, published, report, stages, steps, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
-from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, Stage
@@ -42,30 +41,28 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         dev = clean_held_out(client, plan, "the dev set", plan.dev).corpus if plan.dev else None
         last = clean_last_stage(client, plan, test.corpus, dev)
         held_out = [test.corpus, *filter(None, [last.dev])]
-        stages = [clean_early_stage(client, plan, stage, stage.files, held_out) for stage in plan.pretrain]
+        chain = [clean_early_stage(client, plan, stage, stage.files, held_out) for stage in plan.pretrain]
         synthesis = None
         if plan.HasField("teacher"):
-            synthesis = synthesize(client, plan, (stages or [last])[0].cleaned.corpus)
-            stages.append(clean_early_stage(client, plan, Stage(), [synthesis.corpus], held_out))
-        stages.append(last)
+            synthesis = synthesize(client, plan, (chain or [last])[0].cleaned.corpus)
+            chain.append(clean_early_stage(client, plan, Stage(), [synthesis.corpus], held_out))
+        chain.append(last)
         trained: list[TrainingResult] = []
-        for stage in stages:
-            trained.append(train(client, plan, stage, stages, trained[-1].model if trained else None))
+        for stage in chain:
+            trained.append(train(client, plan, stage, chain, trained[-1].model if trained else None))
         generated = generate(client, plan, trained[-1].model, test.corpus)
         paraphrases = generated.corpus
         scores = evaluate(client, plan, test.corpus, paraphrases)
-        cleanings = [*((stage.name, stage.cleaned) for stage in stages), ("the test set", test)]
+        cleanings = [*((stage.name, stage.cleaned) for stage in chain), ("the test set", test)]
         measures = promotion.paraphrase_measures(trained[-1], scores)
         figures: dict[str, Any] = {
             "cleaning": [{"name": name, **options.to_dict(result)} for name, result in cleanings],
             "synthesis": synthesis and options.to_dict(synthesis),
-            "stages": [
-                {"name": data.name, **options.to_dict(each)} for data, each in zip(stages, trained, strict=True)
-            ],
+            "stages": [{"name": data.name, **options.to_dict(each)} for data, each in zip(chain, trained, strict=True)],
             "generation": options.to_dict(generated),
             "test_rows": test.kept,
             "scores": {name: options.to_dict(score) for name, score in scores.items()},
-            "samples": list(itertools.islice(_pairs(client, test.corpus, paraphrases), report.SAMPLES)),
+            "samples": list(itertools.islice(stages.pairs(client, test.corpus, paraphrases), report.SAMPLES)),
             "promotion": steps.promote(client, plan.promotion, trained[-1].model, measures),
         }
         figures["published"] = published.beside_paraphrases(figures)
@@ -76,16 +73,14 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
 
 @step
 def clean_held_out(client: Client, plan: ParaphraseRecipe, name: str, files: Sequence[str]) -> CleaningResult:
-    rules = options.build(PairCleaningOptions, plan.cleaning, ["test_set=true"])
-    rules.ClearField("split")
-    result = client.clean_pairs(files, rules)
+    result = client.clean_pairs(files, stages.held_out_rules(plan.cleaning))
     steps.say_cleaned(name, result)
     return result
 
 
 @step
 def clean_last_stage(client: Client, plan: ParaphraseRecipe, test: Artifact, dev: Artifact | None) -> Data:
-    rules = options.build(PairCleaningOptions, plan.cleaning, ["split.dev=0"] if dev else [])
+    rules = stages.last_stage_rules(plan.cleaning, bool(dev))
     result = client.clean_pairs(plan.train, rules, exclude_pairs=filter(None, [test, dev]))
     return _data(plan.train, result, dev, TrainingOptions())
 
@@ -94,11 +89,7 @@ def clean_last_stage(client: Client, plan: ParaphraseRecipe, test: Artifact, dev
 def clean_early_stage(
     client: Client, plan: ParaphraseRecipe, stage: Stage, files: Sequence[Source], held_out: list[Artifact]
 ) -> Data:
-    rules = options.build(PairCleaningOptions, plan.cleaning)
-    if not stage.files:  # The teacher's corpus is not one of the user's files, and has no scores.
-        for name in ("read", "min_score", "max_score"):
-            rules.ClearField(name)
-    options.update(rules, options.to_settings(stage.cleaning))
+    rules = stages.early_stage_rules(plan.cleaning, stage.cleaning, by_teacher=not stage.files)
     return _data(stage.files, client.clean_pairs(files, rules, exclude_texts=held_out), None, stage.training)
 
 
@@ -111,15 +102,10 @@ def synthesize(client: Client, plan: ParaphraseRecipe, sources: Artifact) -> Syn
 
 @step
 def train(
-    client: Client, plan: ParaphraseRecipe, stage: Data, stages: list[Data], initial: Artifact | None
+    client: Client, plan: ParaphraseRecipe, stage: Data, chain: list[Data], initial: Artifact | None
 ) -> TrainingResult:
-    chosen = options.build(TrainingOptions, plan.training)
-    if initial:
-        chosen.ClearField("shape")
-    if stage.changes.HasField("epochs"):
-        chosen.ClearField("steps")
-    options.update(chosen, options.to_settings(stage.changes))
-    later = [] if initial else [each.cleaned.corpus for each in stages[1:]]
+    chosen = stages.layered(stages.continued(plan.training) if initial else plan.training, stage.changes)
+    later = [] if initial else [each.cleaned.corpus for each in chain[1:]]
     result = client.train(stage.cleaned.corpus, chosen, dev=stage.dev, initial=initial, vocabulary=later)
     steps.say_trained(f"{result.options.model} on {stage.name}", result)
     return result
@@ -146,8 +132,7 @@ def publish(
 ) -> dict[str, Any]:
     with outputs.atomic_folder(out) as draft:
         client.download(model, draft / "model")
-        with (draft / "paraphrases.tsv").open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines("\t".join(row) + "\n" for row in _pairs(client, test, paraphrases))
+        stages.write_pairs(stages.pairs(client, test, paraphrases), draft / "paraphrases.tsv")
         report.write(figures, draft)
     return figures
 
@@ -156,9 +141,3 @@ def _data(files: Sequence[str], cleaned: CleaningResult, dev: Artifact | None, c
     name = ", ".join(Path(file).name for file in files) or "the teacher's rewrites"
     steps.say_cleaned(name, cleaned)
     return Data(name, cleaned, dev or (cleaned.dev if cleaned.HasField("dev") else None), changes)
-
-
-def _pairs(client: Client, test: Artifact, paraphrases: Artifact) -> Iterator[list[str]]:
-    """Each source, then its paraphrases, or one empty cell if it has none."""
-    for row, texts in zip(client.rows(test), client.rows(paraphrases), strict=True):
-        yield [row[0], *(texts or [""])]

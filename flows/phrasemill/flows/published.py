@@ -1,6 +1,6 @@
 """The figures that the two methods' papers report, and whether a run can be read beside them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 QUERY_SOURCE = "a study of neural query generation, on 100,000 queries of the 2006 AOL log"
@@ -50,6 +50,7 @@ PARAPHRASE = {
 _TEST_ROWS = 5000
 _COPY_BLEU = {"QQP": 30.1, "MSCOCO": 18.4}
 _TRAINING_ROWS = {"QQP": 139_000, "MSCOCO": 118_000}
+_EARLY_ROWS = (50_000_000, 1_000_000)
 _SHOWN = [("Transformer", "3"), ("Transformer", "1+3"), ("Transformer", "1+2+3"), ("BART base", "3")]
 
 
@@ -80,6 +81,16 @@ def beside_paraphrases(figures: Mapping[str, Any]) -> dict[str, Any]:
         for model, stages in _SHOWN
     ]
     return {"source": f"{PARAPHRASE_SOURCE}, on {test or 'QQP'}", "comparable": comparable, "why": why, "rows": rows}
+
+
+def beside_study(test: str, rows: Sequence[int]) -> dict[str, Any]:
+    """`rows` are the sizes of a study's stages. Cleaning drops more of the early ones."""
+    theirs = (*_EARLY_ROWS, _TRAINING_ROWS[test])
+    shares = [ours / each for ours, each in zip(rows, theirs, strict=False)]
+    comparable = len(rows) == len(theirs) and abs(shares[-1] - 1) <= 0.05 and min(shares) >= 0.5
+    sizes = (" + ".join(f"{size:,}" for size in each) for each in (theirs, rows))
+    why = "The test set is the same. Their stages had {} rows, and these have {}.".format(*sizes)
+    return {"source": f"{PARAPHRASE_SOURCE}, on {test}", "comparable": comparable, "why": why}
 
 
 def recognise(rows: int, copy_bleu: float) -> str | None:

@@ -11,11 +11,13 @@ from phrasemill.client.models import is_stored_or_local
 from phrasemill.core import options, store
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.lines import read_lines
+from phrasemill.flows.study import recipe as studies
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
+from phrasemill.v1.studies_pb2 import StudyRecipe
 
-Recipe = QueryRecipe | ParaphraseRecipe
+Recipe = QueryRecipe | ParaphraseRecipe | StudyRecipe
 R = TypeVar("R", bound=Recipe)
-FLOWS: dict[str, type[Recipe]] = {"queries": QueryRecipe, "paraphrase": ParaphraseRecipe}
+FLOWS: dict[str, type[Recipe]] = {"queries": QueryRecipe, "paraphrase": ParaphraseRecipe, "study": StudyRecipe}
 _BUILT_IN = Path(__file__).parent / "recipes"
 _MAX_BYTES = 2**20
 
@@ -28,28 +30,42 @@ def load(name: str, values: Mapping[str, Any] | None = None, settings: Iterable[
         raise InvalidInput(f"there is no recipe {name!r}; name a YAML file, or one of {', '.join(built_in)}")
     flow, written = _read(path)
     recipe = options.build(FLOWS[flow], written)
+    if isinstance(recipe, StudyRecipe):
+        values = studies.from_flags(recipe, values or {})
+        if folder := options.build(StudyRecipe, values, settings := list(settings)).data:
+            recipe.data = str(Path(folder).expanduser().absolute())
+        elif name in built_in and any(file_lists(recipe)):
+            raise InvalidInput(f"{name} needs --data DIR, the folder of its data files", "INVALID_OPTION")
     _anchor_paths(recipe, path.parent)
     options.update(recipe, values or {})
-    return complete(FLOWS[flow], options.to_settings(options.build(FLOWS[flow], recipe, settings)))
+    recipe = options.build(FLOWS[flow], recipe, settings)
+    if isinstance(recipe, StudyRecipe):
+        recipe.ClearField("data")  # The files that flags name start from the working folder.
+    return complete(FLOWS[flow], options.to_settings(recipe))
 
 
 def complete(cls: type[R], values: Mapping[str, Any]) -> R:
     """`values` over the defaults of their flow, checked. Completing a recipe again changes nothing."""
     flow = next(name for name, each in FLOWS.items() if each is cls)
-    recipe = options.build(cls, _read(_BUILT_IN / f"{flow}.yaml")[1])
+    defaults = _read(_BUILT_IN / f"{flow}.yaml")[1]
+    recipe = options.build(cls, studies.section_for(values, defaults) if cls is StudyRecipe else defaults)
     options.update(recipe, {name: value for name, value in values.items() if (name, value) != ("flow", flow)})
     _anchor_paths(recipe, Path.cwd())
     _spread_seed(recipe)
     for field, flag in [("input", "--input"), ("train", "--train"), ("test", "--test")]:
         if not getattr(recipe, field, True):
             raise InvalidInput(f"the {flow} flow needs {flag} FILE, or `{field}` in its recipe", "INVALID_OPTION")
-    options.resolve(options.build(cls, recipe))
+    resolved = options.resolve(options.build(cls, recipe))
+    if isinstance(resolved, StudyRecipe):
+        studies.check(resolved)
     return recipe
 
 
 def file_lists(recipe: Recipe) -> Iterator[MutableSequence[str]]:
     if isinstance(recipe, QueryRecipe):
         yield recipe.input
+    elif isinstance(recipe, StudyRecipe):
+        yield from studies.file_lists(recipe)
     else:
         yield from (recipe.train, recipe.test, recipe.dev, *(stage.files for stage in recipe.pretrain))
 
@@ -64,7 +80,7 @@ def _read(path: Path) -> tuple[str, dict[str, Any]]:
         where = f"{path}, line {mark.line + 1}" if mark else path
         raise InvalidInput(f"{where}: not valid YAML ({getattr(error, 'problem', 'a stray character')})") from None
     if not isinstance(values, dict) or str(values.get("flow")) not in FLOWS:
-        raise InvalidInput(f"{path} is not a recipe; it needs the line `flow: queries` or `flow: paraphrase`")
+        raise InvalidInput(f"{path} is not a recipe; it needs the line `flow: queries`, `paraphrase` or `study`")
     return values.pop("flow"), values
 
 
@@ -87,19 +103,23 @@ class _RecipeLoader(yaml.SafeLoader):
 def _anchor_paths(recipe: Recipe, folder: Path) -> None:
     """Paths become absolute, so that the recipe means the same wherever it runs."""
 
-    def anchored(name: str) -> str:
+    def anchored(name: str, folder: Path = folder) -> str:
         path = folder / Path(name).expanduser()
         return name if store.is_artifact_id(name) and not path.exists() else os.path.normpath(path.absolute())
 
+    data, trainings = folder, [recipe.training]
+    if isinstance(recipe, StudyRecipe):
+        data, trainings = folder / Path(recipe.data).expanduser(), studies.trainings(recipe)
+        recipe.ClearField("data")
     for files in file_lists(recipe):
-        files[:] = [anchored(name) for name in files]
-    model = recipe.training.model
-    if is_stored_or_local(model) or ("/" in model and Path(anchored(model)).is_dir()):
-        recipe.training.model = anchored(model)
+        files[:] = [anchored(name, data) for name in files]
+    for training in trainings:
+        if is_stored_or_local(model := training.model) or ("/" in model and Path(anchored(model)).is_dir()):
+            training.model = anchored(model)
 
 
 def _spread_seed(recipe: Recipe) -> None:
-    if not recipe.HasField("seed"):
+    if isinstance(recipe, StudyRecipe) or not recipe.HasField("seed"):
         return
     steps: list[Any] = [recipe.cleaning.split, recipe.training]
     if isinstance(recipe, QueryRecipe):

@@ -13,13 +13,16 @@ from phrasemill.core.errors import Cancelled, InvalidInput
 from phrasemill.flows import promotion
 from phrasemill.flows.orchestrator import orchestrated
 from phrasemill.flows.recipe import Recipe, file_lists
+from phrasemill.flows.study.recipe import plan_of
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
+from phrasemill.v1.studies_pb2 import StudyRecipe
 
 FLOWS: dict[type[Recipe], str] = {
     QueryRecipe: "phrasemill.flows.queries:query_flow",
     ParaphraseRecipe: "phrasemill.flows.paraphrase:paraphrase_flow",
+    StudyRecipe: "phrasemill.flows.study.flow:study_flow",
 }
-_OUTPUTS = ("queries.txt", "paraphrases.tsv", "report.html", "report.json")
+_OUTPUTS = ("queries.txt", "paraphrases.tsv", "report.html", "report.json", "tables.md")
 
 
 def run_recipes(client: Client, runs: Sequence[tuple[Recipe, Path]]) -> list[dict[str, Any]]:
@@ -53,12 +56,18 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
         check_source(name)
         if Path(name).resolve() in written:
             raise InvalidInput(f"the run would write over its input {name}; choose another --out", "BAD_OUTPUT")
-    if not isinstance(recipe, QueryRecipe):
+    if isinstance(recipe, ParaphraseRecipe):
         check_model_destination(out / "model", "paraphrase")
     for path in written:
         outputs.check_destination(path)
     for service, address in client.addresses.items():
         if address and (service != "synthesis" or (not isinstance(recipe, QueryRecipe) and recipe.HasField("teacher"))):
             client.jobs(service, limit=1)  # It needs the server, and a token that the server takes.
+    if isinstance(recipe, StudyRecipe):
+        plan = plan_of(recipe)
+        outputs.check_destination(out / plan.folder, folder=True)
+        for chosen in plan.first_stages:
+            client.check_training(chosen, plan.task)
+        return
     client.check_training(recipe.training, "queries" if isinstance(recipe, QueryRecipe) else "paraphrase")
     promotion.check(client, recipe)

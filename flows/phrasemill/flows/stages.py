@@ -1,6 +1,11 @@
-"""The options of a paraphraser's stages, which single runs and studies must choose alike to share their jobs."""
+"""What paraphrase runs and studies have in common. They choose their stages' options alike, so they share jobs."""
 
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from phrasemill.client import Client
 from phrasemill.core import options
+from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 

@@ -19,9 +19,9 @@ def markdown(report: Mapping[str, Any]) -> str:
             )
             for each in assessed["figures"]
         )
-        parts.append(_table(("Figure", "Generated", "Real"), rows))
+        parts.append(table(("Figure", "Generated", "Real"), rows))
     if scores := report.get("scores"):
-        parts.append(_table(("Metric", "Model", "95% interval", "Copying"), map(_score, scores.values())))
+        parts.append(table(("Metric", "Model", "95% interval", "Copying"), map(_score, scores.values())))
     return "\n\n".join(parts) + "\n"
 
 
@@ -31,7 +31,7 @@ def _score(score: Mapping[str, Any]) -> Sequence[str]:
     return score["name"], f"{score['score']:.1f}", interval, copying
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *([_plain(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -40,6 +40,11 @@ class JobServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_jobs__pb2.GetJobRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_jobs__pb2.GetJobResponse.FromString,
                 _registered_method=True)
+        self.FindJob = channel.unary_unary(
+                '/phrasemill.v1.JobService/FindJob',
+                request_serializer=phrasemill_dot_v1_dot_jobs__pb2.FindJobRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_jobs__pb2.FindJobResponse.FromString,
+                _registered_method=True)
         self.ListJobs = channel.unary_unary(
                 '/phrasemill.v1.JobService/ListJobs',
                 request_serializer=phrasemill_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
@@ -68,6 +73,13 @@ class JobServiceServicer(object):
 
     def GetJob(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindJob(self, request, context):
+        """The job that a request would return, without starting or resuming it. If there is none yet, it has no state.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -107,6 +119,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.GetJob,
                     request_deserializer=phrasemill_dot_v1_dot_jobs__pb2.GetJobRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_jobs__pb2.GetJobResponse.SerializeToString,
+            ),
+            'FindJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindJob,
+                    request_deserializer=phrasemill_dot_v1_dot_jobs__pb2.FindJobRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_jobs__pb2.FindJobResponse.SerializeToString,
             ),
             'ListJobs': grpc.unary_unary_rpc_method_handler(
                     servicer.ListJobs,
@@ -157,6 +174,33 @@ class JobService(object):
             '/phrasemill.v1.JobService/GetJob',
             phrasemill_dot_v1_dot_jobs__pb2.GetJobRequest.SerializeToString,
             phrasemill_dot_v1_dot_jobs__pb2.GetJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.JobService/FindJob',
+            phrasemill_dot_v1_dot_jobs__pb2.FindJobRequest.SerializeToString,
+            phrasemill_dot_v1_dot_jobs__pb2.FindJobResponse.FromString,
             options,
             channel_credentials,
             insecure,

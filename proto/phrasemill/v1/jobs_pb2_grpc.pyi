@@ -17,6 +17,8 @@ class JobServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     GetJob: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.GetJobRequest, _jobs_pb2.GetJobResponse]
+    FindJob: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.FindJobRequest, _jobs_pb2.FindJobResponse]
+    """The job that a request would return, without starting or resuming it. If there is none yet, it has no state."""
     ListJobs: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.ListJobsRequest, _jobs_pb2.ListJobsResponse]
     """Newest first."""
     WatchJob: _grpc.UnaryStreamMultiCallable[_jobs_pb2.WatchJobRequest, _jobs_pb2.WatchJobResponse]
@@ -35,6 +37,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _jobs_pb2.GetJobRequest,
         context: _grpc.ServicerContext,
     ) -> _jobs_pb2.GetJobResponse: ...
+
+    @_abc_1.abstractmethod
+    def FindJob(
+        self,
+        request: _jobs_pb2.FindJobRequest,
+        context: _grpc.ServicerContext,
+    ) -> _jobs_pb2.FindJobResponse:
+        """The job that a request would return, without starting or resuming it. If there is none yet, it has no state."""
 
     @_abc_1.abstractmethod
     def ListJobs(

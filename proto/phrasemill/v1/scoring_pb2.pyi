@@ -297,6 +297,7 @@ class Score(_message.Message):
     P_VALUE_FIELD_NUMBER: _builtins.int
     SEGMENTS_FIELD_NUMBER: _builtins.int
     SEGMENT_SIGNATURE_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The corpus score, on a 0-100 scale."""
     signature: _builtins.str
@@ -319,6 +320,10 @@ class Score(_message.Message):
     def segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """With the option `segments`: each segment's score."""
 
+    @_builtins.property
+    def difference(self) -> Global___Score.Interval:
+        """For a rival under the paired bootstrap: the interval of its score less the first system's."""
+
     def __init__(
         self,
         *,
@@ -332,10 +337,11 @@ class Score(_message.Message):
         p_value: _builtins.float | None = ...,
         segments: _abc.Iterable[_builtins.float] | None = ...,
         segment_signature: _builtins.str | None = ...,
+        difference: Global___Score.Interval | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "interval", b"interval", "note", b"note", "p_value", b"p_value", "segment_signature", b"segment_signature"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "note", b"note", "p_value", b"p_value", "segment_signature", b"segment_signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "score", b"score", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "score", b"score", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__copy_score: _TypeAlias = _typing.Literal["copy_score"]  # noqa: Y015
     _WhichOneofArgType__copy_score: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score"]  # noqa: Y015

@@ -1,20 +1,44 @@
 """The Jobs service that every server offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from phrasemill.rpc.dispatch import Call, Service
+from google.protobuf import descriptor_pool
+from google.protobuf.message import DecodeError
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.rpc.dispatch import Call, Dispatcher, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import jobs_pb2 as pb
+
+
+def starts_a_job(path: str) -> bool:
+    method = descriptor_pool.Default().FindMethodByName(path[1:].replace("/", "."))
+    return "job" in method.output_type.fields_by_name and method.containing_service.name != "JobService"
 
 
 class JobService(Service):
     descriptor = pb.DESCRIPTOR.services_by_name["JobService"]
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, services: Sequence[Service] = ()) -> None:
+        """`services` are those whose jobs the host runs."""
+        self._host, self._methods = host, Dispatcher(services).methods
 
     def get_job(self, request: pb.GetJobRequest, call: Call) -> pb.GetJobResponse:
         return pb.GetJobResponse(job=self._host.jobs.get(request.id))
+
+    def find_job(self, request: pb.FindJobRequest, call: Call) -> pb.FindJobResponse:
+        from phrasemill.rpc.jobs import only_looking
+
+        if (method := self._methods.get(request.method)) is None or not starts_a_job(method.path):
+            known = ", ".join(filter(starts_a_job, self._methods)) or "none"
+            raise InvalidInput(f"method must be one that starts a job; this server has {known}")
+        try:
+            inner = method.request_type.FromString(request.request)
+        except DecodeError:
+            raise InvalidInput(f"request is not a {method.request_type.__name__} in protobuf's binary form") from None
+        with only_looking():
+            (response,) = method([inner], call)
+        return pb.FindJobResponse(job=response.job)  # type: ignore[attr-defined]
 
     def list_jobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
         return pb.ListJobsResponse(jobs=self._host.jobs.newest(request.limit))

@@ -12,7 +12,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,17 @@ MAX_CRASHES = 5
 UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
 _REPORT_SECONDS = 0.25
 _log = logging.getLogger(__name__)
+_looking = ContextVar("looking", default=False)
+
+
+@contextmanager
+def only_looking() -> Iterator[None]:
+    """In this block, `Jobs.submit` returns the job as it stands, and starts nothing."""
+    token = _looking.set(True)
+    try:
+        yield
+    finally:
+        _looking.reset(token)
 
 
 class JobContext:
@@ -90,6 +102,10 @@ class Jobs:
         content = options.essential(request).SerializeToString(deterministic=True)
         digest = hashlib.sha256(f"{version}\0{key}\0".encode() + content).hexdigest()
         job = Job(id=f"{step}-{digest[:16]}", step=step, state=pb.JOB_STATE_QUEUED)
+        if _looking.get():
+            known = self._table.get(job.id) and self.get(job.id)
+            is_there = known and (known.state != pb.JOB_STATE_SUCCEEDED or self._is_whole(known))
+            return known if known and is_there else Job(id=job.id, step=step)
         with self._claiming:
             lock, known = self._try_lock(job.id), self._table.get(job.id)
             if lock is None:

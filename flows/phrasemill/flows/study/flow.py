@@ -13,6 +13,7 @@ from phrasemill.client import Client
 from phrasemill.core import options, outputs
 from phrasemill.flows import report, steps
 from phrasemill.flows.recipe import complete
+from phrasemill.flows.study import tables
 from phrasemill.flows.study.recipe import plan_of
 from phrasemill.flows.study.work import Graph, Results, Work
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
@@ -29,11 +30,13 @@ def study_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     with steps.connected() as client:
         results = _run(client, plan.graph)
         figures = {"task": plan.task, **plan.figures(client, results)}
+        figures["tables"] = tables.tables(figures)
         figures = report.assemble("study", options.to_settings(plan.recipe), figures, plan.verdict(figures))
         with outputs.atomic_folder(Path(out)) as draft:
             (draft / plan.folder).mkdir()
             plan.write_texts(client, results, draft / plan.folder)
             report.write(figures, draft)
+            (draft / "tables.md").write_text(tables.markdown(figures), encoding="utf-8")
         return figures
 
 

@@ -25,7 +25,9 @@ def clean(
 ) -> CleaningResult:
     texts = [*(each.corpus for each in without_texts_of), *(each.dev for each in without_dev_of if each.dev.id)]
     inputs = [each if isinstance(each, str) else each.corpus for each in files]
-    return client.clean_pairs(inputs, rules, exclude_pairs=[each.corpus for each in without_pairs_of], exclude_texts=texts)
+    return client.clean_pairs(
+        inputs, rules, exclude_pairs=[each.corpus for each in without_pairs_of], exclude_texts=texts
+    )
 
 
 def synthesize(client: Client, sources: CleaningResult, teacher: SynthesisOptions) -> SynthesisResult:
@@ -56,7 +58,11 @@ def generate(
 
 
 def evaluate(
-    client: Client, test: CleaningResult, baseline: GenerationResult | None, ours: GenerationResult, chosen: ScoreOptions
+    client: Client,
+    test: CleaningResult,
+    baseline: GenerationResult | None,
+    ours: GenerationResult,
+    chosen: ScoreOptions,
 ) -> ScoreResponse:
     """Without a baseline, the comparison is with copying the input."""
     return client.compare_corpora(baseline.corpus if baseline else test.corpus, ours.corpus, test.corpus, chosen)

@@ -25,9 +25,13 @@ def lines(tests: Sequence[Figures], last: str, seeds: int) -> list[Line]:
         text += f", and worsened it in {worse}." if worse else "."
         result.insert(0, Line(text, "good" if better > len(gains) / 2 and not worse else "warn"))
     if seeds == 1:
-        result.append(Line("With one seed, the intervals cover the choice of test sentences, not the luck of training."))
+        result.append(
+            Line("With one seed, the intervals cover the choice of test sentences, not the luck of training.")
+        )
     if empty := sum(row["empty"] for test in tests for row in test["rows"]):
-        result.append(Line(f"Over all rows, {count(empty, 'sentence')} got no paraphrase, and scored as empty.", "warn"))
+        result.append(
+            Line(f"Over all rows, {count(empty, 'sentence')} got no paraphrase, and scored as empty.", "warn")
+        )
     return result
 
 
@@ -35,8 +39,9 @@ def _best(test: Figures, metric: str, name: str) -> Line:
     row = (min if metric == "ter" else max)(test["rows"], key=lambda row: row["scores"][metric]["value"])
     against = side(metric, row["against_copying"][metric])
     words = {1: "better than", 0: "level with", -1: "worse than"}[against]
+    ours, copy = row["scores"][metric]["value"], test["copy"][metric]["value"]
     return Line(
-        f"On {test['name']}, the best {name} is {row['scores'][metric]['value']:.1f}, of {row['model']} ({row['chain']}): "
-        f"{words} copying, which has {test['copy'][metric]['value']:.1f}.",
+        f"On {test['name']}, {row['model']} ({row['chain']}) has the best {name}: {ours:.1f}, "
+        f"{words} copying ({copy:.1f}).",
         "good" if against == 1 else "warn",
     )

@@ -1,4 +1,4 @@
-"""A study of paraphrasers: models × chains of stages × test sets × seeds."""
+"""A study of paraphrasers: every model, chain of stages, test set and seed."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -97,12 +97,16 @@ class ParaphrasePlan(Plan):
         lower = options.build(ScoreOptions, scoring, ["metrics=bleu", "bleu.lowercase=true", "meaning=false"])
         trained = {chain: self._add_chain(model, chain, test.last, seed) for chain in chains}
         names = {chain: self._named(f"{model.name} {label(chain)} on {test.name}", seed) for chain in chains}
-        made = {chain: add(names[chain], steps.generate, trained[chain][-1], test.cleaned, decoding) for chain in chains}
+        made = {
+            chain: add(names[chain], steps.generate, trained[chain][-1], test.cleaned, decoding) for chain in chains
+        }
         for chain, name in names.items():
             scored = add(name, steps.evaluate, test.cleaned, None, made[chain], scoring)
             lower_cased = add(f"{name}, in lower case", steps.evaluate, test.cleaned, None, made[chain], lower)
             gains = {
-                other: add(f"{name}, against {label(other)}", steps.evaluate, test.cleaned, made[other], made[chain], scoring)
+                other: add(
+                    f"{name}, against {label(other)}", steps.evaluate, test.cleaned, made[other], made[chain], scoring
+                )
                 for other in baselines(chain, chains, len(self._early) + 1)
             }
             yield chain, Run(f"{slug(name)}.tsv", trained[chain], made[chain], scored, lower_cased, gains)

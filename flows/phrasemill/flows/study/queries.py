@@ -103,12 +103,16 @@ class QueryPlan(Plan):
         fewest = min(flags.values())
         closest = ", ".join(f"“{name}”" for name, number in flags.items() if number == fewest)
         return [
-            Line(f"{best['name']} predicts held-out queries best: {best['loss']['dev']['value']:.2f} nats a character."),
+            Line(
+                f"{best['name']} predicts held-out queries best: {best['loss']['dev']['value']:.2f} nats a character."
+            ),
             Line(
                 f"Closest to real queries, with {fewest} of {len(best['figures'])} checks flagged: {closest}.",
                 "warn" if fewest else "good",
             ),
-            Line(f"{count(len(rows), 'row')}, with {count(len(self.recipe.seeds), 'seed')}. Nobody has rated them yet."),
+            Line(
+                f"{count(len(rows), 'row')}, with {count(len(self.recipe.seeds), 'seed')}. Nobody has rated them yet."
+            ),
         ]
 
     def write_texts(self, client: Client, results: Results, folder: Path) -> None:
@@ -153,5 +157,7 @@ def _training_loss(trained: TrainingResult) -> float:
 
 def _figure(seeds: Sequence[Figure]) -> dict[str, Any]:
     """A real figure outside the interval differs from this one by more than chance."""
-    intervals = [(each.generated - _Z * each.standard_error, each.generated + _Z * each.standard_error) for each in seeds]
+    intervals = [
+        (each.generated - _Z * each.standard_error, each.generated + _Z * each.standard_error) for each in seeds
+    ]
     return {**cell([each.generated for each in seeds], intervals), "flagged": any(each.flagged for each in seeds)}

@@ -1,7 +1,8 @@
 """What a study's recipe needs beyond its fields' own rules, and the plan that follows from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, MutableSequence
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence
+from typing import Any
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.flows.study.chains import chains_of
@@ -14,6 +15,25 @@ from phrasemill.v1.training_options_pb2 import TrainingOptions
 
 def plan_of(recipe: StudyRecipe) -> Plan:
     return QueryPlan(recipe) if recipe.HasField("queries") else ParaphrasePlan(recipe)
+
+
+def section_for(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults for the one kind of study that `values` describe."""
+    named = {key.partition(".")[0] for key in values}
+    if len(section := {kind: each for kind, each in defaults.items() if kind in named}) != 1:
+        raise _invalid("a study has either a `queries` or a `paraphrase` section; give it one of them")
+    return {"seeds": [0], **section}
+
+
+def from_flags(recipe: StudyRecipe, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The command's flags, by the names that they have in a study."""
+    kind = "queries" if recipe.HasField("queries") else "paraphrase"
+    if unfit := values.keys() & {"train", "test", "dev", "pretrain", *(["input"] if kind == "paraphrase" else [])}:
+        raise _invalid(f"this study takes no --{min(unfit)}; give --data DIR, or name the files in its recipe")
+    moved = {f"{kind}.{key}" if key in ("input", "generation.count") else key: each for key, each in values.items()}
+    if (seed := moved.pop("seed", None)) is not None:
+        moved["seeds"] = [seed]
+    return moved
 
 
 def file_lists(recipe: StudyRecipe) -> Iterator[MutableSequence[str]]:
@@ -45,7 +65,9 @@ def check(recipe: StudyRecipe) -> None:
         if stage.rewrites and not (recipe.teacher.model or recipe.teacher.base_url):
             raise _invalid(f"an LLM writes stage {number}; name it with --teacher NAME or --base-url URL")
     if (rewritten := sum(bool(stage.rewrites) for stage in study.pretrain)) != recipe.HasField("teacher"):
-        raise _invalid(f"a teacher writes one stage, but {rewritten} have `rewrites`; change `pretrain`, or drop the teacher")
+        raise _invalid(
+            f"a teacher writes one stage, but {rewritten} have `rewrites`; change `pretrain`, or drop the teacher"
+        )
     for model in study.models:
         chains_of(study, model)
         if unknown := [change.stage for change in model.stages if change.stage not in names]:

@@ -119,6 +119,7 @@ class Scorer:
             if system and self._test == "bootstrap":
                 difference = result.score - results[0][name].score
                 result.p_value = resampling.bootstrap_p_value(resampled, scores[0, name], difference)
+                result.difference.CopyFrom(resampling.interval(resampled - scores[0, name]))
                 if self.segments < _FEW_SEGMENTS and not result.note:
                     result.note = "on so few segments the bootstrap overstates significance; set test=randomization"
 

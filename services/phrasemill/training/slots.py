@@ -1,0 +1,61 @@
+"""How many training jobs run side by side, and which of this machine's processors each one gets."""
+
+import functools
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from phrasemill.core.errors import InvalidInput
+
+_ON_A_CLUSTER = 16  # Ray holds back those that it has no room for.
+_freed = threading.Condition()
+_taken: set[str] = set()
+
+
+def jobs_at_once() -> int:
+    if not (given := os.environ.get("PHRASEMILL_TRAINING_JOBS")):
+        return _ON_A_CLUSTER if os.environ.get("PHRASEMILL_RAY_ADDRESS") else max(1, len(_gpus()))
+    if not given.isdecimal() or not 1 <= int(given) <= 100:
+        raise InvalidInput(f"PHRASEMILL_TRAINING_JOBS must be a whole number from 1 to 100, not {given!r}")
+    return int(given)
+
+
+@contextmanager
+def reserved(workers: int, device: str, waiting: Callable[[], None]) -> Iterator[dict[str, str]]:
+    """The variables that keep a child process to its share. `waiting` is called until there is one, and may raise."""
+    if (jobs := jobs_at_once()) == 1:
+        yield {}
+        return
+    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(1, (os.cpu_count() or 1) // jobs))}
+    if device == "cpu" or not (gpus := _gpus()):
+        yield threads
+        return
+    with _freed:
+        while len(mine := [gpu for gpu in gpus if gpu not in _taken][:workers]) < min(workers, len(gpus)):
+            waiting()
+            _freed.wait(0.5)
+        _taken.update(mine)
+    try:
+        yield threads | {"CUDA_VISIBLE_DEVICES": ",".join(mine)}
+    finally:
+        with _freed:
+            _taken.difference_update(mine)
+            _freed.notify_all()
+
+
+def _gpus() -> list[str]:
+    """Their names for CUDA_VISIBLE_DEVICES. The service itself does not load torch."""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return _installed_gpus()
+    return [name for name in visible.replace(" ", "").split(",") if name and not name.startswith("-")]
+
+
+@functools.cache
+def _installed_gpus() -> list[str]:
+    try:
+        command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        return subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout.split()
+    except (OSError, subprocess.SubprocessError):
+        return []
