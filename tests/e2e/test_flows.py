@@ -110,3 +110,60 @@ def test_a_failed_step_fails_the_run_in_one_line(deployment, phrasemill, tmp_pat
     assert "website" in result.stderr
     assert newest_run(deployment[0])[0]["state_type"] == "FAILED"
     assert not (tmp_path / "out").exists()
+
+
+def test_a_study_of_paraphrasers(deployment, phrasemill, tmp_path):
+    pairs = made_up_pairs(660)
+    for name, rows in {"test": pairs[:40], "train": pairs[40:100], "early": [pairs[0], *pairs[100:]]}.items():
+        write_rows(tmp_path / f"{name}.tsv", rows)
+    domain = {"name": "Made up", "train": ["train.tsv"], "tests": [{"name": "Test", "files": ["test.tsv"]}]}
+    study = {
+        "pretrain": [{"files": ["early.tsv"], "training": {"steps": 150}}],
+        "domains": [domain | {"training": {"steps": 4}}],
+        "chains": ["2", "1+2", "1"],
+        "models": [{"name": "<b>{tiny}", "training": TINY_TRANSFORMER | {"learning_rate": 0.005}}],
+        "generation": {"precision": "float32", "beams": 1},
+        "scoring": {"metrics": ["bleu", "ter"]},
+    }
+    (recipe := tmp_path / "study.yaml").write_text(yaml.safe_dump({"flow": "study", "paraphrase": study}))
+    out = tmp_path / "out"
+    assert "what the early stages gained" in phrasemill("run", recipe, "--out", out).stdout
+
+    report = json.loads((out / "report.json").read_text())
+    assert len(report["stages"]) == 3
+    assert [sum(each["rejected"].values()) for each in report["cleaning"]] == [0, 0, 1]  # The leak.
+    alone, staged, _ = report["tests"][0]["rows"]
+    gain = staged["gains"]["2"]["bleu"]
+    assert gain["value"] == pytest.approx(staged["scores"]["bleu"]["value"] - alone["scores"]["bleu"]["value"])
+    assert 10 < gain["low"] <= gain["value"] <= gain["high"]
+    assert report["verdict"][0] == {"text": "Pre-training improved BLEU in 1 of 1 comparison.", "tone": "good"}
+    rows = [line.split("\t") for line in (out / staged["files"][0]).read_text().splitlines()]
+    assert [source for source, _ in rows] == [source for source, _ in pairs[:40]]
+    assert "<b>{tiny}" not in (out / "report.html").read_text()
+    planned = json.loads(phrasemill("run", recipe, "--dry-run", "--json").stdout)
+    assert {each["state"] for each in planned["work"]} == {"done"}
+
+
+def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phrasemill, tmp_path):
+    write_rows(tmp_path / "log.txt", made_up_queries(600))
+    write_rows(tmp_path / "words.txt", ["in"])
+    variants = [{"name": "cold", "generation": {"temperature": 0.7}}]
+    model = {"name": "LSTM", "training": TINY_LSTM | {"steps": 60, "learning_rate": 0.02}, "variants": variants}
+    study = {"input": ["log.txt"], "words": ["words.txt"], "models": [model], "generation": {"count": 30}}
+    study |= {"assessment": {"classifier_size": 0}}
+    recipe, out = tmp_path / "study.yaml", tmp_path / "out"
+
+    variants.append({"name": "bad", "generation": {"prefix": "x" * 300}})
+    recipe.write_text(yaml.safe_dump({"flow": "study", "queries": study}))
+    assert "too long" in phrasemill("run", recipe, "--out", out, check=False).stderr.splitlines()[-1]
+    assert not out.exists()
+
+    variants.pop()
+    recipe.write_text(yaml.safe_dump({"flow": "study", "queries": study}))
+    report = json.loads(phrasemill("run", recipe, "--out", out, "--json").stdout)
+    assert all(each["reused"] for each in report["timings"])
+    plain, cold = report["rows"]
+    assert plain["models"] == cold["models"] and plain["samples"] != cold["samples"]
+    assert report["real"]["figures"]["non_word_share"] == pytest.approx(0.75)
+    assert len((out / "queries/lstm-cold.txt").read_text().splitlines()) == 30
+    assert "Not comparable" in (out / "report.html").read_text()

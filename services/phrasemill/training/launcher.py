@@ -4,11 +4,14 @@ import os
 import shutil
 import signal
 import time
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Protocol
 
 from phrasemill.core import errors, lifeline
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
+from phrasemill.training import slots
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.jobs_pb2 import Job, Progress
 from phrasemill.v1.training_pb2 import TrainRequest
@@ -37,18 +40,21 @@ def run(request: TrainRequest, store: Store, job: JobContext) -> TrainingResult:
     workspace.write("request", request)
     if (outcome := workspace.read("outcome", Job)) and outcome.HasField("failure"):
         workspace.remove("outcome")
-    launch: Launch
-    if address := os.environ.get("PHRASEMILL_RAY_ADDRESS"):
-        from phrasemill.training.ray_launcher import ClusterJob
-
-        launch = ClusterJob(address, workspace)
-    else:
-        launch = ChildProcess(workspace)
     outcome = None
-    try:
-        outcome = _follow(launch, workspace, job)
-    finally:
-        launch.stop(finished=outcome is not None and outcome.HasField("training"))
+    with ExitStack() as stack:
+        launch: Launch
+        if address := os.environ.get("PHRASEMILL_RAY_ADDRESS"):
+            from phrasemill.training.ray_launcher import ClusterJob
+
+            launch = ClusterJob(address, workspace)
+        else:
+            wanted = request.options
+            share = slots.reserved(wanted.workers or 1, wanted.device, lambda: job.progress(0, note="waiting for a GPU"))
+            launch = ChildProcess(workspace, stack.enter_context(share))
+        try:
+            outcome = _follow(launch, workspace, job)
+        finally:
+            launch.stop(finished=outcome is not None and outcome.HasField("training"))
     if outcome.HasField("failure"):
         raise errors.from_code(outcome.failure.code, outcome.failure.message, outcome.failure.reason)
     return outcome.training
@@ -68,8 +74,9 @@ def _follow(launch: Launch, workspace: Workspace, job: JobContext) -> Job:
 
 
 class ChildProcess:
-    def __init__(self, workspace: Workspace) -> None:
-        self._child = lifeline.Child(ENTRY_POINT, workspace.address, workspace.folder / "worker.log", TUNING)
+    def __init__(self, workspace: Workspace, share: Mapping[str, str]) -> None:
+        log = workspace.folder / "worker.log"
+        self._child = lifeline.Child(ENTRY_POINT, workspace.address, log, {**TUNING, **share})
 
     def check(self) -> None:
         if (status := self._child.process.poll()) is None:

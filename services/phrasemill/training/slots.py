@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from phrasemill.core.errors import InvalidInput
 
-_ON_A_CLUSTER = 16  # Ray holds back those that it has no room for.
+_ON_A_CLUSTER = 4  # Ray holds back those that it has no room for, but each takes memory on its head node.
 _freed = threading.Condition()
 _taken: set[str] = set()
 
