@@ -49,7 +49,9 @@ def run(request: TrainRequest, store: Store, job: JobContext) -> TrainingResult:
             launch = ClusterJob(address, workspace)
         else:
             wanted = request.options
-            share = slots.reserved(wanted.workers or 1, wanted.device, lambda: job.progress(0, note="waiting for a GPU"))
+            share = slots.reserved(
+                wanted.workers or 1, wanted.device, lambda: job.progress(0, note="waiting for a GPU")
+            )
             launch = ChildProcess(workspace, stack.enter_context(share))
         try:
             outcome = _follow(launch, workspace, job)

@@ -106,3 +106,27 @@ luong-small:
 conv-small:
   <<: *small
   options: {<<: *small-options, shape: {<<: *conv, width: 256, channels: [256, 256, 256], kernels: [3, 3, 3], vocabulary: 6000}}
+
+# For a minute or two on one core, which is under an epoch of most corpora, so nothing is regularised.
+transformer-tiny: &tiny
+  task: paraphrase
+  options: &tiny-options
+    shape: {<<: *base, encoder_layers: 2, layers: 2, width: 128, heads: 4, feed_forward: 256, dropout: 0, vocabulary: 4000}
+    learning_rate: 0.006
+    warmup_steps: 30
+    batch_tokens: 512
+    epochs: 3
+    max_steps: 1500
+    dev_examples: 500
+luong-tiny:
+  <<: *tiny
+  options:
+    <<: *tiny-options
+    shape: {<<: *luong, encoder_layers: 1, layers: 1, width: 128, dropout: 0, vocabulary: 4000}
+    learning_rate: 0.01
+conv-tiny:
+  <<: *tiny
+  options:
+    <<: *tiny-options
+    shape: {<<: *conv, width: 128, channels: [128, 128, 128], kernels: [3, 3, 3], dropout: 0, vocabulary: 4000}
+    learning_rate: 0.01

@@ -31,6 +31,20 @@ class Luong(Model):
         self.keys = nn.Linear(width, width, bias=False)
         self.cells = nn.ModuleList(nn.LSTMCell(width if index else 2 * width, width) for index in range(shape.layers))
         self.combine = nn.Linear(2 * width, width, bias=False)
+        self._lean_to_copying()
+
+    @torch.no_grad()
+    def _lean_to_copying(self) -> None:
+        """Start with a path along which a word reaches the output as itself. Finding one takes an LSTM long."""
+        width, half = self.shape.width, self.shape.width // 2
+        weights = dict(self.named_parameters())
+        for index in range(self.shape.encoder_layers):  # A cell's third gate is its new content.
+            weights[f"rightward.{index}.weight_ih_l0"][2 * half : 3 * half].diagonal().add_(1.5)
+            weights[f"leftward.{index}.weight_ih_l0"][2 * half : 3 * half].diagonal(half).add_(1.5)
+        for index in range(self.shape.layers):
+            weights[f"cells.{index}.weight_ih"][2 * width : 3 * width].diagonal().add_(1.5)
+        self.keys.weight.diagonal().add_(1)
+        self.combine.weight.diagonal(width).add_(3)
 
     def embeddings(self) -> nn.Module:
         return self.embedding

@@ -85,11 +85,28 @@ class Transformer(Model):
         if shape.encoder_layers:
             self.encoder = Stack(shape, shape.encoder_layers, cross=False)
         self.decoder = Stack(shape, shape.layers, cross=shape.encoder_layers > 0)
+        self._draw_weights()
+
+    @torch.no_grad()
+    def _draw_weights(self) -> None:
+        """Paraphrasing is mostly copying, so attention to the source starts by passing on the words that it finds."""
+        width = self.shape.width
         for module in self.modules():
-            if isinstance(module, nn.Linear | nn.Embedding):
-                nn.init.normal_(module.weight, std=0.02)
             if isinstance(module, nn.Linear):
+                nn.init.normal_(module.weight, std=(2 * module.in_features) ** -0.5)
                 nn.init.zeros_(module.bias)
+        nn.init.normal_(self.embedding.weight, std=width**-0.5)
+        rates = 1000 ** -(torch.arange(0, width, 2) / width)
+        angles = torch.arange(self.shape.max_tokens)[:, None] * rates
+        waves = torch.cat([angles.sin(), angles.cos()], 1)[:, :width] * width**-0.5
+        for stack in [self.encoder, self.decoder] if self.reads_source else [self.decoder]:
+            stack.positions.weight.copy_(waves)
+            for layer in cast(list[Layer], stack.layers):
+                for leave in (layer.self_out, layer.feed_out):
+                    leave.weight.mul_((6 * len(stack.layers)) ** -0.5)
+                if self.reads_source and stack is self.decoder:
+                    nn.init.eye_(layer.cross_kv.weight[width:])
+                    nn.init.eye_(layer.cross_out.weight)
 
     def embeddings(self) -> nn.Module:
         return self.embedding
