@@ -39,6 +39,16 @@ def print_table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Non
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def narrate() -> None:
+    """Show the flows' account of their steps on standard error."""
+    import logging
+
+    narration = logging.getLogger("phrasemill.flows")
+    narration.addHandler(logging.StreamHandler())
+    narration.setLevel(logging.INFO)
+    narration.propagate = False
+
+
 def note(message: str) -> None:
     """Tell the user something that is not the result."""
     click.echo(message, err=True)

@@ -11,6 +11,7 @@ import click
 COMMANDS = {
     "demo": "Run both pipelines on a small built-in sample.",
     "run": "Run a pipeline from files to a report.",
+    "schedule": "Run pipelines on a timetable.",
     "clean": "Clean query logs or paraphrase pairs.",
     "synthesize": "Have an LLM write paraphrases.",
     "train": "Train a query model or a paraphraser.",

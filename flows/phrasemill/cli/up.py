@@ -33,7 +33,7 @@ _PLAIN = dict.fromkeys(["PHRASEMILL_HOST", "PHRASEMILL_TLS_KEY", "PHRASEMILL_TLS
 @click.option("--prefect-port", type=click.IntRange(0, 65535), default=4200, show_default=True, help="0 takes any.")
 @json_option
 def up(port: int, prefect_port: int, as_json: bool) -> None:
-    """Start the five services and Prefect on loopback, until this is interrupted.
+    """Start the five services and Prefect on loopback, and run the schedules, until this is interrupted.
 
     It prints their addresses once all are healthy, and names a file that points a shell's commands at them.
     """
@@ -42,6 +42,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
             stack.enter_context(FileLock(settings.home("up") / "lock", blocking=False))
         except Timeout:
             raise CannotProceed("`phrasemill up` is running already; stop it, or set another PHRASEMILL_HOME") from None
+        (file := settings.home("up") / "env").unlink(missing_ok=True)  # A killed one leaves it.
         children: dict[str, lifeline.Child] = {}
         stack.callback(_stop, children)
         for name, each in wiring.SERVICES.items():
@@ -50,9 +51,12 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
             addresses = {name: _addresses(name, children) for name in wiring.SERVICES}
         variables = {f"PHRASEMILL_{name.upper()}_ADDRESS": found["grpc"] for name, found in addresses.items()}
         variables |= {"PREFECT_API_URL": prefect.url, "PREFECT_API_AUTH_STRING": prefect.password}
-        with outputs.atomic_file(file := settings.home("up") / "env") as draft:
+        with outputs.atomic_file(file) as draft:
             draft.write_text("".join(f"export {name}={value}\n" for name, value in variables.items()))
         stack.callback(file.unlink, missing_ok=True)
+        log, arguments = settings.home("logs") / "schedules.log", ["schedule", "work", "--with-parent"]
+        worker = lifeline.Child("phrasemill.cli", arguments, log, variables | orchestrator.no_proxy())
+        stack.callback(worker.stop)  # First, while its runs can still reach Prefect and the services.
         addresses["prefect"] = {"http": prefect.url.removesuffix("/api")}
         if as_json:
             print_json(addresses | {"env": str(file)})
@@ -62,7 +66,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
             note(f"\nTo use them from another shell, which also gets Prefect's password: . {shlex.quote(str(file))}")
             note(f"The logs are in {settings.home('logs')}. Ctrl-C stops everything.")
         while True:
-            _pause(children | {"prefect": prefect.child})
+            _pause(children | {"prefect": prefect.child, "the schedules' worker": worker})
 
 
 def _start(name: str, port: int) -> lifeline.Child:

@@ -2,19 +2,23 @@
 
 import hmac
 import os
+import re
 import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from phrasemill.core import lifeline, settings
 from phrasemill.core.errors import Unavailable
 from phrasemill.rpc import auth
+
+if TYPE_CHECKING:
+    from prefect.client.orchestration import SyncPrefectClient
 
 _START_SECONDS = 300
 # Prefect's server and its SDK both send analytics unless told not to.
@@ -40,12 +44,32 @@ def orchestrated() -> Iterator[None]:
         yield
 
 
-def _check(url: str) -> None:
-    import httpx
+def api() -> "SyncPrefectClient":
     from prefect.client.orchestration import get_client
 
+    return get_client(sync_client=True)
+
+
+def join_up() -> None:
+    """Use the Prefect of `phrasemill up`, if it runs and no other is named. A private one has the same database."""
+    if os.environ.get("PREFECT_API_URL") or not (file := settings.home("up") / "env").exists():
+        return
     try:
-        with get_client(sync_client=True) as client:
+        with FileLock(file.with_name("lock"), blocking=False):
+            return  # It was killed.
+    except Timeout:
+        os.environ.update(re.findall(r"^export (PREFECT_\w+)=(.*)", file.read_text(), re.MULTILINE), **no_proxy())
+
+
+def no_proxy() -> dict[str, str]:
+    return {"NO_PROXY": ",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"]))}
+
+
+def _check(url: str) -> None:
+    import httpx
+
+    try:
+        with api() as client:
             client.read_flows(limit=1)
     except (httpx.HTTPError, RuntimeError, ValueError) as error:
         raise Unavailable(
@@ -98,7 +122,7 @@ def starting_server(stack: ExitStack, port: int = 0, *, lasting: bool = False) -
 
 def _start_private_server(stack: ExitStack) -> None:
     with starting_server(stack) as (_, url, password):
-        os.environ["NO_PROXY"] = ",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"]))
+        os.environ.update(no_proxy())
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}))
