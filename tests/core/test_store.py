@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from phrasemill.core.bucket import Bucket
 from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, Unavailable
+from phrasemill.core.names import Names
 from phrasemill.core.store import Store, file_in
 
 
@@ -173,3 +174,44 @@ def test_without_keys_no_client_is_made_that_could_ask_a_metadata_service(monkey
         Store("s3://some-bucket")
     with pytest.raises(InvalidInput, match="a folder or s3://"):
         Store("gs://some-bucket")
+
+
+def some_models(store, count):
+    ids = []
+    for number in range(count):
+        with store.draft() as draft:
+            (draft / "model.json").write_text(str(number))
+            ids.append(store.publish(draft, "model").id)
+    return ids
+
+
+def test_a_name_moves_and_keeps_its_history(store, elsewhere):
+    first, second = some_models(store, 2)
+    names, others = Names(store), Names(elsewhere(store))
+    assert names.set("queries@current", first) == names.set("queries@current", first)
+    names.set("queries@current-2", first)
+    assert others.resolve("queries@current") == first
+    assert names.set("queries@current", second).previous == first
+    assert (others.resolve("queries@current"), others.resolve(first)) == (second, first)
+    names.remove("queries@current")
+    assert [(each.version, each.model) for each in others.history("queries@current")] == [
+        (3, ""),
+        (2, second),
+        (1, first),
+    ]
+    assert [each.name for each in others] == ["queries@current-2"]
+    for wrong in (lambda: others.resolve("queries@current"), lambda: names.set("a@b", "model-" + "0" * 24)):
+        with pytest.raises(NotFound):
+            wrong()
+    for name in ("current", "../a@b", "a@b/c", "A@b", "a@"):
+        with pytest.raises(InvalidInput, match="queries@current"):
+            names.set(name, first)
+
+
+def test_writers_of_one_name_lose_no_change(store):
+    models = some_models(store, 6)
+    with ThreadPoolExecutor(6) as pool:
+        records = list(pool.map(lambda model: Names(store).set("a@b", model), models))
+    history = list(Names(store).history("a@b"))
+    assert sorted(records, key=lambda each: -each.version) == history and len(history) == 6
+    assert [each.previous for each in history] == [*(each.model for each in history[1:]), ""]

@@ -1,14 +1,39 @@
-"""Both flows, against five server processes that share no disk, and a real Prefect server."""
+"""Both flows and their schedules, against five server processes that share no disk, and a real Prefect server."""
 
+import itertools
 import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
 
+import psutil
 import pytest
 import yaml
+from fixtures.browser import read_report
 from fixtures.models import TINY_LSTM, TINY_TRANSFORMER, made_up_pairs, made_up_queries
+from fixtures.servers import wait_until
 from fixtures.stack import five_servers, prefect_server, settings, write_rows
 from fixtures.teachers import MockTeacher
 
+from phrasemill.client import Client
+from phrasemill.flows.report import write as write_report
+from phrasemill.v1 import jobs_pb2 as pb
+
 pytestmark = pytest.mark.slow
+
+COMMAND = [sys.executable, "-m", "phrasemill.cli"]
+SCRIPT = "<script>alert(1)</script>"
+SECTIONS = ["Cleaning", "Training", "Scores", "Published figures", "Samples", "Time and cost", "To repeat it"]
+QUICK_QUERIES = settings(
+    {
+        "training": {**TINY_LSTM, "steps": 60, "learning_rate": 0.02},
+        "generation.count": 20,
+        "assessment.classifier_size": 0,
+    }
+)
 
 
 @pytest.fixture(scope="module")
@@ -29,16 +54,30 @@ def deployment(running, monkeypatch):
     return running[1:]
 
 
+def runs(api, **conditions):
+    """Those that have started, oldest first."""
+    wanted = {"start_time": {"is_null_": False}, **conditions}
+    return api.post("/flow_runs/filter", json={"flow_runs": wanted, "sort": "START_TIME_ASC"}).json()
+
+
 def newest_run(api):
-    (run,) = api.post("/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}).json()
+    run = runs(api)[-1]
     return run, api.post("/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}}).json()
 
 
-def test_the_query_flow(deployment, phrasemill, tmp_path, home):
+def everything_about(api, run):
+    """All that Prefect holds of a run."""
+    own = {"flow_runs": {"id": {"any_": [run["id"]]}}}
+    found = {kind: api.post(f"/{kind}/filter", json=own).json() for kind in ("flow_runs", "task_runs", "artifacts")}
+    return found | {"logs": api.post("/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}}).json()}
+
+
+def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
     api, _ = deployment
     log = made_up_queries(600)
     files = [write_rows(tmp_path / "a.txt", log[:300]), write_rows(tmp_path / "b.txt", [*log[290:], "www.example.com"])]
     training = settings({**TINY_LSTM, "steps": 200, "learning_rate": 0.02}, "training.")
+    training += settings({"name": "queries@current", "at_most.dev_loss": 0.8}, "promotion.")
     out = tmp_path / "out"
     result = phrasemill("run", "queries", "--input", *files, "--out", out, "--count", 120, *training)
 
@@ -55,19 +94,35 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home):
     run, logs = newest_run(api)
     assert run["state_type"] == "COMPLETED"
     assert any("kept 600 of 611" in entry["message"] for entry in logs)
-    shown = json.dumps([run, logs, report]) + (out / "report.html").read_text() + result.stderr
+    shown = json.dumps([sent := everything_about(api, run), report]) + (out / "report.html").read_text() + result.stderr
     assert not [query for query in log if query in shown and query not in queries]
     assert "a-token-for-the-test" not in shown
+    assert not [query for query in queries if query in json.dumps(sent)]
+    assert report["verdict"][0]["text"] in sent["artifacts"][0]["data"]
     assert not list(home.glob("store/artifacts/*"))
+
+    write_report(report | {"samples": [SCRIPT, "w" * 200]}, tmp_path)
+    text, headings = read_report(browser, tmp_path / "report.html")
+    assert SCRIPT in text and "Not comparable" in text and [each for each in headings if each in SECTIONS] == SECTIONS
 
     (tmp_path / "again.yaml").write_text(yaml.safe_dump(report["recipe"]))
     jobs = json.loads(phrasemill("jobs", "--json").stdout)
     phrasemill("run", tmp_path / "again.yaml", "--out", tmp_path / "again")
     assert (tmp_path / "again" / "queries.txt").read_text().splitlines() == queries
     assert json.loads(phrasemill("jobs", "--json").stdout) == jobs
+    timings = json.loads((tmp_path / "again" / "report.json").read_text())["timings"]
+    assert {each["step"] for each in timings if each["reused"]} >= {"clean", "train", "generate", "evaluate"}
+
+    worse = phrasemill("run", tmp_path / "again.yaml", "--steps", 20, *QUICK_QUERIES[-2:], "--out", out, check=False)
+    assert worse.returncode == 1 and "rejected: dev_loss is" in worse.stderr.splitlines()[-1]
+    assert newest_run(api)[0]["state_type"] == "FAILED"
+    assert "queries@current stays where it was" in (out / "rejected/report.html").read_text()
+    assert json.loads((out / "report.json").read_text()) == report
+    assert (out / "queries.txt").read_text().splitlines() == queries
+    assert phrasemill("generate", "queries@current", "--count", 120).stdout.splitlines() == queries
 
 
-def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path):
+def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, browser):
     api, teacher = deployment
     pairs = made_up_pairs(700)
     test = [["<script>alert(1)</script> in oslo?", "A script in oslo?"], *pairs[:30]]
@@ -90,8 +145,8 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path):
     assert [sum(each["rejected"].values()) for each in report["cleaning"]] == [1, 0, 1, 0]  # The two leaks.
     assert report["scores"]["bleu"]["score"] > report["scores"]["bleu"]["copy_score"] + 20
     assert {"ter", "meteor", "self_bleu"} < report["scores"].keys()
-    assert "&lt;script&gt;alert" in (page := (out / "report.html").read_text())
-    assert "<script" not in page
+    text, headings = read_report(browser, out / "report.html")
+    assert SCRIPT in text and "Not comparable" in text and "Stage 3" in text and headings == SECTIONS
     assert newest_run(api)[0]["state_type"] == "COMPLETED"
 
     rows = [line.split("\t") for line in (out / "paraphrases.tsv").read_text().splitlines()]
@@ -167,3 +222,130 @@ def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phr
     assert report["real"]["figures"]["non_word_share"] == pytest.approx(0.75)
     assert len((out / "queries/lstm-cold.txt").read_text().splitlines()) == 30
     assert "Not comparable" in (out / "report.html").read_text()
+
+
+def test_an_error_that_quotes_the_log_does_not_reach_prefect(deployment, phrasemill, tmp_path):
+    log = write_rows(tmp_path / "log.tsv", [["17", "secret illness"], ["18", "tea"]])
+    flags = ["--model", "lstm", "--set", "cleaning.read.column=query", "--out", tmp_path / "out"]
+    assert "secret illness" in phrasemill("run", "queries", "--input", log, *flags, check=False).stderr
+    sent = json.dumps(everything_about(deployment[0], newest_run(deployment[0])[0]))
+    assert "secret illness" not in sent and "errors.log" in sent
+
+
+@pytest.mark.parametrize("flow", ["queries", "paraphrase"])
+def test_a_flow_that_is_killed_in_each_step_finishes_and_repeats_no_work(flow, running, tmp_path):
+    """The services are embedded, so each kill takes the job with it."""
+    variables, _, teacher = running
+    if flow == "queries":
+        flags = ["--input", write_rows(tmp_path / "log.txt", made_up_queries(300)), *QUICK_QUERIES]
+    else:
+        pairs = made_up_pairs(120, seed=1)
+        files = {"--test": pairs[:10], "--train": pairs[10:]}
+        flags = [
+            part for flag, rows in files.items() for part in (flag, write_rows(tmp_path / f"{flag[2:]}.tsv", rows))
+        ]
+        flags += settings({"training": {**TINY_TRANSFORMER, "steps": 20}, "teacher": teacher.options(max_sources=20)})
+        flags += settings({"scoring": {"metrics": "bleu", "meaning": False}, "generation.precision": "float32"})
+    flags += ["--set", "promotion.name=a@b", "--out", tmp_path / "out"]
+    prefect = {name: value for name, value in variables.items() if name.startswith("PREFECT")}
+    command = [sys.executable, "-P", Path(__file__).parents[1] / "fixtures/dying.py", "run", flow, *flags]
+    printed = subprocess.check_output(command, env=os.environ | prefect | {"PREFECT_HOME": str(tmp_path)}, text=True)
+
+    tries, report = list(map(json.loads, printed.splitlines())), json.loads((tmp_path / "out/report.json").read_text())
+    assert [each["killed"] for each in tries] == [*(each["step"] for each in report["timings"]), "publish", None]
+    assert all(before["finished"].items() <= after["finished"].items() for before, after in itertools.pairwise(tries))
+    assert len(tries[2]["finished"]) < len(tries[-1]["finished"]) and report["promotion"]["version"] == 1
+    assert all(each["reused"] for each in report["timings"] if each["jobs"])
+
+
+@contextmanager
+def started(*arguments):
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def training_job(client):
+    """Waits until one runs."""
+    return wait_until(lambda: [job for job in client.jobs("training") if job.state == pb.JOB_STATE_RUNNING], 300)[0]
+
+
+def cancel_in_prefect(api, run, client):
+    """As its pages do. The run's remote job must end as cancelled."""
+    job = training_job(client)
+    api.post(f"/flow_runs/{run()['id']}/set_state", json={"state": {"type": "CANCELLING"}}).raise_for_status()
+    wait_until(lambda: client.job("training", job.id).state == pb.JOB_STATE_CANCELLED)
+    wait_until(lambda: run()["state_type"] == "CANCELLED")
+
+
+def test_cancelling_a_run_cancels_its_job(deployment, tmp_path, client):
+    flags = ["--input", write_rows(tmp_path / "log.txt", made_up_queries(300)), *QUICK_QUERIES]
+    with started("run", "queries", *flags, "--set", "training.steps=1000000", "--out", tmp_path / "out") as process:
+        cancel_in_prefect(deployment[0], lambda: runs(deployment[0])[-1], client)
+        assert process.wait(60) == 1 and "cancelled in Prefect" in process.stderr.read()
+
+
+def test_a_schedule(deployment, phrasemill, tmp_path):
+    api, out, log = deployment[0], tmp_path / "out", made_up_queries(330, seed=2)
+    write_rows(tmp_path / "a.log", log[:300])
+    create = ["schedule", "create", "nightly", "queries", "--input", tmp_path / "*.log", *QUICK_QUERIES, "--out", out]
+    made = json.loads(phrasemill(*create, "--every", "3s", "--timezone", "Asia/Kolkata", "--json").stdout)
+    assert api.get(f"/deployments/{made['id']}").json()["global_concurrency_limit"]["limit"] == 1
+
+    def own(*states):
+        return runs(
+            api, deployment_id={"any_": [made["id"]]}, **({"state": {"type": {"any_": states}}} if states else {})
+        )
+
+    def reports():
+        return [json.loads(path.read_text()) for path in sorted(out.glob("*+0530/report.json"))]
+
+    with Client() as client:
+        with started("schedule", "work") as worker:  # As when the machine loses power.
+            job = training_job(client)
+            for process in [*psutil.Process(worker.pid).children(), worker]:
+                process.kill()
+        (interrupted,) = own("RUNNING")
+
+        with started("schedule", "work"):
+            wait_until(lambda: len(reports()) >= 2, 300)
+            write_rows(tmp_path / "a.txt", log[1:301]).rename(tmp_path / "a.log")
+            write_rows(tmp_path / "b.txt", log[301:]).rename(tmp_path / "b.log")
+            first, second, *_ = reports()
+            assert any(job.id in each["jobs"] for each in first["timings"])
+            assert all(each["reused"] for each in second["timings"]) and second["samples"] == first["samples"]
+            wait_until(lambda: json.loads((out / "latest/report.json").read_text())["cleaning"][0]["read"] == 329, 300)
+
+            done = own("COMPLETED")
+            assert (done[0]["id"], done[0]["run_count"], done[0]["auto_scheduled"]) == (interrupted["id"], 2, True)
+            times = [datetime.fromisoformat(run[key]) for run in done for key in ("start_time", "end_time")]
+            assert times == sorted(times)
+            assert api.post("/flow_runs/count", json={"flow_runs": {"state": {"name": {"any_": ["Skipped"]}}}}).json()
+
+            phrasemill(*create, "--set", "training.steps=1000000", "--cron", "0 3 1 7 *", "--replace")
+            asked = phrasemill("schedule", "trigger", "nightly").stdout.strip()
+            cancel_in_prefect(api, lambda: api.get(f"/flow_runs/{asked}").json(), client)
+
+    (listed,) = json.loads(phrasemill("schedule", "list", "--json").stdout)
+    assert listed["when"] == "0 3 1 7 *" and listed["next"].endswith("-07-01T03:00:00+00:00")
+    phrasemill("schedule", "remove", "nightly")
+    assert api.get(f"/deployments/{made['id']}").status_code == 404 and reports()
+
+
+@pytest.mark.parametrize(
+    ("flags", "problem"),
+    [
+        ([], "either --cron or --every"),
+        (["--every", "soon"], "as in 6h"),
+        (["--every", "1d", "--timezone", "Oslo"], "Europe/Oslo"),
+        (["--every", "1d", "--input", "none-*.log"], "no file with rows matches"),
+        (["--cron", "0 0 31 2 *"], "names no time"),
+    ],
+)
+def test_a_bad_schedule_is_one_line(flags, problem, deployment, phrasemill, tmp_path):
+    log = write_rows(tmp_path / "log.txt", ["tea"])
+    command = ["schedule", "create", "bad", "queries", "--input", log, "--model", "lstm", "--out", tmp_path, *flags]
+    (line,) = phrasemill(*command, check=False).stderr.splitlines()
+    assert problem in line

@@ -13,7 +13,9 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from fixtures.models import made_up_queries
 from fixtures.servers import wait_until
+from fixtures.stack import write_rows
 
 from phrasemill.client import wiring
 
@@ -68,6 +70,13 @@ def test_everything_starts_answers_as_documented_and_stops(tool, tmp_path, phras
             printed = "".join(shell("\n".join(command for command, _ in commands)).split())
             for shown in "...".join(output for _, output in commands).split("..."):
                 assert "".join(shown.split()) in printed
+        log = write_rows(tmp_path / "log.txt", made_up_queries(300))
+        quick = ["--model", "markov", "--count", 5, "--set", "assessment.classifier_size=0"]
+        phrasemill(
+            "schedule", "create", "often", "queries", "--input", log, *quick, "--every", "2s", "--out", tmp_path / "o"
+        )
+        wait_until((tmp_path / "o/latest/queries.txt").exists, 300)
+        children += psutil.Process(up.pid).children(recursive=True)
         assert "running already" in phrasemill("up", "--port", 0, "--prefect-port", 0, check=False).stderr
         up.terminate()
         assert up.wait(60) == 0 and not Path(addresses["env"]).exists()

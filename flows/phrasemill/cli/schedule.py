@@ -50,7 +50,9 @@ def _timezone(context: click.Context, parameter: click.Parameter, text: str) -> 
 @schedule.command()
 @click.argument("name", callback=_name)
 @recipe_options
-@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Gets a folder for each run.")
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Gets a folder for each run."
+)
 @click.option("--cron", metavar="LINE", help="When to run, as in '0 3 * * *'.")
 @click.option("--every", callback=_interval, metavar="TIME", help="Or the time between runs, as in 30m, 6h or 7d.")
 @click.option("--timezone", callback=_timezone, default="UTC", show_default=True, help="Of --cron and the folders.")

@@ -1,5 +1,6 @@
 """What a report says first: a few lines, of which the first is the headline. They hold figures, and no user's text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -27,7 +28,8 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
     else:
         headline = Line(f"{made} that no check tells from real ones.", "good")
     lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
-    return with_promotion([headline, *lines, *(Line(each, "warn") for each in assessed["findings"])], figures)
+    lines += (Line(re.sub(r": \w+ is ", ": ", each), "warn") for each in assessed["findings"])  # Without the key.
+    return with_promotion([headline, *lines], figures)
 
 
 def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
@@ -40,12 +42,8 @@ def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
     said = [f"{word.lower()} it in {_listed(names)}" for word, names in parts[1:]]
     headline = "; ".join([f"{parts[0][0]} copying the input in {_listed(parts[0][1])}", *said]) + "."
     lines = [Line(headline, "warn" if sides[0] or sides[-1] else "good")]
-    beside = [
-        f"{each['name']} {each['score']:.1f} ({each['copy_score']:.1f})"
-        for name, each in scores.items()
-        if name in _AGAINST_REFERENCES
-    ]
-    lines.append(Line(f"On {count(rows, 'test sentence')}, with copying in brackets: {', '.join(beside)}."))
+    judged = ", and a difference counts if it is outside the 95% interval" * ("interval" in scores["self_bleu"])
+    lines.append(Line(f"The test set has {count(rows, 'sentence')}{judged}."))
     own, copies = scores["self_bleu"]["score"], scores["copy_rate"]["score"]
     lines.append(Line(f"Self-BLEU is {own:.1f}, where copying has 100, and {copies:.1f}% of the outputs are copies."))
     if empty := sum(figures["generation"]["dropped"].values()):

@@ -1,0 +1,58 @@
+"""The parts of a report. e2e/test_flows.py opens those of real runs in a browser."""
+
+import pytest
+from fixtures.browser import read_report
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phrasemill.flows import charts, published, report, summary, verdict
+
+MARKUP = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)> {{ 7 * 7 }} &amp;', "w" * 300]
+BARE = {
+    "flow": "queries",
+    "verdict": [{"text": "3 queries.", "tone": "plain"}, {"text": "![a](http://b/c) <b>", "tone": "warn"}],
+    "samples": MARKUP,
+    "recipe": {"flow": "queries", "generation": {"prefix": MARKUP[0]}},
+}
+
+
+@pytest.mark.slow
+def test_a_report_needs_no_figures_and_shows_markup_as_text(browser, tmp_path):
+    report.write(BARE, tmp_path)
+    text, headings = read_report(browser, tmp_path / "report.html")
+    assert headings == ["Samples", "To repeat it"]
+    assert all(query in text for query in MARKUP)
+
+
+def test_the_summary_has_no_sample_and_no_markup():
+    assert summary.markdown(BARE) == "# 3 queries.\n\n- \\!\\[a\\](http://b/c) \\<b\\>\n"
+
+
+def score(name, value, copying):
+    return {"name": name, "score": value, "copy_score": copying, "interval": {"low": value - 1, "high": value + 1}}
+
+
+def test_a_paraphraser_is_judged_against_copying_by_its_intervals():
+    scores = {"bleu": score("BLEU", 28, 30), "ter": score("TER", 57, 61), "meteor": score("METEOR", 34, 33.7)}
+    scores |= {"self_bleu": score("", 48, 100), "copy_rate": score("", 0, 100)}
+    headline = verdict.of_paraphrases({"scores": scores, "test_rows": 9, "generation": {"dropped": {}}})[0]
+    assert headline == ("Better than copying the input in TER; level with it in METEOR; worse than it in BLEU.", "warn")
+
+
+@pytest.mark.parametrize(
+    ("rows", "copying", "trained", "test", "comparable"),
+    [(5000, 30.1, 139_306, "QQP", True), (5000, 30.1, 20_000, "QQP", False), (5000, 18.37, 118_287, "MSCOCO", True),
+     (1700, 30.1, 139_306, "QQP", False), (5000, 39.5, 139_306, "QQP", False)],
+)  # fmt: skip
+def test_published_figures_are_comparable_only_on_their_data(rows, copying, trained, test, comparable):
+    figures = {"test_rows": rows, "scores": {"bleu": {"copy_score": copying}}, "cleaning": [{"kept": trained}, {}]}
+    beside = published.beside_paraphrases(figures)
+    assert beside["comparable"] == comparable and beside["source"].endswith(test)
+
+
+@given(st.lists(st.none() | st.floats(0, 1e4), max_size=8))
+def test_every_loss_lies_inside_its_chart(losses):
+    chart = charts.losses([{"step": 7 * at, "train_loss": loss} for at, loss in enumerate(losses, 1)])
+    points = chart["lines"]["train"] if chart else []
+    assert len(points) == sum(loss is not None for loss in losses)
+    assert all(0 <= x <= 100 and 0 <= y <= 100 for x, y in points)
