@@ -94,7 +94,7 @@ services:
     restart: "no"
     profiles: [cli]
     command: phrasemill jobs
-    environment:
+    environment: &caller
       PHRASEMILL_TOKEN: ${PHRASEMILL_TOKEN:?}
       PHRASEMILL_CA_FILE: /etc/phrasemill/tls.crt
       PHRASEMILL_CLEANING_ADDRESS: cleaning:7461
@@ -104,7 +104,16 @@ services:
       PHRASEMILL_EVALUATION_ADDRESS: evaluation:7465
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: ${PREFECT_API_AUTH_STRING:?}
-    volumes: ["cli:/data", "./secrets/mounted/tls.crt:/etc/phrasemill/tls.crt:ro"]
+    volumes: ["cli:/data", &certificate "./secrets/mounted/tls.crt:/etc/phrasemill/tls.crt:ro"]
+
+  # Runs the Prefect deployments that `phrasemill schedule create` makes in it. prefect/ has a recipe for one.
+  schedules:
+    <<: *app
+    command: phrasemill schedule work
+    environment: *caller
+    stop_grace_period: 45s
+    depends_on: {prefect: {condition: service_healthy}}
+    volumes: ["cli:/data", *certificate, "./prefect:/recipes:ro", "${PHRASEMILL_LOGS:-./logs}:/logs:ro"]
 
   prefect:
     <<: *app

@@ -8,6 +8,7 @@ import pytest
 from fixtures.deployment import DEPLOY, compose_services, image_variables, kubernetes_objects
 
 from phrasemill.client import wiring
+from phrasemill.flows import promotion, recipe
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +50,11 @@ def test_the_manifests_match_kubernetes_schemas(objects):
 
 
 def test_kubernetes_runs_the_commands_and_settings_of_compose(objects, compose):
-    for name in [*wiring.SERVICES, "prefect"]:
+    for name in [*wiring.SERVICES, "prefect", "schedules"]:
         (container,) = pods(objects)[name]["spec"]["containers"]
         assert (container["command"], container["image"]) == (compose[name]["command"], compose[name]["image"])
-        assert {port["containerPort"] for port in container["ports"]} == {p["target"] for p in compose[name]["ports"]}
+        ports = {port["target"] for port in compose[name].get("ports", [])}
+        assert {port["containerPort"] for port in container.get("ports", [])} == ports
         for variable in container["env"]:
             if "value" in variable and "://" not in variable["value"]:
                 assert compose[name]["environment"][variable["name"]] == variable["value"]
@@ -83,6 +85,11 @@ def test_compose_opens_ports_on_loopback_only_and_the_image_is_not_root(compose)
     assert {port["host_ip"] for service in compose.values() for port in service.get("ports", [])} == {"127.0.0.1"}
     assert re.search(r"^USER [1-9]", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
     assert image_variables()["RAY_USAGE_STATS_ENABLED"] == "0" and image_variables()["RAY_AUTH_MODE"] == "token"
+
+
+def test_the_recipe_for_a_schedule_is_valid(client):
+    promotion.check(client, plan := recipe.load(str(DEPLOY / "prefect/nightly-queries.yaml")))
+    assert plan.promotion.name == "queries@current"
 
 
 def test_secrets_are_private_and_never_replaced(compose, folder):

@@ -84,6 +84,8 @@ def test_the_stack_becomes_healthy_and_serves(tmp_path):
             assert status == 0, errors
         assert "succeeded" in printed
         assert run("cli", "python", "-c", USE_PREFECT)[0] == "it ran\n"
+        start("schedules")
+        wait_until(lambda: "waiting for scheduled runs" in (tmp_path / "schedules.log").read_text())
         team = {"PHRASEMILL_TOKEN": tomllib.loads((files / "tokens.toml").read_text())["scoring"]["token"]}
         assert "100.0" in run("cli", "phrasemill", "score", "clean.txt", "--ref", "clean.txt", **team)[0]
         assert "does not open" in run("cli", "phrasemill", "jobs", **team)[1]
