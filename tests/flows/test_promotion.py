@@ -42,7 +42,7 @@ def test_a_model_that_misses_a_threshold_leaves_the_name(client, measures):
         ("demo-queries", "at_most.copyrate=0.1", "did you mean copy_rate"),
         ("demo-queries", "at_least.bleu=1", "measures no 'bleu'"),
         ("demo-paraphrase", "at_least.meteor=1", "measures no 'meteor'"),
-        ("demo-paraphrase", "at_least.bleu=nan", "finite"),
+        ("demo-paraphrase", "at_least.bleu=nan", "promotion.at_least takes"),
         ("demo-queries", "name=current", "queries@current"),
     ],
 )

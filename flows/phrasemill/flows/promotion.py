@@ -31,13 +31,11 @@ def paraphrase_measures(trained: TrainingResult, scores: Mapping[str, Score]) ->
 def check(client: Client, recipe: QueryRecipe | ParaphraseRecipe) -> None:
     """Refuse, before any work, a promotion that could never succeed."""
     plan, known = recipe.promotion, _measurable(recipe)
-    for bound, name, limit in _thresholds(plan):
+    for bound, name, _ in _thresholds(plan):
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean {close[0]}?" if close else f"the figures are {', '.join(known)}"
             raise InvalidInput(f"promotion.{bound}: this recipe measures no {name!r}; {hint}", "INVALID_OPTION")
-        if not math.isfinite(limit):
-            raise InvalidInput(f"promotion.{bound}.{name} must be a finite number", "INVALID_OPTION")
     if plan.HasField("name"):
         check_name(plan.name)
         client.names()  # It needs a token that opens the store.
