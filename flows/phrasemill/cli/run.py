@@ -1,13 +1,12 @@
 """`phrasemill run`."""
 
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from phrasemill.cli.common import connect, json_option, note, print_json, seed_option, set_option
+from phrasemill.cli.common import connect, json_option, narrate, note, print_json, seed_option, set_option
 
 if TYPE_CHECKING:
     from phrasemill.flows.recipe import Recipe
@@ -108,10 +107,7 @@ def _preview(recipe: "Recipe", as_json: bool) -> None:
 def run_and_show(runs: Sequence[tuple["Recipe", Path]], as_json: bool) -> None:
     from phrasemill.flows.runner import run_recipes
 
-    narration = logging.getLogger("phrasemill.flows")
-    narration.addHandler(logging.StreamHandler())
-    narration.setLevel(logging.INFO)
-    narration.propagate = False
+    narrate()
     with connect() as client:
         reports = run_recipes(client, runs)
     if as_json:

@@ -46,7 +46,7 @@ class Ledger:
         finally:
             jobs.observer.reset(token)
         seconds, reused = time.monotonic() - began, bool(was_done) and all(was_done.values())
-        first = sum(job_seconds.values()) if reused else seconds
+        first = sum(job_seconds.values()) if job_seconds else seconds  # Without the time that they waited in a queue.
         self.timings.append(
             {
                 "step": name,

@@ -1,6 +1,5 @@
 """The page in Chromium, opened from a file as raters open it."""
 
-
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
