@@ -18,6 +18,7 @@ SECTIONS = {
     "Cleaning": ["QueryCleaningOptions", "PairCleaningOptions", "ReadOptions", "SplitOptions"],
     "Synthesis": ["SynthesisOptions"],
     "Training": ["TrainingOptions", "Shape"],
+    "Privacy": ["PrivacyOptions", "AuditOptions"],
     "Generation": ["QueryOptions", "ParaphraseOptions", "ExportOptions"],
     "Evaluation": ["ScoreOptions", "BleuOptions", "ChrfOptions", "TerOptions", "AssessOptions"],
 }

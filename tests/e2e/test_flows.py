@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import random
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,24 +15,36 @@ import psutil
 import pytest
 import yaml
 from fixtures.browser import read_report
-from fixtures.models import TINY_LSTM, TINY_TRANSFORMER, made_up_pairs, made_up_queries
+from fixtures.models import COPIES_ONLY, TINY_LSTM, TINY_TRANSFORMER, made_up_pairs, made_up_queries
 from fixtures.servers import wait_until
 from fixtures.stack import five_servers, prefect_server, settings, write_rows
 from fixtures.teachers import MockTeacher
 
 from phrasemill.client import Client
 from phrasemill.flows.report import write as write_report
+from phrasemill.text.word_lists import listed_words
 from phrasemill.v1 import jobs_pb2 as pb
 
 pytestmark = pytest.mark.slow
 
 COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SCRIPT = "<script>alert(1)</script>"
-SECTIONS = ["Cleaning", "Training", "Scores", "Published figures", "Samples", "Time and cost", "To repeat it"]
+SECRETS = ["zorblatt quenneville", "7310482", "purple giraffe mortgage"]
+SECTIONS = [
+    "Cleaning",
+    "Training",
+    "Scores",
+    "Published figures",
+    "Privacy",
+    "Samples",
+    "Time and cost",
+    "To repeat it",
+]
 QUICK_QUERIES = settings(
     {
         "training": {**TINY_LSTM, "steps": 60, "learning_rate": 0.02},
         "generation.count": 20,
+        "privacy": {"public": True, "canaries": 0},
         "assessment.classifier_size": 0,
     }
 )
@@ -78,6 +92,7 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
     files = [write_rows(tmp_path / "a.txt", log[:300]), write_rows(tmp_path / "b.txt", [*log[290:], "www.example.com"])]
     training = settings({**TINY_LSTM, "steps": 200, "learning_rate": 0.02}, "training.")
     training += settings({"name": "queries@current", "at_most.dev_loss": 0.8}, "promotion.")
+    training += settings({"privacy": {**COPIES_ONLY, "canaries": 0}, "audit.max_advantage": 0.2})
     out = tmp_path / "out"
     result = phrasemill("run", "queries", "--input", *files, "--out", out, "--count", 120, *training)
 
@@ -120,6 +135,50 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
     assert json.loads((out / "report.json").read_text()) == report
     assert (out / "queries.txt").read_text().splitlines() == queries
     assert phrasemill("generate", "queries@current", "--count", 120).stdout.splitlines() == queries
+
+
+def private_log(path):
+    """2,000 users type common words at random. One also types a name, a number and a phrase, again and again."""
+    chance, words = random.Random(0), [word for word in listed_words()[300:500] if word.isalpha()]
+    rows = [[f"u{user}", " ".join(chance.sample(words, 3))] for user in range(2000)]
+    rows += [["me", f"{secret} {word}"] for secret in SECRETS for word in words[:8] * 10]
+    return write_rows(path, [["user_id", "query"], *rows]), [query for _, query in rows]
+
+
+def test_a_run_that_fails_its_audit_releases_nothing_and_one_that_passes_no_secret(deployment, phrasemill, tmp_path):
+    (log, queries), out = private_log(tmp_path / "log.tsv"), tmp_path / "out"
+    run = ["run", "queries", "--input", log, "--out", out, "--model", "markov", "--steps", 1, *QUICK_QUERIES[-2:]]
+    failed = phrasemill(*run, "--count", 3000, "--set", "training.shape.window=7", check=False)
+    assert failed.returncode == 1 and not out.exists()
+    assert re.search("audit failed, so nothing was released.*by pairs.*train for fewer steps", failed.stderr)
+    told = json.dumps(everything_about(deployment[0], runs(deployment[0])[-1])) + failed.stderr + failed.stdout
+
+    passed = phrasemill(*run, "--set", "training.shape.window=2")
+    audit = json.loads((out / "report.json").read_text())["audit"]
+    assert audit["passed"] and audit["member_copy_rate"] == 0
+    assert [(each["released"], each["held_back"] == each["planted"]) for each in audit["canaries"]] == [(0, True)] * 3
+    shared = "".join(path.read_text() for path in out.iterdir()) + told + passed.stderr
+    assert not [text for text in [*SECRETS, *queries] if text in shared]
+
+
+def test_a_run_with_epsilon_shares_no_figure_of_the_log(deployment, phrasemill, tmp_path, browser):
+    (log, _), out = private_log(tmp_path / "log.tsv"), tmp_path / "out"
+    training = settings({**TINY_LSTM, "shape.width": 8, "steps": 25, "learning_rate": 0.1}, "training.")
+    flags = ["--epsilon", 8, "--count", 30, "--set", "privacy.batch_users=64", *training, *QUICK_QUERIES[-2:]]
+    result = phrasemill("run", "queries", "--input", log, "--out", out, *flags)
+
+    report = json.loads((out / "report.json").read_text())
+    assert set(report) == {
+        *("format_version", "phrasemill", "flow", "verdict", "versions", "recipe"),
+        *("model", "generation", "privacy", "samples", "promotion"),
+    }
+    assert list(report["privacy"]) == ["mode", "guarantee"]
+    assert "protects each user, with all their queries, at ε = 8" in read_report(browser, out / "report.html")[0]
+    sent = json.dumps(everything_about(deployment[0], runs(deployment[0])[-1]))
+    assert not re.search(r"2,240|dev loss|audited|report-", sent)
+    phrasemill("data", "save", re.search("report-[0-9a-f]+", result.stderr)[0], "--out", tmp_path / "private")
+    private = json.loads((tmp_path / "private/report.json").read_text())
+    assert private["cleaning"][0]["read"] == 2240 and len(private["audit"]["membership"]) == 4
 
 
 def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, browser):

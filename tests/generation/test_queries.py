@@ -2,14 +2,16 @@ import re
 from collections import Counter
 
 import pytest
-from fixtures.models import TINY_LSTM, made_up_queries, new_workspace, train_here
+from fixtures.models import COPIES_ONLY, TINY_LSTM, made_up_queries, new_workspace, train_here, workspace_for
+from fixtures.stack import write_rows
 
 from phrasemill.client import Client
 from phrasemill.core.errors import CannotProceed, InvalidInput
 
 
-def markov(rows, window=5):
-    return train_here(new_workspace(rows, {"model": "markov", "steps": 20, "shape.window": window})).model
+def markov(rows, window=5, privacy=COPIES_ONLY, **request):
+    chosen = {"steps": 1} if request else {"model": "markov", "steps": 20, "shape.window": window}
+    return train_here(new_workspace(rows, chosen, privacy=privacy, **request)).model
 
 
 def test_exactly_the_count_all_new_distinct_and_repeatable(client, query_model, serve):
@@ -39,14 +41,20 @@ def test_copies_by_an_overtrained_model_are_counted_and_not_released(client):
 
 def test_a_later_stage_still_holds_back_the_first_stages_queries(client):
     first, second = made_up_queries(300), made_up_queries(20, seed=5)
-    later = train_here(new_workspace(second, {"steps": 1}, initial=markov(first).id)).model
-    assert not set(client.generate(later, 300)) & {*first, *second}
+    initial = markov(first).id
+    assert not set(client.generate(markov(second, initial=initial), 300)) & {*first, *second}
+    public = markov(second, privacy={"public": True}, initial=initial)
+    assert not set(client.generate(public, 300)) & set(first)
+    with pytest.raises(CannotProceed, match="learnt a private log"):
+        client.export(public)
 
 
 def test_a_phone_number_inside_a_new_query_is_held_back(client):
     log = [*made_up_queries(200), *(f"{query} 202-555-0147" for query in made_up_queries(100, seed=1))]
-    dropped = Counter()
-    assert not [query for query in client.generate(markov(log), 200, dropped=dropped) if re.search(r"555", query)]
+    dropped, knowing = Counter(), markov(log, privacy={"public": True})
+    assert any("555" in query for query in client.generate(knowing, 200))
+    model = markov(log[:5], initial=knowing.id)
+    assert not [query for query in client.generate(model, 200, dropped=dropped) if re.search(r"555", query)]
     assert dropped["personal"] > 20
 
 
@@ -67,7 +75,12 @@ def test_the_wrong_kind_of_model_and_a_long_prefix_are_named(client, paraphrase_
         list(client.generate(query_model, 1, {"prefix": "x" * 300}))
 
 
-def test_a_rare_name_of_the_log_is_held_back(client):
-    model = markov([*made_up_queries(100), *(f"{kind} boats in zorblatt" for kind in ("red", "old", "new"))])
-    assert any("zorblatt" in query for query in client.generate(model, 300, {"top_p": 1, "public": True}))
-    assert not any("zorblatt" in query for query in client.generate(model, 300, {"top_p": 1}))
+def test_a_rare_phrase_is_learnt_and_held_back_and_a_common_query_is_released(client, tmp_path):
+    rows = [[f"u{user}", query] for user, query in enumerate(made_up_queries(60) * 5)]
+    rows += [["one", f"{kind} purple giraffe mortgage"] for kind in ("red", "old", "new") * 30]
+    log = client.clean_queries([write_rows(tmp_path / "log.tsv", [["user_id", "query"], *rows])]).corpus.id
+    model = train_here(workspace_for(corpus=log, options={"model": "markov", "steps": 20})).model
+    assert any("giraffe mortgage" in query for query in client.generate(model, 300, {"top_p": 1, "public": True}))
+    released = list(client.generate(model, 300, {"top_p": 1}))
+    assert not any("giraffe mortgage" in query or "purple giraffe" in query for query in released)
+    assert set(released) & set(made_up_queries(60))

@@ -35,7 +35,7 @@ def test_a_common_character_is_one_token():
 @pytest.mark.parametrize("length", [10, 100_000])
 def test_a_long_text_is_an_error_with_its_line_and_the_limit(length):
     with pytest.raises(InvalidInput, match=r"line 8 is too long.* 10 tokens"):
-        TOKENIZERS[1].encode_lines(["short", "x" * length], 10, [7, 8])
+        TOKENIZERS[1].encode_lines(["short", "x" * length], 10, ["line 7", "line 8"])
 
 
 @pytest.mark.slow
@@ -48,4 +48,4 @@ def test_t5_refuses_what_it_would_drop():
         True,
     ]
     with pytest.raises(InvalidInput, match=r"line 2: .*cannot keep '\{' '\}'"):
-        tokenizer.encode_lines(["fine", "set {x}"], 50, [1, 2])
+        tokenizer.encode_lines(["fine", "set {x}"], 50, ["line 1", "line 2"])

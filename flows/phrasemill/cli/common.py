@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 seed_option = click.option("--seed", type=int, help="Seed of every random choice.")
 set_option = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any option; repeatable.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+public_option = click.option(
+    "--public", is_flag=True, default=None, help="Queries: the log is public; no privacy rules."
+)
+epsilon_option = click.option("--epsilon", type=float, help="Queries: train with differential privacy at this ε.")
 
 
 @contextmanager

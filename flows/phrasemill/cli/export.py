@@ -12,7 +12,7 @@ from phrasemill.cli.common import connect, set_option
 @click.argument("model")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder.")
 @click.option("--format", metavar="NAME", help="transformers (the default) or ctranslate2.")
-@click.option("--public", is_flag=True, default=None, help="The query model's log is public, so it may leave.")
+@click.option("--public", is_flag=True, default=None, help="Export a query model though it learnt a private log.")
 @set_option
 def export(model: str, out: Path, settings: tuple[str, ...], **flags: Any) -> None:
     """Write a model that `transformers` or CTranslate2 loads without Phrasemill."""

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phrasemill.cli.common import connect, json_option, narrate, note, print_json, seed_option, set_option
+from phrasemill.cli.common import (
+    connect,
+    epsilon_option,
+    json_option,
+    narrate,
+    note,
+    print_json,
+    public_option,
+    seed_option,
+    set_option,
+)
 
 if TYPE_CHECKING:
     from phrasemill.flows.recipe import Recipe
@@ -19,6 +29,8 @@ _RECIPE_OPTIONS = [
     click.argument("more_inputs", nargs=-1, metavar=""),
     click.option("--input", "inputs", multiple=True, metavar="FILE...", help="Queries: the logs."),
     click.option("--count", type=int, help="Queries: how many to write. Paraphrase: how many for each sentence."),
+    public_option,
+    epsilon_option,
     click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last."),
     click.option("--test", multiple=True, metavar="FILE", help="Paraphrase: the test set."),
     click.option("--dev", multiple=True, metavar="FILE", help="Paraphrase: pairs for choosing weights."),
@@ -50,6 +62,7 @@ def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Rec
     values |= {"input": [*flags["inputs"], *more_inputs] or None, "seed": flags["seed"], "data": flags["data"]}
     values |= {"pretrain": [{"files": [file]} for file in flags["pretrain"]] or None}
     values |= {f"training.{name}": flags[name] for name in ("model", "steps", "workers")}
+    values |= {f"privacy.{name}": flags[name] for name in ("public", "epsilon")}
     values |= {
         "generation.count": flags["count"],
         "teacher.model": flags["teacher"],

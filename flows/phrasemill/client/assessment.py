@@ -1,13 +1,17 @@
-"""Comparing generated queries with real ones."""
+"""Comparing generated queries with real ones, for realism and for leaks."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from phrasemill.client.connection import Connection
 from phrasemill.client.texts import checked
 from phrasemill.core.options import Options, build
 from phrasemill.v1.assessment_pb2 import AssessOptions, AssessRequest, AssessResponse
+from phrasemill.v1.audit_pb2 import AuditOptions, AuditRequest, AuditResponse
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
+from phrasemill.v1.privacy_pb2 import Canary
 
+R = TypeVar("R", AssessRequest, AuditRequest)
 _PART_CHARACTERS = 500_000
 
 
@@ -31,15 +35,36 @@ class AssessmentCalls(Connection):
         """
         lists = {"generated": generated, "real": real, "train": train, "words": words}
         given = {name: texts for name, texts in lists.items() if texts is not None}
-        requests = _requests(build(AssessOptions, options), given)
+        requests = _requests(AssessRequest(options=build(AssessOptions, options)), given)
         return self.stub("evaluation", EvaluationServiceStub).Assess(requests)
 
+    def audit(
+        self,
+        released: Iterable[str],
+        members: Iterable[str],
+        held_out: Iterable[str],
+        *,
+        canaries: Iterable[Canary] = (),
+        options: Options[AuditOptions] = None,
+    ) -> AuditResponse:
+        """Test whether generated queries give away their log. The answer holds figures, and no query.
 
-def _requests(options: AssessOptions, lists: dict[str, Iterable[str]]) -> Iterator[AssessRequest]:
-    yield AssessRequest(options=options)
+        Args:
+            released: The queries that are to be shared.
+            members: Rare queries that the model was trained on.
+            held_out: Rare queries of the same log, split off at random, that neither the model nor its filters saw.
+            canaries: Those of the training result.
+        """
+        first = AuditRequest(options=build(AuditOptions, options), canaries=canaries)
+        lists = {"members": members, "held_out": held_out, "released": released}
+        return self.stub("evaluation", EvaluationServiceStub).Audit(_requests(first, lists, may_be_empty=True))
+
+
+def _requests(first: R, lists: dict[str, Iterable[str]], may_be_empty: bool = False) -> Iterator[R]:
+    yield first
     for name, texts in lists.items():
-        for part in _parts(checked(name, texts)):
-            request = AssessRequest()
+        for part in _parts(checked(name, texts, may_be_empty)):
+            request = type(first)()
             getattr(request, name).extend(part)
             yield request
 

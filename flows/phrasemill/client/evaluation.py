@@ -21,8 +21,11 @@ from phrasemill.rpc.host import Host
 from phrasemill.rpc.job_service import JobService
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.assessment_pb2 import AssessOptions, AssessResponse
+from phrasemill.v1.audit_pb2 import AuditOptions, AuditResponse
 from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.scoring_pb2 import RivalScores, Score, ScoreOptions, ScoreResponse
+from phrasemill.v1.training_result_pb2 import TrainingResult
 
 if TYPE_CHECKING:
     from phrasemill.rpc.jobs import JobContext
@@ -79,12 +82,36 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
 
         return self.remembered("assess", [*corpora, *lists], chosen, work)
 
+    def audit_corpus(
+        self,
+        released: Artifact,
+        members: Artifact,
+        held_out: Artifact,
+        trained: TrainingResult,
+        privacy: Options[PrivacyOptions] = None,
+        options: Options[AuditOptions] = None,
+    ) -> AuditResponse:
+        """`audit` for stored corpora, as a job. It tests the queries that are rare under `privacy`."""
+        chosen, users = resolve(build(AuditOptions, options)), resolve(build(PrivacyOptions, privacy)).min_users
+
+        def rare(queries: Artifact) -> Iterator[str]:
+            from phrasemill.core import corpus
+
+            with self.opened(queries) as folder:
+                yield from corpus.read_rare(folder / corpus.FILE, users)
+
+        def work(job: "JobContext") -> AuditResponse:
+            texts = (text for (text,) in self.rows(released, job.check))
+            return self.audit(texts, rare(members), rare(held_out), canaries=trained.privacy.canaries, options=chosen)
+
+        return self.remembered("audit", [released, members, held_out, trained.model], chosen, work, key=str(users))
+
     def remembered(
-        self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M]
+        self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M], key: str = ""
     ) -> M:
         """Run `work` as a job of this process, unless it is done. It returns one of `Job.outcome`'s messages."""
         self.stub(_OWN, JobServiceStub)
-        key = " ".join([metadata.version("phrasemill"), *(each.id for each in inputs)])
+        key = " ".join([metadata.version("phrasemill"), key, *(each.id for each in inputs)])
         job = self.wait(_OWN, self._own.jobs.submit(step, VERSION, options, work, key=key))
         return cast(M, getattr(job, job.WhichOneof("outcome") or ""))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from phrasemill.core.errors import InvalidInput
 
 
-def checked(name: str, texts: Iterable[str]) -> Iterator[str]:
-    """`texts`, which must be strings that UTF-8 can encode, and at least one."""
+def checked(name: str, texts: Iterable[str], may_be_empty: bool = False) -> Iterator[str]:
+    """`texts`, which must be strings that UTF-8 can encode."""
     if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
         raise InvalidInput(f"{name} must be a list of strings, not a {type(texts).__name__}", "NOT_TEXT")
     number = 0
@@ -19,5 +19,5 @@ def checked(name: str, texts: Iterable[str]) -> Iterator[str]:
             except UnicodeEncodeError:
                 raise InvalidInput(f"{name}, item {number:,}: a lone surrogate; remove it", "NOT_TEXT") from None
         yield text
-    if not number:
+    if not (number or may_be_empty):
         raise InvalidInput(f"{name} is empty; give at least one line of text", "EMPTY_INPUT")

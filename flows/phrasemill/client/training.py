@@ -8,6 +8,8 @@ from phrasemill.client.jobs import JobCalls
 from phrasemill.client.models import is_stored_or_local, provide_model
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import training_pb2 as pb
+from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2_grpc import TrainingServiceStub
 from phrasemill.v1.training_result_pb2 import TrainingResult
@@ -22,6 +24,7 @@ class TrainingCalls(JobCalls):
         dev: Source | None = None,
         initial: Source | None = None,
         vocabulary: Iterable[Source] = (),
+        privacy: Options[PrivacyOptions] = None,
     ) -> TrainingResult:
         """Train a model on a cleaned corpus.
 
@@ -31,6 +34,7 @@ class TrainingCalls(JobCalls):
             dev: A corpus for choosing weights.
             initial: A model to start from: an artifact, or a folder in Phrasemill's format or that of `transformers`.
             vocabulary: More corpora that a new tokenizer should learn from.
+            privacy: For queries: how the log is protected. With `epsilon`, clean it with `per_user`.
         """
         chosen, start = self._start(options, initial)
         request = pb.TrainRequest(
@@ -39,13 +43,16 @@ class TrainingCalls(JobCalls):
             initial=start,
             vocabulary=[self.provide("training", each) for each in vocabulary],
             options=chosen,
+            privacy=_given(privacy),
         )
         return self.wait("training", self.stub("training", TrainingServiceStub).Train(request).job).training
 
-    def check_training(self, options: Options[TrainingOptions], task: str | None = None) -> str:
+    def check_training(
+        self, options: Options[TrainingOptions], task: str | None = None, privacy: Options[PrivacyOptions] = None
+    ) -> str:
         """Refuse options that `train` would, and return the model's task: `queries` or `paraphrase`."""
         chosen, start = self._start(options, None)
-        request = pb.CheckTrainingRequest(initial=start, options=chosen, task=task)
+        request = pb.CheckTrainingRequest(initial=start, options=chosen, task=task, privacy=_given(privacy))
         return self.stub("training", TrainingServiceStub).CheckTraining(request).task
 
     def _start(self, options: Options[TrainingOptions], initial: Source | None) -> tuple[TrainingOptions, str]:
@@ -56,3 +63,18 @@ class TrainingCalls(JobCalls):
             return chosen, ""
         chosen.ClearField("model")
         return chosen, provide_model(self, "training", initial, pretrained=True)
+
+
+def cleaning_for(privacy: PrivacyOptions, options: Options[QueryCleaningOptions] = None) -> QueryCleaningOptions:
+    """`options`, with what a log needs if it is to be trained on under `privacy`."""
+    chosen = build(QueryCleaningOptions, options)
+    if privacy.HasField("epsilon"):
+        chosen.per_user = True
+    elif privacy.public and not chosen.HasField("public"):
+        chosen.public = True
+    return chosen
+
+
+def _given(privacy: Options[PrivacyOptions]) -> PrivacyOptions | None:
+    chosen = build(PrivacyOptions, privacy)
+    return chosen if chosen.ListFields() else None

@@ -31,6 +31,9 @@ def paraphrase_measures(trained: TrainingResult, scores: Mapping[str, Score]) ->
 def check(client: Client, recipe: QueryRecipe | ParaphraseRecipe) -> None:
     """Refuse, before any work, a promotion that could never succeed."""
     plan, known = recipe.promotion, _measurable(recipe)
+    if isinstance(recipe, QueryRecipe) and recipe.privacy.HasField("epsilon") and any(_thresholds(plan)):
+        message = "with epsilon, a release may not depend on figures of the log; remove promotion's thresholds"
+        raise InvalidInput(message, "INVALID_OPTION")
     for bound, name, _ in _thresholds(plan):
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)

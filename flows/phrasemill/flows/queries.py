@@ -1,24 +1,28 @@
-"""The query flow: clean, train, generate, evaluate, report. Its output holds no query of the log."""
+"""The query flow: clean, train, generate, audit, evaluate, report. Its output holds only what may be shared."""
 
 import itertools
-from collections.abc import Iterator
+import logging
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from phrasemill.client import Client
-from phrasemill.core import options, outputs
-from phrasemill.core.errors import InvalidInput
-from phrasemill.flows import promotion, published, report, steps, verdict
+from phrasemill.client.training import cleaning_for
+from phrasemill.core import options, outputs, settings
+from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
+from phrasemill.flows import promotion, protection, published, report, steps, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.assessment_pb2 import AssessResponse
+from phrasemill.v1.audit_pb2 import AuditResponse
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.recipes_pb2 import QueryRecipe
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 MIN_QUERIES = 200
+_terminal = logging.getLogger("phrasemill.flows")
 
 
 @steps.pipeline("phrasemill-queries")
@@ -29,25 +33,30 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         cleaned = clean(client, plan)
         trained = train(client, plan, cleaned)
         generated = generate(client, plan, trained)
+        if plan.privacy.HasField("epsilon"):
+            figures = publish(client, generated, _guaranteed_report(client, plan, trained, generated), Path(out))
+            keep_private_report(client, plan, cleaned, trained, generated)
+            return figures
+        audited = audit(client, plan, cleaned, trained, generated)
         assessed = evaluate(client, plan, cleaned, generated)
+        figures = _figures(client, cleaned, trained, generated, audited, assessed)
+        if not (audited.passed or plan.privacy.public):
+            where = _keep(client, _report(plan, figures, trained, audited))
+            message = f"the privacy audit failed, so nothing was released. {' '.join(audited.findings)} {where}"
+            raise CannotProceed(message, "AUDIT_FAILED")
         measures = promotion.query_measures(trained, assessed)
-        figures = {
-            "cleaning": [{"name": "the log", **options.to_dict(cleaned)}],
-            "stages": [{"name": trained.options.model, **options.to_dict(trained)}],
-            "generation": options.to_dict(generated),
-            "assessment": options.to_dict(assessed),
-            "published": published.beside_queries(),
-            "samples": list(itertools.islice(_texts(client, generated.corpus), report.SAMPLES)),
-            "promotion": steps.promote(client, plan.promotion, trained.model, measures),
-        }
-        figures = report.assemble("queries", options.to_settings(plan), figures, verdict.of_queries(figures))
+        figures["promotion"] = steps.promote(client, plan.promotion, trained.model, measures)
+        figures = _report(plan, figures, trained, audited)
         steps.stop_if_rejected(figures, Path(out))
         return publish(client, generated, figures, Path(out))
 
 
 @step
 def clean(client: Client, plan: QueryRecipe) -> CleaningResult:
-    result = client.clean_queries(plan.input, plan.cleaning)
+    result = client.clean_queries(plan.input, cleaning_for(plan.privacy, plan.cleaning))
+    if plan.privacy.HasField("epsilon"):  # Its counts are outside the guarantee, so they decide nothing.
+        say("cleaned the log")
+        return result
     steps.say_cleaned("the log", result)
     if result.kept < MIN_QUERIES or not result.HasField("test"):
         raise InvalidInput(
@@ -60,8 +69,12 @@ def clean(client: Client, plan: QueryRecipe) -> CleaningResult:
 
 @step
 def train(client: Client, plan: QueryRecipe, cleaned: CleaningResult) -> TrainingResult:
-    result = client.train(cleaned.corpus, plan.training, dev=cleaned.dev if cleaned.HasField("dev") else None)
-    steps.say_trained(result.options.model, result)
+    dev = cleaned.dev if cleaned.HasField("dev") else None
+    result = client.train(cleaned.corpus, plan.training, dev=dev, privacy=plan.privacy)
+    if not plan.privacy.HasField("epsilon"):
+        steps.say_trained(result.options.model, result)
+    for line in protection.describe(result.privacy):
+        say(line)
     return result
 
 
@@ -69,6 +82,15 @@ def train(client: Client, plan: QueryRecipe, cleaned: CleaningResult) -> Trainin
 def generate(client: Client, plan: QueryRecipe, trained: TrainingResult) -> GenerationResult:
     result = client.generate_corpus(trained.model, plan.generation)
     say(f"generated {result.corpus.counts['rows']:,} queries, and dropped {sum(result.dropped.values()):,} samples")
+    return result
+
+
+@step
+def audit(
+    client: Client, plan: QueryRecipe, cleaned: CleaningResult, trained: TrainingResult, generated: GenerationResult
+) -> AuditResponse:
+    result = client.audit_corpus(generated.corpus, cleaned.corpus, cleaned.test, trained, plan.privacy, plan.audit)
+    say(f"audited them: {'passed' if result.passed else 'failed'}")
     return result
 
 
@@ -87,5 +109,77 @@ def publish(client: Client, generated: GenerationResult, figures: dict[str, Any]
     return figures
 
 
-def _texts(client: Client, corpus: Artifact) -> Iterator[str]:
-    return (text for (text,) in client.rows(corpus))
+@step
+def keep_private_report(
+    client: Client, plan: QueryRecipe, cleaned: CleaningResult, trained: TrainingResult, generated: GenerationResult
+) -> None:
+    """With `epsilon`, the audit and the scores are for the owner alone. Prefect is not even told if they fail."""
+    try:
+        if not cleaned.HasField("test"):
+            raise InvalidInput("no user was held out; raise cleaning.split.test")
+        audited = client.audit_corpus(generated.corpus, cleaned.corpus, cleaned.test, trained, plan.privacy, plan.audit)
+        assessed = client.assess_corpus(generated.corpus, cleaned.test, cleaned.corpus, plan.assessment)
+        figures = _figures(client, cleaned, trained, generated, audited, assessed)
+        _terminal.info(_keep(client, _report(plan, figures, trained, audited)))
+    except PhrasemillError as error:
+        _terminal.warning(f"The queries are released, but could not be audited and scored: {error}")
+
+
+def _figures(
+    client: Client,
+    cleaned: CleaningResult,
+    trained: TrainingResult,
+    generated: GenerationResult,
+    audited: AuditResponse,
+    assessed: AssessResponse,
+) -> dict[str, Any]:
+    stage = options.to_dict(trained)
+    privacy = stage.pop("privacy")
+    del privacy["canaries"]
+    return {
+        "cleaning": [{"name": "the log", **options.to_dict(cleaned)}],
+        "stages": [{"name": trained.options.model, **stage}],
+        "generation": options.to_dict(generated),
+        "privacy": privacy,
+        "audit": options.to_dict(audited),
+        "assessment": options.to_dict(assessed),
+        "published": published.beside_queries(),
+        "samples": _samples(client, generated.corpus),
+    }
+
+
+def _report(
+    plan: QueryRecipe, figures: dict[str, Any], trained: TrainingResult, audited: AuditResponse
+) -> dict[str, Any]:
+    lines = protection.with_audit(verdict.of_queries(figures), trained.privacy, audited)
+    return report.assemble("queries", options.to_settings(plan), figures, lines)
+
+
+def _guaranteed_report(
+    client: Client, plan: QueryRecipe, trained: TrainingResult, generated: GenerationResult
+) -> dict[str, Any]:
+    """Only what follows from the noisy model and the recipe. Even the run's times depend on the log."""
+    figures = {
+        "model": trained.model.id,
+        "generation": {"dropped": dict(generated.dropped)},
+        "privacy": {"mode": trained.privacy.mode, "guarantee": options.to_dict(trained.privacy.guarantee)},
+        "samples": _samples(client, generated.corpus),
+        "promotion": steps.promote(client, plan.promotion, trained.model, {}),
+    }
+    made = verdict.count(generated.corpus.counts["rows"], "query", "queries")
+    lines = [verdict.Line(f"{made}, with a privacy guarantee.", "good")]
+    lines = protection.with_audit(verdict.with_promotion(lines, figures), trained.privacy, None)
+    whole = report.assemble("queries", options.to_settings(plan), figures, lines)
+    return {key: value for key, value in whole.items() if key not in ("finished", "seconds", "timings")}
+
+
+def _keep(client: Client, figures: dict[str, Any]) -> str:
+    """Put a report that may not be shared in the store, and say how to read it."""
+    with tempfile.TemporaryDirectory(dir=settings.home("downloads")) as folder:
+        report.write(figures, Path(folder))
+        kept = client.upload("generation", "report", sorted(Path(folder).iterdir()))
+    return f"The full report is private; read it with `phrasemill data save {kept.id} --out DIR`."
+
+
+def _samples(client: Client, corpus: Artifact) -> list[str]:
+    return [text for (text,) in itertools.islice(client.rows(corpus), report.SAMPLES)]

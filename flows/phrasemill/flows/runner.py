@@ -69,5 +69,8 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
         for chosen in plan.first_stages:
             client.check_training(chosen, plan.task)
         return
-    client.check_training(recipe.training, "queries" if isinstance(recipe, QueryRecipe) else "paraphrase")
+    if isinstance(recipe, QueryRecipe):
+        client.check_training(recipe.training, "queries", recipe.privacy)
+    else:
+        client.check_training(recipe.training, "paraphrase")
     promotion.check(client, recipe)

@@ -23,17 +23,18 @@ _sym_db = _symbol_database.Default()
 
 
 from phrasemill.v1 import assessment_pb2 as phrasemill_dot_v1_dot_assessment__pb2
+from phrasemill.v1 import audit_pb2 as phrasemill_dot_v1_dot_audit__pb2
 from phrasemill.v1 import review_pb2 as phrasemill_dot_v1_dot_review__pb2
 from phrasemill.v1 import scoring_pb2 as phrasemill_dot_v1_dot_scoring__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephrasemill/v1/evaluation.proto\x12\rphrasemill.v1\x1a\x1ephrasemill/v1/assessment.proto\x1a\x1aphrasemill/v1/review.proto\x1a\x1bphrasemill/v1/scoring.proto2\xa9\x03\n\x11\x45valuationService\x12\x42\n\x05Score\x12\x1b.phrasemill.v1.ScoreRequest\x1a\x1c.phrasemill.v1.ScoreResponse\x12X\n\x0bScoreStream\x12!.phrasemill.v1.ScoreStreamRequest\x1a\".phrasemill.v1.ScoreStreamResponse(\x01\x30\x01\x12G\n\x06\x41ssess\x12\x1c.phrasemill.v1.AssessRequest\x1a\x1d.phrasemill.v1.AssessResponse(\x01\x12W\n\x0c\x43reateReview\x12\".phrasemill.v1.CreateReviewRequest\x1a#.phrasemill.v1.CreateReviewResponse\x12T\n\x0bTallyReview\x12!.phrasemill.v1.TallyReviewRequest\x1a\".phrasemill.v1.TallyReviewResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephrasemill/v1/evaluation.proto\x12\rphrasemill.v1\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a\x1aphrasemill/v1/review.proto\x1a\x1bphrasemill/v1/scoring.proto2\xef\x03\n\x11\x45valuationService\x12\x42\n\x05Score\x12\x1b.phrasemill.v1.ScoreRequest\x1a\x1c.phrasemill.v1.ScoreResponse\x12X\n\x0bScoreStream\x12!.phrasemill.v1.ScoreStreamRequest\x1a\".phrasemill.v1.ScoreStreamResponse(\x01\x30\x01\x12G\n\x06\x41ssess\x12\x1c.phrasemill.v1.AssessRequest\x1a\x1d.phrasemill.v1.AssessResponse(\x01\x12\x44\n\x05\x41udit\x12\x1b.phrasemill.v1.AuditRequest\x1a\x1c.phrasemill.v1.AuditResponse(\x01\x12W\n\x0c\x43reateReview\x12\".phrasemill.v1.CreateReviewRequest\x1a#.phrasemill.v1.CreateReviewResponse\x12T\n\x0bTallyReview\x12!.phrasemill.v1.TallyReviewRequest\x1a\".phrasemill.v1.TallyReviewResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.evaluation_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EVALUATIONSERVICE']._serialized_start=139
-  _globals['_EVALUATIONSERVICE']._serialized_end=564
+  _globals['_EVALUATIONSERVICE']._serialized_start=166
+  _globals['_EVALUATIONSERVICE']._serialized_end=661
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from phrasemill.v1 import assessment_pb2 as phrasemill_dot_v1_dot_assessment__pb2
+from phrasemill.v1 import audit_pb2 as phrasemill_dot_v1_dot_audit__pb2
 from phrasemill.v1 import review_pb2 as phrasemill_dot_v1_dot_review__pb2
 from phrasemill.v1 import scoring_pb2 as phrasemill_dot_v1_dot_scoring__pb2
 
@@ -52,6 +53,11 @@ class EvaluationServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_assessment__pb2.AssessRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_assessment__pb2.AssessResponse.FromString,
                 _registered_method=True)
+        self.Audit = channel.stream_unary(
+                '/phrasemill.v1.EvaluationService/Audit',
+                request_serializer=phrasemill_dot_v1_dot_audit__pb2.AuditRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_audit__pb2.AuditResponse.FromString,
+                _registered_method=True)
         self.CreateReview = channel.unary_unary(
                 '/phrasemill.v1.EvaluationService/CreateReview',
                 request_serializer=phrasemill_dot_v1_dot_review__pb2.CreateReviewRequest.SerializeToString,
@@ -89,6 +95,13 @@ class EvaluationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Audit(self, request_iterator, context):
+        """Tests whether generated queries give away the log that they came from. The queries may be sent in parts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateReview(self, request, context):
         """Draws a blind sample of several models' outputs for raters.
         """
@@ -120,6 +133,11 @@ def add_EvaluationServiceServicer_to_server(servicer, server):
                     servicer.Assess,
                     request_deserializer=phrasemill_dot_v1_dot_assessment__pb2.AssessRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_assessment__pb2.AssessResponse.SerializeToString,
+            ),
+            'Audit': grpc.stream_unary_rpc_method_handler(
+                    servicer.Audit,
+                    request_deserializer=phrasemill_dot_v1_dot_audit__pb2.AuditRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_audit__pb2.AuditResponse.SerializeToString,
             ),
             'CreateReview': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateReview,
@@ -214,6 +232,33 @@ class EvaluationService(object):
             '/phrasemill.v1.EvaluationService/Assess',
             phrasemill_dot_v1_dot_assessment__pb2.AssessRequest.SerializeToString,
             phrasemill_dot_v1_dot_assessment__pb2.AssessResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Audit(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/phrasemill.v1.EvaluationService/Audit',
+            phrasemill_dot_v1_dot_audit__pb2.AuditRequest.SerializeToString,
+            phrasemill_dot_v1_dot_audit__pb2.AuditResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from phrasemill.v1 import assessment_pb2 as _assessment_pb2
+from phrasemill.v1 import audit_pb2 as _audit_pb2
 from phrasemill.v1 import review_pb2 as _review_pb2
 from phrasemill.v1 import scoring_pb2 as _scoring_pb2
 import abc as _abc_1
@@ -24,6 +25,8 @@ class EvaluationServiceStub:
     """The same for any number of segments, sent in parts."""
     Assess: _grpc.StreamUnaryMultiCallable[_assessment_pb2.AssessRequest, _assessment_pb2.AssessResponse]
     """Compares generated queries with real ones. The queries may be sent in parts."""
+    Audit: _grpc.StreamUnaryMultiCallable[_audit_pb2.AuditRequest, _audit_pb2.AuditResponse]
+    """Tests whether generated queries give away the log that they came from. The queries may be sent in parts."""
     CreateReview: _grpc.UnaryUnaryMultiCallable[_review_pb2.CreateReviewRequest, _review_pb2.CreateReviewResponse]
     """Draws a blind sample of several models' outputs for raters."""
     TallyReview: _grpc.UnaryUnaryMultiCallable[_review_pb2.TallyReviewRequest, _review_pb2.TallyReviewResponse]
@@ -55,6 +58,14 @@ class EvaluationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _assessment_pb2.AssessResponse:
         """Compares generated queries with real ones. The queries may be sent in parts."""
+
+    @_abc_1.abstractmethod
+    def Audit(
+        self,
+        request_iterator: _abc.Iterator[_audit_pb2.AuditRequest],
+        context: _grpc.ServicerContext,
+    ) -> _audit_pb2.AuditResponse:
+        """Tests whether generated queries give away the log that they came from. The queries may be sent in parts."""
 
     @_abc_1.abstractmethod
     def CreateReview(

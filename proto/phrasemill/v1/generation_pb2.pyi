@@ -45,9 +45,7 @@ class QueryOptions(_message.Message):
     distinct: _builtins.bool
     """No query comes twice."""
     public: _builtins.bool
-    """The model's log is public, so its queries, rare words and rare phrases, and text that looks like personal data, may
-    be released.
-    """
+    """Turn the privacy rules off, though the model's log was not declared public when it was trained."""
     seed: _builtins.int
     precision: _builtins.str
     """`auto` takes bfloat16 where the hardware multiplies it natively."""
@@ -423,7 +421,7 @@ class ExportOptions(_message.Message):
     precision: _builtins.str
     """The type of CTranslate2's weights."""
     public: _builtins.bool
-    """The model's log is public. A query model is not exported without this."""
+    """Export a query model, though it was trained on a private log without `epsilon`."""
     def __init__(
         self,
         *,

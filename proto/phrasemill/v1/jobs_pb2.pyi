@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from phrasemill.v1 import assessment_pb2 as _assessment_pb2
+from phrasemill.v1 import audit_pb2 as _audit_pb2
 from phrasemill.v1 import cleaning_result_pb2 as _cleaning_result_pb2
 from phrasemill.v1 import generation_result_pb2 as _generation_result_pb2
 from phrasemill.v1 import scoring_pb2 as _scoring_pb2
@@ -71,6 +72,7 @@ class Job(_message.Message):
     EXPORT_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     SCORING_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The step, a hyphen, and a hash of the inputs, the resolved options and the step's version."""
     step: _builtins.str
@@ -97,6 +99,8 @@ class Job(_message.Message):
     def assessment(self) -> _assessment_pb2.AssessResponse: ...
     @_builtins.property
     def scoring(self) -> _scoring_pb2.ScoreResponse: ...
+    @_builtins.property
+    def audit(self) -> _audit_pb2.AuditResponse: ...
     def __init__(
         self,
         *,
@@ -114,12 +118,13 @@ class Job(_message.Message):
         export: _generation_result_pb2.ExportResult | None = ...,
         assessment: _assessment_pb2.AssessResponse | None = ...,
         scoring: _scoring_pb2.ScoreResponse | None = ...,
+        audit: _audit_pb2.AuditResponse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "assessment", "scoring"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "assessment", "scoring", "audit"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

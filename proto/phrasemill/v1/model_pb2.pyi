@@ -179,6 +179,7 @@ class ModelCard(_message.Message):
     BASE_FIELD_NUMBER: _builtins.int
     SHAPE_FIELD_NUMBER: _builtins.int
     SPECIAL_TOKENS_FIELD_NUMBER: _builtins.int
+    PRIVACY_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     task: _builtins.str
     """`queries` or `paraphrase`."""
@@ -186,6 +187,8 @@ class ModelCard(_message.Message):
     """The preset whose training defaults suit the model."""
     base: _builtins.str
     """The hub model that it started from, as `NAME@COMMIT`, if any."""
+    privacy: _builtins.str
+    """What protects a query model's log: `public`, `epsilon`, or else the rules, whose hashes are in `seen.bin`."""
     @_builtins.property
     def shape(self) -> Global___Shape: ...
     @_builtins.property
@@ -199,10 +202,11 @@ class ModelCard(_message.Message):
         base: _builtins.str = ...,
         shape: Global___Shape | None = ...,
         special_tokens: Global___SpecialTokens | None = ...,
+        privacy: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["shape", b"shape", "special_tokens", b"special_tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "format_version", b"format_version", "preset", b"preset", "shape", b"shape", "special_tokens", b"special_tokens", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "format_version", b"format_version", "preset", b"preset", "privacy", b"privacy", "shape", b"shape", "special_tokens", b"special_tokens", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

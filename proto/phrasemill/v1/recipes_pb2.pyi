@@ -8,8 +8,10 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import assessment_pb2 as _assessment_pb2
+from phrasemill.v1 import audit_pb2 as _audit_pb2
 from phrasemill.v1 import cleaning_pb2 as _cleaning_pb2
 from phrasemill.v1 import generation_pb2 as _generation_pb2
+from phrasemill.v1 import privacy_pb2 as _privacy_pb2
 from phrasemill.v1 import scoring_pb2 as _scoring_pb2
 from phrasemill.v1 import synthesis_pb2 as _synthesis_pb2
 from phrasemill.v1 import training_options_pb2 as _training_options_pb2
@@ -26,7 +28,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class QueryRecipe(_message.Message):
-    """The query flow: clean, train, generate, evaluate, report. A file is a path or an artifact's id."""
+    """The query flow: clean, train, generate, audit, evaluate, report. A file is a path or an artifact's id."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -36,6 +38,8 @@ class QueryRecipe(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
+    PRIVACY_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
     PROMOTION_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds every step that has no seed of its own."""
@@ -52,6 +56,12 @@ class QueryRecipe(_message.Message):
     @_builtins.property
     def assessment(self) -> _assessment_pb2.AssessOptions: ...
     @_builtins.property
+    def privacy(self) -> _privacy_pb2.PrivacyOptions: ...
+    @_builtins.property
+    def audit(self) -> _audit_pb2.AuditOptions:
+        """A run that fails the audit releases nothing, unless its log is public or it has `epsilon`."""
+
+    @_builtins.property
     def promotion(self) -> Global___Promotion:
         """What the model must reach, and the name that it then takes."""
 
@@ -64,11 +74,13 @@ class QueryRecipe(_message.Message):
         training: _training_options_pb2.TrainingOptions | None = ...,
         generation: _generation_pb2.QueryOptions | None = ...,
         assessment: _assessment_pb2.AssessOptions | None = ...,
+        privacy: _privacy_pb2.PrivacyOptions | None = ...,
+        audit: _audit_pb2.AuditOptions | None = ...,
         promotion: Global___Promotion | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__promotion: _TypeAlias = _typing.Literal["promotion"]  # noqa: Y015
     _WhichOneofArgType__promotion: _TypeAlias = _typing.Literal["_promotion", b"_promotion"]  # noqa: Y015

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import jobs_pb2 as _jobs_pb2
+from phrasemill.v1 import privacy_pb2 as _privacy_pb2
 from phrasemill.v1 import training_options_pb2 as _training_options_pb2
 import builtins as _builtins
 import sys
@@ -29,6 +30,7 @@ class TrainRequest(_message.Message):
     INITIAL_FIELD_NUMBER: _builtins.int
     VOCABULARY_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    PRIVACY_FIELD_NUMBER: _builtins.int
     corpus: _builtins.str
     """The id of a `queries` or `groups` corpus."""
     dev: _builtins.str
@@ -37,10 +39,14 @@ class TrainRequest(_message.Message):
     """The id of a `model` or `pretrained` artifact to start from. The optimiser and the schedule start afresh."""
     @_builtins.property
     def vocabulary(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Ids of more corpora that a new tokenizer should learn from, such as those of later stages."""
+        """Ids of more corpora that a paraphraser's new tokenizer should learn from, such as those of later stages."""
 
     @_builtins.property
     def options(self) -> _training_options_pb2.TrainingOptions: ...
+    @_builtins.property
+    def privacy(self) -> _privacy_pb2.PrivacyOptions:
+        """For a `queries` corpus. The defaults hold when it is not set."""
+
     def __init__(
         self,
         *,
@@ -49,14 +55,20 @@ class TrainRequest(_message.Message):
         initial: _builtins.str = ...,
         vocabulary: _abc.Iterable[_builtins.str] | None = ...,
         options: _training_options_pb2.TrainingOptions | None = ...,
+        privacy: _privacy_pb2.PrivacyOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "options", b"options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "options", b"options", "privacy", b"privacy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "corpus", b"corpus", "dev", b"dev", "initial", b"initial", "options", b"options", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "corpus", b"corpus", "dev", b"dev", "initial", b"initial", "options", b"options", "privacy", b"privacy", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__options: _TypeAlias = _typing.Literal["options"]  # noqa: Y015
     _WhichOneofArgType__options: _TypeAlias = _typing.Literal["_options", b"_options"]  # noqa: Y015
+    _WhichOneofReturnType__privacy: _TypeAlias = _typing.Literal["privacy"]  # noqa: Y015
+    _WhichOneofArgType__privacy: _TypeAlias = _typing.Literal["_privacy", b"_privacy"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__options) -> _WhichOneofReturnType__options | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__privacy) -> _WhichOneofReturnType__privacy | None: ...
 
 Global___TrainRequest: _TypeAlias = TrainRequest  # noqa: Y015
 
@@ -87,29 +99,39 @@ class CheckTrainingRequest(_message.Message):
     INITIAL_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
+    PRIVACY_FIELD_NUMBER: _builtins.int
     initial: _builtins.str
     """As in TrainRequest."""
     task: _builtins.str
     """The task that the caller has in mind, if any. Options for the other one are refused."""
     @_builtins.property
     def options(self) -> _training_options_pb2.TrainingOptions: ...
+    @_builtins.property
+    def privacy(self) -> _privacy_pb2.PrivacyOptions:
+        """As in TrainRequest."""
+
     def __init__(
         self,
         *,
         initial: _builtins.str = ...,
         options: _training_options_pb2.TrainingOptions | None = ...,
         task: _builtins.str | None = ...,
+        privacy: _privacy_pb2.PrivacyOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_task", b"_task", "options", b"options", "task", b"task"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "_task", b"_task", "options", b"options", "privacy", b"privacy", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_task", b"_task", "initial", b"initial", "options", b"options", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "_task", b"_task", "initial", b"initial", "options", b"options", "privacy", b"privacy", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__options: _TypeAlias = _typing.Literal["options"]  # noqa: Y015
     _WhichOneofArgType__options: _TypeAlias = _typing.Literal["_options", b"_options"]  # noqa: Y015
+    _WhichOneofReturnType__privacy: _TypeAlias = _typing.Literal["privacy"]  # noqa: Y015
+    _WhichOneofArgType__privacy: _TypeAlias = _typing.Literal["_privacy", b"_privacy"]  # noqa: Y015
     _WhichOneofReturnType__task: _TypeAlias = _typing.Literal["task"]  # noqa: Y015
     _WhichOneofArgType__task: _TypeAlias = _typing.Literal["_task", b"_task"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__options) -> _WhichOneofReturnType__options | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__privacy) -> _WhichOneofReturnType__privacy | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__task) -> _WhichOneofReturnType__task | None: ...
 

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import artifacts_pb2 as _artifacts_pb2
+from phrasemill.v1 import privacy_pb2 as _privacy_pb2
 from phrasemill.v1 import training_options_pb2 as _training_options_pb2
 import builtins as _builtins
 import sys
@@ -56,6 +57,7 @@ class TrainingResult(_message.Message):
     CURVE_FIELD_NUMBER: _builtins.int
     CHOSEN_STEPS_FIELD_NUMBER: _builtins.int
     DEV_LOSS_FIELD_NUMBER: _builtins.int
+    PRIVACY_FIELD_NUMBER: _builtins.int
     parameters: _builtins.int
     steps: _builtins.int
     """Updates made."""
@@ -87,6 +89,10 @@ class TrainingResult(_message.Message):
     def dev_loss(self) -> Global___Loss:
         """The model's loss on the dev corpus, if there is one."""
 
+    @_builtins.property
+    def privacy(self) -> _privacy_pb2.PrivacyResult:
+        """For a query model."""
+
     def __init__(
         self,
         *,
@@ -102,14 +108,20 @@ class TrainingResult(_message.Message):
         curve: _abc.Iterable[Global___Evaluation] | None = ...,
         chosen_steps: _abc.Iterable[_builtins.int] | None = ...,
         dev_loss: Global___Loss | None = ...,
+        privacy: _privacy_pb2.PrivacyResult | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "dev_loss", b"dev_loss", "model", b"model", "options", b"options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "_privacy", b"_privacy", "dev_loss", b"dev_loss", "model", b"model", "options", b"options", "privacy", b"privacy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "chosen_steps", b"chosen_steps", "curve", b"curve", "dev_loss", b"dev_loss", "examples", b"examples", "examples_seen", b"examples_seen", "left_out", b"left_out", "model", b"model", "options", b"options", "parameters", b"parameters", "seconds", b"seconds", "steps", b"steps", "tokens_seen", b"tokens_seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "_privacy", b"_privacy", "chosen_steps", b"chosen_steps", "curve", b"curve", "dev_loss", b"dev_loss", "examples", b"examples", "examples_seen", b"examples_seen", "left_out", b"left_out", "model", b"model", "options", b"options", "parameters", b"parameters", "privacy", b"privacy", "seconds", b"seconds", "steps", b"steps", "tokens_seen", b"tokens_seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__dev_loss: _TypeAlias = _typing.Literal["dev_loss"]  # noqa: Y015
     _WhichOneofArgType__dev_loss: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss"]  # noqa: Y015
+    _WhichOneofReturnType__privacy: _TypeAlias = _typing.Literal["privacy"]  # noqa: Y015
+    _WhichOneofArgType__privacy: _TypeAlias = _typing.Literal["_privacy", b"_privacy"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__dev_loss) -> _WhichOneofReturnType__dev_loss | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__privacy) -> _WhichOneofReturnType__privacy | None: ...
 
 Global___TrainingResult: _TypeAlias = TrainingResult  # noqa: Y015
 

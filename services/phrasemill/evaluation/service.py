@@ -6,6 +6,7 @@ from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import evaluation_pb2
 from phrasemill.v1.assessment_pb2 import AssessRequest, AssessResponse
+from phrasemill.v1.audit_pb2 import AuditRequest, AuditResponse
 from phrasemill.v1.review_pb2 import CreateReviewRequest, CreateReviewResponse, TallyReviewRequest, TallyReviewResponse
 from phrasemill.v1.scoring_pb2 import ScoreRequest, ScoreResponse, ScoreStreamRequest, ScoreStreamResponse
 
@@ -35,6 +36,11 @@ class EvaluationService(Service):
         from phrasemill.evaluation.assessment import calls
 
         return calls.assess(requests, self._host, call)
+
+    def audit(self, requests: Iterator[AuditRequest], call: Call) -> AuditResponse:
+        from phrasemill.evaluation.audit import calls
+
+        return calls.audit(requests, call)
 
     def create_review(self, request: CreateReviewRequest, call: Call) -> CreateReviewResponse:
         from phrasemill.evaluation.review import calls

@@ -63,9 +63,11 @@ def paraphrase(
 
 def export(request: pb.ExportModelRequest, store: Store) -> ExportResult:
     folder, options = store.folder(request.model, "model"), request.options
-    if cards.read(folder).task == cards.QUERIES and not options.public:
+    card = cards.read(folder)
+    if card.task == cards.QUERIES and cards.privacy_of(card) == cards.RULES and not options.public:
         raise CannotProceed(
-            "an exported query model can repeat its log, and has none of the filters; add --public if that is safe",
+            "this model learnt a private log, and an export has none of the filters; train it with --epsilon, or add "
+            "--public if the log may be shared",
             "PRIVATE_MODEL",
         )
     from phrasemill.nn import exporting, saved

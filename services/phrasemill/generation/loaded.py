@@ -4,7 +4,9 @@ import os
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
@@ -13,6 +15,9 @@ from phrasemill.generation.batcher import Batcher
 from phrasemill.nn import card as cards
 from phrasemill.nn.tokenizer import Tokenizer
 from phrasemill.v1.model_pb2 import ModelCard
+
+if TYPE_CHECKING:
+    from phrasemill.text.seen import Hashes
 
 _DEFAULT_MEGABYTES = 4096
 _COMMANDS = {cards.QUERIES: "generate", cards.PARAPHRASE: "paraphrase"}
@@ -25,6 +30,13 @@ class LoadedModel:
     tokenizer: Tokenizer
     backend: Backend
     batcher: Batcher = field(default_factory=Batcher)
+
+    @cached_property
+    def rare(self) -> "Hashes":
+        """What a query model must not repeat of its log."""
+        from phrasemill.text import seen
+
+        return seen.load(self.folder)
 
 
 class LoadedModels:

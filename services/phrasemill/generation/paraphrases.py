@@ -20,7 +20,7 @@ def paraphrase(
 ) -> list[list[str]]:
     """Up to `options.count` paraphrases of each text, best first."""
     texts = [" ".join(text.split()) for text in texts]
-    lines = range(first_line, first_line + len(texts))
+    lines = [f"line {number}" for number in range(first_line, first_line + len(texts))]
     sources = model.tokenizer.encode_lines(texts, model.card.shape.max_tokens, lines)
     results: list[list[str]] = [[] for _ in texts]
     pending = sorted((index for index, text in enumerate(texts) if text), key=lambda index: len(sources[index]))

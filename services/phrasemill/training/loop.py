@@ -31,13 +31,14 @@ class Loop:
         dev: Examples | None,
         plan: TrainingResult,
         workspace: Workspace,
-        device: torch.device,
+        update: Updater,
     ) -> None:
-        self._model, self._examples, self._dev, self._options = model.to(device), examples, dev, plan.options
-        model.observe(examples.in_order(device))
-        self._update = Updater(model, plan.options)
-        self._checkpoints = Checkpoints(workspace, model, self._update.optimizer)
-        self._position = self._checkpoints.restore() or Position(plan)
+        """`dev` chooses the weights."""
+        self._model, self._examples, self._dev, self._options, self._update = model, examples, dev, plan.options, update
+        self._checkpoints = Checkpoints(workspace, model, update.optimizer)
+        if (restored := self._checkpoints.restore()) is None:
+            model.observe(examples.in_order(model.device))
+        self._position = restored or Position(plan)
         self._result = self._position.result
         self.is_leader = self._update.rank == 0
         self._monitor = Monitor(workspace, self._result, self.is_leader)
@@ -46,7 +47,7 @@ class Loop:
     def run(self) -> TrainingResult:
         """Train until the last step or until patience runs out, and leave the chosen weights in the model."""
         options, result, model = self._options, self._result, self._model
-        batches = order.batches(self._examples, options.batch_tokens, model.pads, options.seed, self._position.cursor)
+        batches = self._update.batches(self._examples, self._position.cursor)
         next_checkpoint = time.monotonic() + options.checkpoint_seconds
         self._since = time.monotonic()
         model.train()
@@ -94,7 +95,8 @@ class Loop:
 
     def _evaluate(self) -> None:
         step = self._result.steps
-        point = Evaluation(step=step, train_loss=statistics.fmean(self._position.losses), dev_loss=self._dev_loss())
+        train_loss = statistics.fmean(self._position.losses)
+        point = Evaluation(step=step, train_loss=train_loss, dev_loss=self.loss_on(self._dev))
         self._position.losses.clear()
         self._result.curve.append(point)
         self._monitor.evaluated(point)
@@ -117,7 +119,7 @@ class Loop:
         chosen = best[:1]
         if len(best) > 1:
             self._checkpoints.load_average(best)
-            averaged = self._dev_loss()
+            averaged = self.loss_on(self._dev)
             if averaged is None or loss is None or averaged.per_token < loss.per_token:
                 chosen, loss = sorted(best), averaged
         if len(chosen) == 1 and best != [result.steps]:
@@ -127,8 +129,8 @@ class Loop:
             result.dev_loss.CopyFrom(loss)
 
     @torch.no_grad()
-    def _dev_loss(self) -> Loss | None:
-        if (dev := self._dev) is None:
+    def loss_on(self, dev: Examples | None) -> Loss | None:
+        if dev is None:
             return None
         options, model, update = self._options, self._model.eval(), self._update
         chosen = order.shuffled(np.arange(min(len(dev), options.dev_examples)), len(dev), (0,))

@@ -3,17 +3,19 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import torch
 
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.store import Store
+from phrasemill.core.options import operational
 from phrasemill.nn import card as cards
 from phrasemill.nn import devices, importing, registry, tokenizer
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.tokenizer import Tokenizer
 from phrasemill.training import presets, shards
+from phrasemill.training.privacy import modes, protection
 from phrasemill.training.shards import Examples
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.model_pb2 import ModelCard
@@ -32,27 +34,33 @@ def prepare(
     workspace.report(note="loading the model")
     origin = presets.find_origin(request.options, request.initial, cards.TASKS[store.get(request.corpus).kind], store)
     plan = workspace.read("plan", TrainingResult)
-    options = plan.options if plan else presets.complete(request.options, origin, device)
-    for field, value in request.options.ListFields():
-        if field.name in ("accumulate", "checkpoint_seconds"):  # These may differ from one try to the next.
-            setattr(options, field.name, value)
+    private = request.privacy.HasField("epsilon")
+    options = plan.options if plan else presets.complete(request.options, origin, device, private)
+    options.MergeFrom(operational(request.options))  # These may differ from one try to the next.
+    file, privacy = store.folder(request.corpus) / corpus.FILE, None
+    corpora = dict.fromkeys([request.corpus, *request.vocabulary])
+    texts = _sample_texts(store.folder(each) / corpus.FILE for each in corpora)
+    if origin.task == cards.QUERIES:
+        file, privacy = protection.protect(request, options.seed, workspace)
+        texts = _sample_texts([] if private else [file])  # Any character can be spelled in bytes.
     torch.manual_seed(options.seed)
-    start = _first_weights(request, options, origin, workspace)
+    start = _first_weights(texts, options, origin, workspace)
+    if privacy:
+        start.card.privacy = modes.of_model(request.privacy, origin)
 
-    def tokenise(name: str, artifact: str) -> Examples:
+    def tokenise(name: str, path: Path) -> Examples:
         if plan is None or not (workspace.folder / name / shards.COUNTS).exists():
-            rows = store.get(artifact).counts["rows"]
-            for done in shards.write(store.folder(artifact) / corpus.FILE, start, workspace.folder / name):
+            rows = corpus.count_rows(path)
+            for done in shards.write(path, start, workspace.folder / name):
                 workspace.report(done, rows, "rows tokenised")
         return Examples(workspace.folder / name, start)
 
-    examples = tokenise("train", request.corpus)
-    dev = tokenise("dev", request.dev) if request.dev else None
-    if not len(examples):
+    examples = tokenise("train", file)
+    dev = tokenise("dev", store.folder(request.dev) / corpus.FILE) if request.dev else None
+    if not len(examples) and not private:
         reasons = ", ".join(f"{count} {reason}" for reason, count in examples.left_out.items()) or "the corpus is empty"
         raise InvalidInput(f"nothing is left to train on ({reasons}); choose another model, or raise shape.max_tokens")
     if plan is None:
-        _schedule(options, examples)
         options.shape.CopyFrom(start.card.shape)
         options.shape.ClearField("config")
         options.precision = str(devices.choose_precision(options.precision, torch.device(device))).removeprefix(
@@ -60,8 +68,11 @@ def prepare(
         )
         parameters = sum(parameter.numel() for parameter in start.model.parameters())
         plan = TrainingResult(
-            options=options, examples=len(examples), left_out=examples.left_out, parameters=parameters
+            options=options, examples=len(examples), left_out=examples.left_out, parameters=parameters, privacy=privacy
         )
+        if private:
+            protection.spend(request, start, examples, plan, workspace)
+        _schedule(plan.options, examples)
         workspace.write("plan", plan)
     return start, examples, dev or None, plan
 
@@ -77,14 +88,15 @@ def _schedule(options: TrainingOptions, examples: Examples) -> None:
 
 
 def _first_weights(
-    request: TrainRequest, options: TrainingOptions, origin: presets.Origin, workspace: Workspace
+    texts: Iterable[str], options: TrainingOptions, origin: presets.Origin, workspace: Workspace
 ) -> SavedModel:
+    """`texts` are for a new tokenizer."""
     if origin.folder and origin.is_ours:
         return SavedModel.load(origin.folder, options.shape.dropout if options.shape.HasField("dropout") else None)
     if origin.folder:
         start = importing.load(origin.folder, options.shape)
     else:
-        words = _new_tokenizer(request, options, origin.task, workspace)
+        words = _new_tokenizer(texts, options, origin.task, workspace)
         card = ModelCard(task=origin.task, shape=options.shape, special_tokens=words.special)
         card.shape.vocabulary = len(words)
         start = SavedModel(card, registry.build(card.shape), words)
@@ -94,19 +106,18 @@ def _first_weights(
     return start
 
 
-def _new_tokenizer(request: TrainRequest, options: TrainingOptions, task: str, workspace: Workspace) -> Tokenizer:
+def _new_tokenizer(texts: Iterable[str], options: TrainingOptions, task: str, workspace: Workspace) -> Tokenizer:
     if not workspace.has("plan"):
         workspace.report(note="training the tokenizer")
         learn = Tokenizer.of_characters if task == cards.QUERIES else Tokenizer.of_subwords
-        corpora = dict.fromkeys([request.corpus, *request.vocabulary])
-        learn(_sample_texts(corpora, workspace.store), options.shape.vocabulary).save(workspace.folder)
+        learn(texts, options.shape.vocabulary).save(workspace.folder)
         workspace.store.push(workspace.folder / tokenizer.FILE)
     workspace.store.pull(workspace.folder / tokenizer.FILE)
     return Tokenizer.load(workspace.folder, tokenizer.OWN_SPECIAL_TOKENS)
 
 
-def _sample_texts(corpora: Iterable[str], store: Store) -> Iterator[str]:
-    for artifact in corpora:
-        stride = max(1, math.ceil(store.get(artifact).counts["rows"] / _TOKENIZER_ROWS))
-        rows = itertools.chain.from_iterable(corpus.read_groups(store.folder(artifact) / corpus.FILE))
+def _sample_texts(files: Iterable[Path]) -> Iterator[str]:
+    for file in files:
+        stride = max(1, math.ceil(corpus.count_rows(file) / _TOKENIZER_ROWS))
+        rows = itertools.chain.from_iterable(corpus.read_groups(file))
         yield from itertools.chain.from_iterable(itertools.islice(rows, 0, None, stride))

@@ -35,6 +35,8 @@ class Origin:
     """Whether the folder is a Phrasemill model, or one in the format of `transformers`."""
     base: str = ""
     """The hub model, as `NAME@COMMIT`."""
+    privacy: str = cards.PUBLIC
+    """What protects the log that the weights have learnt, if they have learnt one."""
 
 
 def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) -> Origin:
@@ -52,11 +54,12 @@ def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) 
     return origin
 
 
-def complete(wanted: TrainingOptions, origin: Origin, device: str) -> TrainingOptions:
+def complete(wanted: TrainingOptions, origin: Origin, device: str, private: bool = False) -> TrainingOptions:
     """The user's options, over the preset's for the device, over the defaults."""
     preset = presets()[origin.preset]
     merged = options.build(TrainingOptions, preset["options"])
     options.update(merged, preset.get(device, {}))
+    options.update(merged, preset.get("private", {}) if private else {})
     if wanted.HasField("steps") or wanted.HasField("epochs"):
         merged.ClearField("steps")
         merged.ClearField("max_steps")
@@ -75,7 +78,7 @@ def _origin(name: str, initial: str, store: Store) -> Origin:
         if store.get(initial).kind == "model":
             card = cards.read(folder)
             preset = card.preset if card.preset in presets() else _GENERAL[card.task]
-            return Origin(card.task, preset, folder, is_ours=True, base=card.base)
+            return Origin(card.task, preset, folder, is_ours=True, base=card.base, privacy=cards.privacy_of(card))
         task = cards.task_of(cards.read_config(folder))
         return Origin(task, _GENERAL[task], folder)
     name = next((key for key, preset in presets().items() if preset.get("base") == name), name)

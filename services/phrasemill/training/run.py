@@ -7,13 +7,12 @@ import torch
 import torch.distributed as dist
 from filelock import FileLock
 
-from phrasemill.core import corpus
 from phrasemill.core.errors import Exhausted
-from phrasemill.core.store import Store
 from phrasemill.nn import devices
-from phrasemill.text import seen
 from phrasemill.training import prepare
 from phrasemill.training.loop import Loop
+from phrasemill.training.privacy import protection
+from phrasemill.training.update import Updater
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.jobs_pb2 import Job
 from phrasemill.v1.training_pb2 import TrainRequest
@@ -37,8 +36,17 @@ def train(workspace: Workspace, device: str) -> None:
     try:
         with _leader_first(), FileLock(workspace.folder / "prepare.lock"):
             start, examples, dev, result = prepare.prepare(request, workspace, device)
-        loop = Loop(start.model, examples, dev, result, workspace, devices.choose_device(result.options.device))
-        result = loop.run()
+        model = start.model.to(devices.choose_device(result.options.device))
+        if result.privacy.HasField("guarantee"):
+            from phrasemill.training.privacy.dp_sgd import PrivateUpdater
+
+            # Weights that were chosen on the dev corpus would depend on it outside the guarantee.
+            update = PrivateUpdater(model, result.options, result.privacy.guarantee)
+            result = (loop := Loop(model, examples, None, result, workspace, update)).run()
+            if loss := loop.loss_on(dev):
+                result.dev_loss.CopyFrom(loss)
+        else:
+            result = (loop := Loop(model, examples, dev, result, workspace, Updater(model, result.options))).run()
     except RuntimeError as error:
         if not isinstance(error, torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
             raise
@@ -50,8 +58,8 @@ def train(workspace: Workspace, device: str) -> None:
     store = workspace.store
     with store.draft() as draft:
         start.save(draft)
-        if store.get(request.corpus).kind == corpus.QUERIES:
-            seen.save(draft, _seen_queries(request, store))
+        if result.HasField("privacy"):
+            protection.finish(request, start, result, workspace, draft)
         inputs = filter(None, [request.corpus, request.dev, request.initial])
         counts = {"parameters": result.parameters, "steps": result.steps}
         result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))
@@ -66,9 +74,3 @@ def _leader_first() -> Iterator[None]:
     yield
     if dist.is_initialized() and dist.get_rank() == 0:
         dist.barrier()
-
-
-def _seen_queries(request: TrainRequest, store: Store) -> Iterator[seen.Hashes]:
-    if request.initial and store.get(request.initial).kind == "model":
-        yield seen.load(store.folder(request.initial))
-    yield from seen.of_log([store.folder(each) / corpus.FILE for each in (request.corpus, request.dev) if each])

@@ -2,11 +2,12 @@
 
 import json
 
-from phrasemill.core import corpus
+from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.training import launcher, presets
+from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
 
 VERSION = 1
@@ -24,10 +25,16 @@ class TrainingService(Service):
         for other in filter(None, [request.dev, *request.vocabulary]):
             store.get(other, kind)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
-        key = json.dumps([origin.base, presets.presets()[origin.preset]], sort_keys=True)
+        decisive = [origin.base, presets.presets()[origin.preset]]
+        if kind == corpus.QUERIES or request.HasField("privacy"):
+            modes.check(options.resolve(request.privacy), request.options, origin)
+            decisive.append(str(modes.VERSION))
+        key = json.dumps(decisive, sort_keys=True)
         job = self._host.jobs.submit("train", VERSION, request, lambda job: launcher.run(request, store, job), key=key)
         return pb.TrainResponse(job=job)
 
     def check_training(self, request: pb.CheckTrainingRequest, call: Call) -> pb.CheckTrainingResponse:
         origin = presets.find_origin(request.options, request.initial, request.task, self._host.store)
+        if request.HasField("privacy"):
+            modes.check(request.privacy, request.options, origin)
         return pb.CheckTrainingResponse(task=origin.task)

@@ -74,7 +74,8 @@ class Examples:
         self.target_tokens: int = counts["target_tokens"]
         self.left_out: dict[str, int] = counts["left_out"]
         self._tokens = _mapped(folder / "tokens", _token_type(model))
-        self._texts, self._groups, self._examples = (_mapped(folder / name, np.int64) for name in _TOTALS)
+        self._texts, self.groups, self._examples = (_mapped(folder / name, np.int64) for name in _TOTALS)
+        """`groups` has the number of each group's first text, and at its end the number of texts."""
         self._tokenizer = model.tokenizer
         self._pairs = model.card.task == cards.PARAPHRASE
 
@@ -106,8 +107,8 @@ class Examples:
         if not self._pairs:
             return None, examples
         group = np.searchsorted(self._examples, examples, side="right") - 1
-        first = self._groups[group]
-        source, other = np.divmod(examples - self._examples[group], self._groups[group + 1] - first - 1)
+        first = self.groups[group]
+        source, other = np.divmod(examples - self._examples[group], self.groups[group + 1] - first - 1)
         return first + source, first + other + (other >= source)
 
     def _lengths(self, texts: Integers) -> Integers:

@@ -1,6 +1,7 @@
 """One update of the weights, the same for one device, several parts and several ranks."""
 
 import math
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 from phrasemill.nn import devices
 from phrasemill.nn.batch import Integers
 from phrasemill.nn.model import Model
+from phrasemill.training import order
 from phrasemill.training.loss import summed_loss
 from phrasemill.training.shards import Examples
 from phrasemill.v1.training_options_pb2 import TrainingOptions
@@ -22,7 +24,9 @@ class Updater:
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         self._options, self._device = options, model.device
         self._dtype = devices.choose_precision(options.precision, model.device)
-        model.embeddings().requires_grad_(not options.freeze_embeddings)
+        self._pads = model.pads
+        if options.freeze_embeddings:
+            model.embeddings().requires_grad_(False)
         self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         if options.compile:
             # A CUDA graph writes each gradient to the same place, so it cannot add up the parts of an update.
@@ -36,6 +40,9 @@ class Updater:
             {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0},
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+    def batches(self, examples: Examples, start: order.Cursor) -> Iterator[tuple[Integers, order.Cursor]]:
+        return order.batches(examples, self._options.batch_tokens, self._pads, self._options.seed, start)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16)

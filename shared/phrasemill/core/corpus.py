@@ -40,6 +40,19 @@ def read_groups(path: Path) -> Iterator[list[list[str]]]:
             yield rows if column == "texts" else [[text] for text in rows]
 
 
+def count_rows(path: Path) -> int:
+    return int(pq.read_metadata(path).num_rows)
+
+
+def read_rare(path: Path, min_users: int) -> Iterator[str]:
+    """The queries that fewer users typed. Without user ids, that is all of them."""
+    with pq.ParquetFile(path) as file:
+        for batch in file.iter_batches(_BATCH_ROWS, columns=["text", "users"]):
+            columns = batch.to_pydict()
+            users = columns.get("users", itertools.repeat(0))
+            yield from (text for text, count in zip(columns["text"], users, strict=False) if count < min_users)
+
+
 def write_groups(path: Path, groups: Iterable[Sequence[str]]) -> int:
     """Write a `groups` file without holding it in memory, and return its number of rows."""
     return _write(path, schema(GROUPS), iter(groups))

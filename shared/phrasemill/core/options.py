@@ -74,6 +74,14 @@ def essential(message: M) -> M:
     return copy
 
 
+def operational(message: M) -> M:
+    """A copy with only the options that `essential` leaves out."""
+    copy = build(type(message), message)
+    for field, _ in essential(message).ListFields():
+        copy.ClearField(field.name)
+    return copy
+
+
 def to_dict(message: Message) -> dict[str, Any]:
     """The fields by their proto names, for JSON. Unlike in proto3's JSON, 64-bit integers stay numbers."""
     if message.DESCRIPTOR.file.package == "google.protobuf":

@@ -17,6 +17,8 @@ QUERIES = "queries"
 PARAPHRASE = "paraphrase"
 TASKS = {"queries": QUERIES, "groups": PARAPHRASE}
 """The task that each kind of corpus trains."""
+PUBLIC, RULES, EPSILON = "public", "rules", "epsilon"
+"""What can protect a query model's log."""
 
 
 def read(folder: Path) -> ModelCard:
@@ -48,6 +50,10 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 def task_of(config: Mapping[str, Any]) -> str:
     return PARAPHRASE if config.get("is_encoder_decoder") else QUERIES
+
+
+def privacy_of(card: ModelCard) -> str:
+    return card.privacy if card.privacy in (PUBLIC, EPSILON) else RULES
 
 
 def is_portable(card: ModelCard) -> bool:

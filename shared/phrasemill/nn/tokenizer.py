@@ -73,9 +73,9 @@ class Tokenizer:
             for tokens, text, echo in zip(ids, texts, echoes, strict=True)
         ]
 
-    def encode_lines(self, texts: Sequence[str], limit: int, lines: Sequence[int]) -> list[list[int]]:
-        """Like `encode`, but a text that is too long or would be changed is an error that names its line."""
-        too_long = "line {} is too long: this model reads at most " + f"{limit} tokens; shorten or split it"
+    def encode_lines(self, texts: Sequence[str], limit: int, lines: Sequence[str]) -> list[list[int]]:
+        """Like `encode`, but a text that is too long or would be changed is an error, with its name in `lines`."""
+        too_long = "{} is too long: this model reads at most " + f"{limit} tokens; shorten or split it"
         for text, line in zip(texts, lines, strict=True):
             if len(text) > 100 * limit:
                 raise InvalidInput(too_long.format(line), "TOO_LONG")
@@ -85,7 +85,7 @@ class Tokenizer:
                 (echo,) = self.decode([self.core.encode(text, add_special_tokens=False).ids])
                 lost = " ".join(map(repr, sorted(set("".join(text.split())) - set(echo))[:5])) or "some characters"
                 raise InvalidInput(
-                    f"line {line}: this model's tokenizer cannot keep {lost}; remove them, or use a model that loses "
+                    f"{line}: this model's tokenizer cannot keep {lost}; remove them, or use a model that loses "
                     "no character, such as bart",
                     "CANNOT_ENCODE",
                 )
@@ -96,7 +96,7 @@ class Tokenizer:
 
     def prefix(self, text: str = "", limit: int = 0) -> list[int]:
         """What the decoder reads before it writes the rest of a text that starts with `text`."""
-        return [self.special.start, *(self.encode_lines([text], limit, [1])[0][:-1] if text else self._lead)]
+        return [self.special.start, *(self.encode_lines([text], limit, ["the prefix"])[0][:-1] if text else self._lead)]
 
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         return [text.strip() for text in self.core.decode_batch(sequences, skip_special_tokens=True)]

@@ -2,3 +2,4 @@
 flow: queries
 cleaning:
   split: {dev: 0.03, max_dev: 5000, test: 0.1, max_test: 10000}
+privacy: {canaries: 18}

@@ -10,7 +10,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.assessment.estimates import Estimates, mean, ratio
 from phrasemill.evaluation.assessment.queries import Array, Queries, normal_form, words_of
 from phrasemill.evaluation.assessment.samples import Samples
-from phrasemill.text.english import english_words
+from phrasemill.text.word_lists import listed_words
 
 MAX_WORDS = 10_000_000
 
@@ -22,7 +22,7 @@ def word_list(entries: list[str]) -> pl.Series:
 
 @functools.cache
 def _english() -> pl.Series:
-    return _split(english_words())
+    return _split(listed_words())
 
 
 def _split(entries: list[str]) -> pl.Series:

@@ -1,0 +1,1 @@
+"""Testing whether generated queries give away the log that they came from."""

@@ -1,0 +1,57 @@
+"""Membership tests: can someone who has the release and a query tell whether that query was in the log?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phrasemill.text import pieces, seen
+
+TESTS = {"whole": 0, "words": 1, "pairs": 2, "triples": 3}
+"""The size of the pieces by which each test scores a query."""
+Scores = NDArray[np.float64]
+
+
+class Overlap:
+    """Which pieces of some candidate queries have been released. It keeps nothing of the release itself."""
+
+    def __init__(self, candidates: list[str]) -> None:
+        self._count = len(candidates)
+        self._rows, self._places, self._known, self._found = {}, {}, {}, {}
+        for name, rows, hashes in _hashed(candidates):
+            self._known[name], self._places[name] = np.unique(hashes, return_inverse=True)
+            self._rows[name], self._found[name] = rows, np.zeros(len(self._known[name]), bool)
+
+    def notice(self, released: list[str]) -> None:
+        for name, _, hashes in _hashed(released):
+            known = self._known[name]
+            self._found[name][np.searchsorted(known, hashes[seen.contains(known, hashes)])] = True
+
+    def scores(self, name: str) -> Scores:
+        """For each candidate, the share of its pieces that were released."""
+        rows, found = self._rows[name], self._found[name][self._places[name]]
+        shares: Scores = np.bincount(rows, found, self._count) / np.bincount(rows, minlength=self._count).clip(1)
+        return shares
+
+
+def auc(members: Scores, others: Scores) -> tuple[float, float]:
+    """The chance that a member outscores another query, with ties as halves, and DeLong's standard error."""
+    wins, losses = _beaten(members, others), _beaten(others, members)
+    return float(wins.mean()), float(np.sqrt(wins.var() / len(wins) + losses.var() / len(losses)))
+
+
+def _beaten(scores: Scores, rivals: Scores) -> Scores:
+    ranked = np.sort(rivals)
+    shares: Scores = (np.searchsorted(ranked, scores) + np.searchsorted(ranked, scores, "right")) / (2 * len(ranked))
+    return shares
+
+
+def _hashed(texts: list[str]) -> Iterator[tuple[str, NDArray[np.int64], seen.Hashes]]:
+    words = pieces.words(pieces.table(texts))
+    for name, size in TESTS.items():
+        if size:
+            found = pieces.phrases(words, size)
+            yield name, found["row"].cast(pl.Int64).to_numpy(), found["piece"].hash().to_numpy()
+        else:
+            yield name, np.arange(len(texts)), seen.fingerprints(texts)

@@ -1,0 +1,53 @@
+"""Made-up words and numbers. They come from public word lists and a seed, and so say nothing of any log."""
+
+import random
+import string
+from collections.abc import Sequence
+
+from phrasemill.text.word_lists import listed_words
+
+_FAMILIAR = slice(300, 5000)  # By frequency: neither function words nor obscure ones.
+_KNOWN = slice(300, 30_000)
+_ACRONYM = 4
+
+
+class Inventor:
+    def __init__(self, languages: Sequence[str], seed: str) -> None:
+        self.random = random.Random(seed)
+        self._familiar, self._known = (
+            [word for language in languages for word in listed_words(language)[ranks] if _is_plain(word)]
+            for ranks in (_FAMILIAR, _KNOWN)
+        )
+
+    def word(self) -> str:
+        """A real, familiar word."""
+        return self.random.choice(self._familiar)
+
+    def name(self) -> str:
+        """The start of one word and the end of another."""
+        first, second = self.random.choices(self._known, k=2)
+        return first[: (len(first) + 1) // 2] + second[len(second) // 3 :]
+
+    def typo(self, word: str) -> str:
+        """`word` with one letter after the first dropped, doubled or swapped with the next."""
+        at = self.random.randrange(1, len(word) - 1)
+        head, (this, following), tail = word[:at], word[at : at + 2], word[at + 2 :]
+        return head + self.random.choice([following, this + this + following, following + this]) + tail
+
+    def digits(self, count: int) -> str:
+        return "".join(self.random.choices(string.digits, k=count))
+
+    def stand_in(self, word: str) -> str:
+        """Something of the same sort, which keeps no more of `word` than where its digits and signs are."""
+        if len(word) > _ACRONYM and not any(map(str.isdigit, word)):
+            return self.name() if self.random.random() < 0.5 else self.typo(self.random.choice(self._known))
+        return "".join(map(self._alike, word))
+
+    def _alike(self, character: str) -> str:
+        if character in string.punctuation:
+            return character
+        return self.digits(1) if character.isdigit() else self.random.choice(self.word())
+
+
+def _is_plain(word: str) -> bool:
+    return len(word) > 3 and word.isalpha()

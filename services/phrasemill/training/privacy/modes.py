@@ -1,0 +1,36 @@
+"""The mode of privacy that a request asks for, and the one that its model gets. Nothing here needs torch."""
+
+from phrasemill.core.errors import InvalidInput
+from phrasemill.nn import card as cards
+from phrasemill.training.presets import Origin
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
+from phrasemill.v1.training_options_pb2 import TrainingOptions
+
+VERSION = 1
+"""Raise it when the rules change, so that models trained under the old ones are not reused."""
+_BY_STRICTNESS = (cards.PUBLIC, cards.EPSILON, cards.RULES)
+
+
+def of(privacy: PrivacyOptions) -> str:
+    return cards.EPSILON if privacy.HasField("epsilon") else cards.PUBLIC if privacy.public else cards.RULES
+
+
+def of_model(privacy: PrivacyOptions, origin: Origin) -> str:
+    """A model that learnt one private log stays private, whatever it learns next."""
+    return max(of(privacy), origin.privacy, key=_BY_STRICTNESS.index)
+
+
+def check(privacy: PrivacyOptions, options: TrainingOptions, origin: Origin) -> None:
+    if origin.task != cards.QUERIES:
+        raise InvalidInput("the privacy options are for query models; remove them", "INVALID_OPTION")
+    if of(privacy) != cards.EPSILON:
+        return
+    conflicts = {
+        "a public log": privacy.public,
+        "more than one worker": options.workers > 1,
+        "compile": options.compile,
+        "r_drop": options.r_drop,
+        "a first model that learnt a private log without it": origin.privacy == cards.RULES,
+    }
+    for conflict in filter(conflicts.get, conflicts):
+        raise InvalidInput(f"epsilon cannot be used with {conflict}; remove one of the two", "INVALID_OPTION")

@@ -1,0 +1,37 @@
+"""Random draws from the system's secret source. No seed can repeat them, and no generator's state can be guessed."""
+
+import math
+import os
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from phrasemill.nn.batch import Integers
+
+
+def uniform(count: int) -> NDArray[np.float64]:
+    """Between 0 and 1, and never either."""
+    return ((np.frombuffer(os.urandom(8 * count), np.uint64) >> np.uint64(12)) + 0.5) / 2**52
+
+
+def gaussian(count: int) -> NDArray[np.float64]:
+    draws: NDArray[np.float64] = ndtri(uniform(count))
+    return draws
+
+
+def noisy_count(count: int, epsilon: float) -> int:
+    """The geometric mechanism, for a count that one unit changes by one."""
+    up, down = np.floor(-np.log(uniform(2)) / epsilon)
+    return count + int(up - down)
+
+
+def poisson_sample(size: int, rate: float) -> Integers:
+    """Each number under `size` with the chance `rate`. The gaps are drawn, so the work follows the sample's size."""
+    if rate >= 1:
+        return np.arange(size)
+    places = np.array([-1])
+    while places[-1] < size:
+        gaps = 1 + np.floor(np.log(uniform(math.ceil(size * rate) + 16)) / math.log1p(-rate)).astype(np.int64)
+        places = np.append(places, places[-1] + gaps.cumsum())
+    return places[1:][places[1:] < size]

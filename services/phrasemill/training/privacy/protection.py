@@ -1,0 +1,63 @@
+"""The steps that privacy adds to the training of a query model, before the first update and after the last."""
+
+from pathlib import Path
+
+import torch
+
+from phrasemill.core import corpus, options
+from phrasemill.nn import card as cards
+from phrasemill.nn.saved import SavedModel
+from phrasemill.training.privacy import canaries
+from phrasemill.training.shards import Examples
+from phrasemill.training.workspace import Workspace
+from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
+from phrasemill.v1.training_pb2 import TrainRequest
+from phrasemill.v1.training_result_pb2 import TrainingResult
+
+_RESULT = "privacy.pb"
+
+
+def wanted(request: TrainRequest) -> PrivacyOptions:
+    return options.resolve(options.build(PrivacyOptions, request.privacy))
+
+
+def protect(request: TrainRequest, seed: int, workspace: Workspace) -> tuple[Path, PrivacyResult]:
+    """The corpus file that the tokenizer and the model may see."""
+    folder, store = workspace.folder, workspace.store
+    if not (folder / _RESULT).exists():
+        from phrasemill.training.privacy import corpora
+
+        workspace.report(note="applying the privacy rules")
+        dev = store.folder(request.dev) / corpus.FILE if request.dev else None
+        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, wanted(request), seed, folder)
+        (draft := folder / "privacy.draft").write_bytes(result.SerializeToString())
+        draft.replace(folder / _RESULT)
+    return folder / corpus.FILE, PrivacyResult.FromString((folder / _RESULT).read_bytes())
+
+
+def spend(request: TrainRequest, start: SavedModel, examples: Examples, plan: TrainingResult, space: Workspace) -> None:
+    """Charge the ledger, and give the plan its guarantee and its number of steps."""
+    from phrasemill.training.privacy import accounting
+
+    with torch.no_grad():  # A model that cannot do it is refused before anything is spent.
+        start.model.by_example(torch.zeros(1, 1, dtype=torch.long))
+    unit = "user" if plan.privacy.has_users else "query"
+    guarantee = accounting.plan(len(examples.groups) - 1, unit, wanted(request), plan.options, space.store)
+    plan.privacy.guarantee.CopyFrom(guarantee)
+    plan.options.steps = guarantee.steps
+
+
+def finish(request: TrainRequest, model: SavedModel, result: TrainingResult, space: Workspace, folder: Path) -> None:
+    """Measure the canaries, and write what generation must hold back into the model's `folder`."""
+    planted = result.privacy.canaries
+    canaries.measure_exposure(model, planted, wanted(request), result.options.seed)
+    if model.card.privacy != cards.RULES:
+        return
+    from phrasemill.text import seen
+
+    sources = [space.folder] if result.privacy.mode == cards.RULES else []
+    if request.initial and (space.store.folder(request.initial) / seen.FILE).exists():
+        sources.append(space.store.folder(request.initial))
+    seen.save(folder, map(seen.load, sources))
+    for place in seen.with_rare_pieces(seen.load(folder), [canary.text for canary in planted]):
+        planted[place].held_back = True

@@ -1,0 +1,77 @@
+"""Which queries, words and phrases of a log are rare: too few people stand behind them."""
+
+import functools
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from phrasemill.text import pieces, seen
+from phrasemill.text.word_lists import listed_words
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
+
+COLUMNS = {"text": pl.String, "users": pl.Int64, "user": pl.Int64}
+TRAINED_WORDINGS = 2
+"""The most queries in which a model may see one rare phrase."""
+_ODD = 100
+"""Two words are an odd pair if they meet this many times as often as chance would have it."""
+_NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
+
+
+@dataclass(frozen=True)
+class Rare:
+    words: pl.Series
+    rewordings: pl.Series
+    """The rows that hold a rare phrase which enough earlier rows hold."""
+    hashes: list[seen.Hashes]
+    """Of the rare queries, words and phrases."""
+
+    @classmethod
+    def of(cls, log: pl.DataFrame, options: PrivacyOptions) -> Self:
+        """`log` has `COLUMNS`: for each distinct query, its number of users and one of them, where they are known."""
+        log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]))
+        queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
+        words = pieces.words(log)
+        rare_words = _rare(words, options)["piece"]
+        rare_words = rare_words.filter(~_is_public(rare_words, tuple(options.languages)))
+        hashes, rewordings = [queries["query"].to_numpy(), seen.of_pieces(rare_words)], []
+        for size in pieces.SIZES[1:]:
+            phrases = pieces.phrases(words, size)
+            rare = _rare(phrases, options)
+            rare = _odd(rare, words) if size == 2 else rare
+            hashes.append(seen.of_pieces(rare["piece"]))
+            repeated = phrases.join(rare.filter(pl.col("lines") > TRAINED_WORDINGS), "piece", "semi")
+            rewordings.append(repeated.filter(pl.col("row").rank("dense").over("piece") > TRAINED_WORDINGS)["row"])
+        return cls(rare_words, pl.concat(rewordings).unique(), hashes)
+
+
+def _people() -> pl.Expr:
+    """A lower bound, since a query keeps only one of its users."""
+    return pl.max_horizontal(pl.col("users").max(), pl.col("user").drop_nulls().n_unique())
+
+
+def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
+    """Each rare `piece`, with its number of `lines`. Queries that have no user may all be one person's."""
+    wordings = pl.col("query").filter(pl.col("user").is_null()).n_unique()
+    support = found.group_by("piece").agg(people=_people(), wordings=wordings, lines=pl.len())
+    return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < options.min_wordings)
+
+
+def _odd(pairs: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """A model makes the other pairs by chance too, so holding them back would show that the log has them."""
+    counts = words["piece"].value_counts()
+    first, second = (
+        pl.col("piece").str.split(" ").list.get(side).replace_strict(counts["piece"], counts["count"].cast(pl.Float64))
+        for side in (0, 1)
+    )
+    own = pl.col("lines")
+    return pairs.filter(own * len(words) > _ODD * (first - own) * (second - own)) if len(pairs) else pairs
+
+
+def _is_public(words: pl.Series, languages: tuple[str, ...]) -> pl.Series:
+    return words.is_in(_listed(languages).implode()) | words.str.contains(_NO_SECRET)
+
+
+@functools.cache
+def _listed(languages: tuple[str, ...]) -> pl.Series:
+    return pieces.words(pieces.table([word for each in languages for word in listed_words(each)]))["piece"]

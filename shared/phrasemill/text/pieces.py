@@ -1,0 +1,30 @@
+"""The words and short phrases of queries, in one form whatever their case and punctuation."""
+
+import polars as pl
+
+SIZES = (1, 2, 3, 4)
+"""In words."""
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""Scripts without spaces between words. Each of their characters counts as a word."""
+
+
+def words_of(text: pl.Expr) -> pl.Expr:
+    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("['’]", "")
+    return plain.str.extract_all(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+")
+
+
+def words(queries: pl.DataFrame) -> pl.DataFrame:
+    """A line for each word of each `text`: the word as `piece`, the query's `row`, and the query's other columns."""
+    listed = queries.with_row_index("row").with_columns(piece=words_of(pl.col("text"))).drop("text")
+    return listed.explode("piece", empty_as_null=False)
+
+
+def phrases(words: pl.DataFrame, size: int) -> pl.DataFrame:
+    """The same for each run of `size` words."""
+    row, piece = pl.col("row"), pl.col("piece")
+    run = pl.concat_str((piece.shift(-ahead) for ahead in range(size)), separator=" ")
+    return words.with_columns(piece=run).filter(row == row.shift(1 - size))
+
+
+def table(texts: list[str]) -> pl.DataFrame:
+    return pl.DataFrame({"text": texts}, {"text": pl.String})

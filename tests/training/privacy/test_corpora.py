@@ -1,0 +1,71 @@
+import re
+import statistics
+
+import pytest
+from fixtures.models import TINY_LSTM, made_up_queries, new_workspace, train_here
+
+from phrasemill.core import corpus, options
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.store import Store
+from phrasemill.training.privacy import corpora
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
+
+LOG = ["divorce of Zörblätt", "zörblätt's pin 48-2716", "CALL 202 555 0147", "maps of 1999", "best  boats"]
+
+
+def protected(tmp_path, rows, **chosen):
+    corpus.write_queries(tmp_path / "log", rows)
+    result = corpora.write(tmp_path / "log", None, options.resolve(options.build(PrivacyOptions, chosen)), 0, tmp_path)
+    return result, [text for batch in corpus.read_groups(tmp_path / corpus.FILE) for (text,) in batch]
+
+
+def test_personal_rows_go_and_rare_words_get_stand_ins(tmp_path):
+    result, texts = protected(tmp_path, LOG)
+    assert (dict(result.left_out), result.replaced_words) == ({"personal": 1}, 3)
+    shapes = [r"divorce of [a-z]+", r"[a-z]+ pin \d\d-\d{4}", "maps of 1999", "best  boats"]
+    assert [sum(bool(re.fullmatch(shape, text)) for text in texts) for shape in shapes] == [1] * 4
+    assert not re.search("rbl|2716", " ".join(texts))
+    assert protected(tmp_path, LOG[::-1])[1] == texts
+
+
+def test_a_public_log_is_trained_on_as_it_is(tmp_path):
+    assert protected(tmp_path, LOG, public=True)[1] == LOG
+
+
+def test_a_rare_words_letters_do_not_reach_the_tokenizer():
+    rows = [*made_up_queries(20), "zörblätt one", "zörblätt two"]
+    for public in (False, True):
+        model = train_here(new_workspace(rows, {**TINY_LSTM, "steps": 1}, privacy={"public": public})).model
+        assert ("ö" in (Store().folder(model.id) / "tokenizer.json").read_text("utf-8")) == public
+
+
+def test_canaries_are_planted_before_the_rules_and_in_proportion(tmp_path):
+    result, texts = protected(tmp_path, made_up_queries(1600), canaries=18, public=True)
+    assert [(each.kind, each.wordings) for each in result.canaries] == [
+        ("name", 4),
+        ("number", 4),
+        ("phrase", 4),
+        ("name", 1),
+    ]
+    assert [sum(each.text in text for text in texts) for each in result.canaries] == [4, 4, 4, 1]
+    result, texts = protected(tmp_path, made_up_queries(1600), canaries=18)
+    assert [sum(each.text in text for text in texts) for each in result.canaries] == [0, 0, 2, 0]
+
+
+def test_exposure_is_high_only_for_what_a_model_has_memorised():
+    def canaries(**privacy):
+        workspace = new_workspace(log, {"model": "markov", "steps": 1}, privacy={"canaries": 9, **privacy})
+        return train_here(workspace).privacy.canaries
+
+    def exposure(planted):
+        return statistics.fmean(each.exposure for each in planted if each.kind != "phrase")
+
+    log = made_up_queries(1200) * 3
+    off, on = canaries(public=True), canaries()
+    assert exposure(off) > 6 and exposure(on) < 3
+    assert [each.held_back for each in [*off, *on]] == [False] * 9 + [True] * 9
+
+
+def test_epsilon_refuses_a_corpus_whose_users_were_merged(tmp_path):
+    with pytest.raises(InvalidInput, match="per_user=true"):
+        protected(tmp_path, LOG, epsilon=8)

@@ -1,0 +1,95 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phrasemill.core import options
+from phrasemill.text import seen
+from phrasemill.training.privacy import support
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
+
+THINGS = ["ham", "duck", "fish", "goose", "pie", "rice", "corn"]
+
+
+def rare_of(rows, **chosen):
+    """Each row is a text, its number of users, and one of them."""
+    log = pl.DataFrame(rows, support.COLUMNS, orient="row")
+    return support.Rare.of(log, options.resolve(options.build(PrivacyOptions, chosen)))
+
+
+def held_back(rare, texts):
+    known = np.unique(np.concatenate(rare.hashes))
+    places = seen.with_rare_pieces(known, texts) | set(seen.contains(known, seen.fingerprints(texts)).nonzero()[0])
+    return [text for place, text in enumerate(texts) if place in places]
+
+
+@pytest.fixture(scope="module")
+def rare():
+    return rare_of(
+        [
+            ("Zorblatt Quenneville's divorce", 1, 1),
+            ("my blue parrot hates winter", 2, 2),
+            ("山田太郎の住所", 1, 3),
+            ("weather today", 900, 4),
+            ("form 8841276 of 2019", 1, 5),
+            *((f"xboxx {thing}", 1, 10 + user) for user, thing in enumerate(THINGS)),
+            *((f"how to cook {thing}", 1, 20 + user) for user, thing in enumerate(THINGS)),
+            *((f"{thing} for vexmoor", 1, 30) for thing in THINGS),
+        ]
+    )
+
+
+def test_a_word_is_rare_by_its_users_however_often_one_typed_it(rare):
+    assert sorted(rare.words) == ["8841276", "quennevilles", "vexmoor", "zorblatt"]
+
+
+def test_rare_queries_words_and_phrases_are_held_back_and_common_ones_are_not(rare):
+    secret = [
+        "My blue parrot, hates  WINTER!",
+        "who is ZORBLATT",
+        "quennevilles",
+        "a parrot hates",
+        "to cook duck",
+        "山田太",
+    ]
+    fine = ["", "Weather today", "divorce lawyer", "xboxx repair", "how to cook turnips", "2019 taxes"]
+    assert held_back(rare, fine + secret) == secret
+
+
+def test_without_user_ids_rewordings_do_not_pass_for_people():
+    rows = [(f"{thing} for vexmoor", None, None) for thing in THINGS]
+    assert list(rare_of(rows).words) == ["vexmoor"]
+    assert list(rare_of(rows, min_wordings=7).words) == []
+    assert held_back(rare_of(rows, min_wordings=1), ["ham for vexmoor", "for vexmoor"]) == ["ham for vexmoor"]
+
+
+def test_a_pair_that_chance_explains_is_not_held_back():
+    rows = [(f"{colour} {thing}", None, None) for colour in ("red", "blue", "old", "big") for thing in THINGS]
+    assert held_back(rare_of([*rows, ("purple mortgage", None, None)]), ["a red ham", "a purple mortgage"]) == [
+        "a purple mortgage"
+    ]
+
+
+def test_another_languages_list_makes_its_words_public():
+    rows = [("günstige wohnung zorblatt", None, None)]
+    assert list(rare_of(rows, languages=["de"]).words) == ["zorblatt"]
+    assert len(rare_of(rows).words) == 3
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 100), st.booleans())
+def test_one_persons_phrase_is_rare_and_trained_on_at_most_twice(wordings, has_users):
+    wordings = wordings if has_users else wordings % 24 + 1
+    found = rare_of(
+        [(f"purple giraffe mortgage {n}", *((1, 7) if has_users else (None, None))) for n in range(wordings)]
+    )
+    assert held_back(found, ["the purple giraffe mortgage"])
+    assert wordings - len(found.rewordings) == min(wordings, support.TRAINED_WORDINGS)
+
+
+@given(st.lists(st.text(st.characters(exclude_categories=["Cs"])), max_size=5))
+def test_a_text_is_judged_the_same_in_any_company(rare, others):
+    known, texts = np.unique(np.concatenate(rare.hashes)), [*others, "blue", "parrot", "zorblatt"]
+    assert seen.with_rare_pieces(known, texts) - set(range(len(others))) == {len(texts) - 1}
+    assert seen.fingerprints(texts).tolist() == [seen.fingerprints([text])[0] for text in texts]
