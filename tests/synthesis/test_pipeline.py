@@ -122,3 +122,13 @@ def test_bad_options_are_refused_before_anything_is_sent(client, teacher, questi
     with pytest.raises(InvalidInput, match=message):
         client.synthesize(questions(2), teacher.options(**change))
     assert not teacher.headers
+
+
+def test_a_private_log_is_not_sent_to_another_machine(client, teacher, monkeypatch, tmp_path):
+    monkeypatch.setattr("phrasemill.synthesis.endpoint.Endpoint.on_this_machine", False)
+    (log := tmp_path / "log.txt").write_text("my secret illness\n")
+    with pytest.raises(CannotProceed, match="private query log"):
+        client.synthesize(client.clean_queries([log]).corpus, teacher.options())
+    log.write_text("cheap flights\n")
+    client.synthesize(client.clean_queries([log], {"public": True}).corpus, teacher.options())
+    assert set(teacher.tries) == {"cheap flights"}

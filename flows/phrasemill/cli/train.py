@@ -1,5 +1,6 @@
 """`phrasemill train`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,8 @@ def train(
             cleaned = client.clean_pairs(files, None if dev else _DEV, exclude_pairs=filter(None, [held_out]))
         held_out = held_out or (cleaned.dev if cleaned.HasField("dev") else None)
         result = client.train(cleaned.corpus, chosen, dev=held_out, privacy=privacy)
+        if result.privacy.mode == "rules":
+            os.umask(0o077)  # The model is as private as its log.
         client.download(result.model, out)
     if as_json:
         print_json(result)
