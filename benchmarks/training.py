@@ -120,17 +120,26 @@ def against_the_trainer(pairs, device, steps, size, compile):
 
 
 def character_models(client, data, count):
-    corpus = client.clean_queries([data / "queries/trec_train.txt.gz"], {"split.sample": count}).corpus
+    """An epoch of the full 80,000 would take the windowed model a quarter of an hour on a CPU, at the same speed."""
     dev = client.clean_queries([data / "queries/trec_dev.txt.gz"]).corpus
-    print(f"\nOne epoch of {count:,} queries\n")
-    print_header("Model", "Seconds", "Characters a second", "Dev loss, nats a character")
-    for name in ("lstm", "lstm-window"):
+
+    def epoch(name, queries):
+        corpus = client.clean_queries([data / "queries/trec_train.txt.gz"], {"split.sample": queries}).corpus
         options = {"model": name, "epochs": 1, "evaluate_every": 10**9, "dev_examples": 500}
-        result = client.train(corpus, options, dev=dev)
+        return client.train(corpus, options, dev=dev)
+
+    epoch("lstm", 100)  # The kernels compile once for each installation.
+    results = {run: epoch(*run) for run in dict.fromkeys([("lstm", 80_000), ("lstm-window", count), ("lstm", count)])}
+    speeds = {run: result.tokens_seen / result.seconds for run, result in results.items()}
+    print("\nOne epoch\n")
+    print_header("Preset", "Queries", "Seconds", "Characters a second", "Ratio", "Dev loss, nats a character")
+    for (name, queries), result in results.items():
         print_row(
             name,
+            f"{queries:,}",
             f"{result.seconds:.1f}",
-            f"{result.tokens_seen / result.seconds:,.0f}",
+            f"{speeds[name, queries]:,.0f}",
+            f"{speeds[name, queries] / speeds['lstm-window', count]:.1f}×",
             f"{result.dev_loss.per_character:.2f}",
         )
 

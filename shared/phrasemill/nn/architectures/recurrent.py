@@ -5,15 +5,20 @@ predicts every position from a running average. A running average cannot tell wh
 mode also gives the output layer the latest step's features.
 """
 
+import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.batch import Batch, Integers, Sequences
 from phrasemill.nn.devices import run_rnn
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
+
+_FUSED_WIDTHS = range(64, 257)  # A narrower model is quick anyway, and a wider layer does not fit in a core's cache.
+_TOKENS_UNIT = 64  # oneDNN compiles a kernel for each new number of rows, which takes as long as running it.
 
 
 class Recurrent(Model):
@@ -23,7 +28,6 @@ class Recurrent(Model):
         super().__init__(shape)
         if shape.bidirectional and not shape.window:
             raise InvalidInput("a bidirectional model needs shape.window, or it would see the character to predict")
-        self.pads = not shape.window
         cell = nn.LSTM if shape.cell == "lstm" else nn.GRU
         widths = [shape.embedding] + [shape.width * (1 + shape.bidirectional)] * shape.layers
         self.embedding = nn.Embedding(shape.vocabulary, shape.embedding)
@@ -34,11 +38,17 @@ class Recurrent(Model):
         self.attention = nn.Linear(sum(widths), 1, bias=False)
         self.output = nn.Linear(sum(widths) * (1 if shape.window else 2), shape.vocabulary)
 
+    @property
+    def pads(self) -> bool:  # type: ignore[override]
+        return not (self.shape.window or self._fuses())
+
     def embeddings(self) -> nn.Module:
         return self.embedding
 
     def forward(self, batch: Batch) -> Tensor:
         inputs = batch.inputs
+        if self.training and self._fuses() and not self.shape.window:
+            return self._unpadded(inputs)
         tokens = inputs.pad(inputs.tokens)
         if window := self.shape.window:
             tokens = torch.cat([tokens[:, :1].expand(-1, window - 1), tokens], 1)  # The start token fills the left.
@@ -67,6 +77,29 @@ class Recurrent(Model):
         scores: Tensor = self.output(torch.cat([average, features], -1))
         return scores
 
+    def _fuses(self) -> bool:
+        """Whether training runs on the kernels of `nn.fused`, which need no padding."""
+        return self.device.type == "cpu" and self.shape.width in _FUSED_WIDTHS
+
+    def _unpadded(self, inputs: Sequences) -> Tensor:
+        """The output layer is linear, so it may come before the average, which then has less to carry."""
+        from phrasemill.nn.fused import layers
+
+        filler = -len(inputs.tokens) % _TOKENS_UNIT
+        lengths = np.pad(inputs.lengths, (0, filler), constant_values=1)
+        features = self._fused(F.pad(inputs.tokens, (0, filler)), lengths)
+        weights = torch.cat([*self.output.weight.chunk(2, 1), self.attention.weight])
+        past, latest, scores = F.linear(features, weights).split(self.shape.vocabulary, 1)
+        return (layers.running_average(past, scores[:, 0], lengths) + latest + self.output.bias)[: len(inputs.tokens)]
+
+    def _fused(self, tokens: Tensor, lengths: Integers) -> Tensor:
+        from phrasemill.nn.fused import layers
+
+        schedule, outputs = layers.Schedule(lengths), [self.dropout(self.embedding(tokens))]
+        for layer in self.layers:
+            outputs.append(layers.recur(layer, outputs[-1], schedule))
+        return torch.cat([output.to(outputs[-1].dtype) for output in outputs], -1)
+
     def _running(self, tokens: Tensor) -> Tensor:
         """At each position, the average of the features so far, and the latest ones."""
         features, _ = self._features(tokens)
@@ -75,7 +108,11 @@ class Recurrent(Model):
         return torch.cat([weights @ features, features], -1)
 
     def _after_windows(self, windows: Tensor) -> Tensor:
-        features, _ = self._features(windows)
+        # Over so many rows of one length, oneDNN's LSTM is as fast. It has no GRU.
+        if self.training and self._fuses() and self.shape.cell == "gru":
+            features = self._fused(windows.flatten(), np.full(*windows.shape)).unflatten(0, windows.shape)
+        else:
+            features, _ = self._features(windows)
         scores: Tensor = self.output((self.attention(features).mT.softmax(-1) @ features)[:, 0])
         return scores
 
