@@ -8,14 +8,15 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
-from fixtures.models import made_up_queries
+from fixtures.models import TINY_LSTM, made_up_queries
 from fixtures.servers import wait_until
-from fixtures.stack import write_rows
+from fixtures.stack import settings, write_rows
 
 from phrasemill.client import wiring
 
@@ -70,22 +71,27 @@ def test_everything_starts_answers_as_documented_and_stops(tool, tmp_path, phras
             printed = "".join(shell("\n".join(command for command, _ in commands)).split())
             for shown in "...".join(output for _, output in commands).split("..."):
                 assert "".join(shown.split()) in printed
-        log = write_rows(tmp_path / "log.txt", made_up_queries(300))
-        quick = ["--model", "markov", "--count", 5, "--set", "assessment.classifier_size=0"]
-        phrasemill(
-            "schedule", "create", "often", "queries", "--input", log, *quick, "--every", "2s", "--out", tmp_path / "o"
-        )
-        wait_until((tmp_path / "o/latest/queries.txt").exists, 300)
-        children += psutil.Process(up.pid).children(recursive=True)
         assert "running already" in phrasemill("up", "--port", 0, "--prefect-port", 0, check=False).stderr
         up.terminate()
         assert up.wait(60) == 0 and not Path(addresses["env"]).exists()
 
 
-def test_when_one_part_dies_the_rest_stop():
+def test_when_one_part_dies_the_rest_stop_and_a_scheduled_run_continues_later(phrasemill, tmp_path, client):
+    log, out = write_rows(tmp_path / "log.txt", made_up_queries(300)), tmp_path / "out"
+    quick = {"training": {**TINY_LSTM, "steps": 100, "learning_rate": 0.02}, "assessment.classifier_size": 0}
     with running() as (up, _, children):
+        flags = ["--input", log, *settings(quick), "--count", 5, "--every", "2s", "--out", out]
+        phrasemill("schedule", "create", "often", "queries", *flags)
+        (job,) = wait_until(lambda: [each for each in client.jobs("training") if each.HasField("start_time")], 300)
+        children += psutil.Process(up.pid).children(recursive=True)
         next(child for child in children if "training" in child.cmdline()).kill()
         assert up.wait(60) == 1 and "error: training stopped; see " in up.stderr.read()
+    stopped = datetime.now(UTC)
+    with running():
+        wait_until((out / "latest/queries.txt").exists, 300)
+    first = min(out.glob("2*"))
+    assert datetime.strptime(first.name, "%Y-%m-%dT%H%M%S%z") < job.start_time.ToDatetime(UTC) < stopped
+    assert any(job.id in each["jobs"] for each in json.loads((first / "report.json").read_text())["timings"])
 
 
 def test_a_port_in_use_is_one_line():

@@ -66,7 +66,7 @@ def describe(check: Mapping[str, Any]) -> str:
 
 
 def _thresholds(plan: Promotion) -> Iterator[tuple[str, str, float]]:
-    return ((bound, *each) for bound in _BOUNDS for each in sorted(getattr(plan, bound).items()))
+    return ((bound, name, limit) for bound in _BOUNDS for name, limit in sorted(getattr(plan, bound).items()))
 
 
 def _measurable(recipe: QueryRecipe | ParaphraseRecipe) -> Collection[str]:

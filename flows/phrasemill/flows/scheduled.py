@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from prefect import flow, runtime
-from prefect.states import State
+from prefect.client.schemas.objects import State
 
 from phrasemill.core import options
 from phrasemill.flows import recurring, runner, steps

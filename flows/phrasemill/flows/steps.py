@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import httpx
 from prefect import Flow, flow, get_run_logger, states, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 
@@ -105,8 +106,10 @@ def withholding() -> Iterator[None]:
     except Exception as raised:
         if not isinstance(error := errors.explain(raised), errors.InvalidInput):
             raise error from None
-        log = errors.record(error)
-        withheld = Withheld(f"bad input ({error.reason}); the message may quote it, so it is in {log}", error.reason)
+        where = "withheld"
+        with suppress(OSError):
+            where = f"in {errors.record(error)}"
+        withheld = Withheld(f"bad input ({error.reason}); the message may quote it, so it is {where}", error.reason)
         withheld.original = error
         raise withheld from None
 
@@ -125,7 +128,7 @@ def _watching(own: ledger.Ledger) -> Iterator[None]:
     """Prefect only marks a run as cancelling. Acting on that is left to whoever runs it."""
     context, ended = FlowRunContext.get(), threading.Event()
     assert context and context.flow_run
-    api, run_id = context.client, context.flow_run.id
+    api, run_id = cast(SyncPrefectClient, context.client), context.flow_run.id
 
     def is_cancelled() -> bool:
         try:

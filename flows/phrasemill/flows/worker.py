@@ -16,7 +16,7 @@ import httpx
 from filelock import BaseFileLock, FileLock, Timeout
 from prefect import states
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.client.schemas.responses import FlowRunResponse, SetStateStatus
 from prefect.exceptions import ObjectNotFound
 
@@ -88,7 +88,7 @@ class Worker:
     def _recover(self, run: FlowRun) -> None:
         """For a run that has lost its process."""
         if run.state_type == StateType.CANCELLING:
-            state = states.Cancelled()
+            state: State[None] = states.Cancelled()
         elif (starts := self._starts[run.id]) >= MAX_STARTS:
             state = states.Failed(message=f"Its process died {starts} times; it may need more memory.")
         else:
@@ -109,8 +109,8 @@ class Worker:
         due = sorted(due, key=lambda run: run.expected_start_time or datetime.now(UTC))
         missed = [run for run in due if run.auto_scheduled and not run.run_count and not self._starts[run.id]][:-1]
         for run in missed:
-            skipped = states.Cancelled(name="Skipped", message="A later run was due before this one could start.")
-            self._api.set_flow_run_state(run.id, skipped, force=True)
+            why = "A later run was due before this one could start."
+            self._api.set_flow_run_state(run.id, states.Cancelled(name="Skipped", message=why), force=True)
         return next(run for run in due if run not in missed)
 
     def _start(self, deployment: UUID, name: str, run: FlowRunResponse) -> None:
