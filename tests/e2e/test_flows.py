@@ -284,8 +284,8 @@ def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phr
 
 
 def test_an_error_that_quotes_the_log_does_not_reach_prefect(deployment, phrasemill, tmp_path):
-    log = write_rows(tmp_path / "log.tsv", [["user", "secret illness"], ["18", "tea"]])
-    flags = ["--model", "lstm", "--out", tmp_path / "out"]
+    log = write_rows(tmp_path / "log.tsv", [["17", "secret illness"], ["18", "tea"]])
+    flags = ["--model", "lstm", "--set", "cleaning.read.header=1", "--out", tmp_path / "out"]
     assert "secret illness" in phrasemill("run", "queries", "--input", log, *flags, check=False).stderr
     sent = json.dumps(everything_about(deployment[0], newest_run(deployment[0])[0]))
     assert "secret illness" not in sent and "errors.log" in sent
