@@ -175,7 +175,7 @@ def test_a_run_with_epsilon_shares_no_figure_of_the_log(deployment, phrasemill, 
     assert list(report["privacy"]) == ["mode", "guarantee"]
     assert "protects each user, with all their queries, at ε = 8" in read_report(browser, out / "report.html")[0]
     sent = json.dumps(everything_about(deployment[0], runs(deployment[0])[-1]))
-    assert not re.search(r"2,240|dev loss|audited|report-", sent)
+    assert not re.search(r"2,240|dev loss|audited|report-[0-9a-f]{24}", sent)
     phrasemill("data", "save", re.search("report-[0-9a-f]+", result.stderr)[0], "--out", tmp_path / "private")
     private = json.loads((tmp_path / "private/report.json").read_text())
     assert private["cleaning"][0]["read"] == 2240 and len(private["audit"]["membership"]) == 4

@@ -65,7 +65,8 @@ class Updater:
         """Every rank knows the whole batch, so each divides by the real token count of all without asking them."""
         options = self._options
         # Dropout follows from the step, so a checkpoint needs no random state.
-        torch.manual_seed(int(np.random.SeedSequence((options.seed, step, self.rank)).generate_state(1)[0]))
+        seed = int(np.random.SeedSequence((options.seed, step, self.rank)).generate_state(1)[0])
+        (torch.cuda.manual_seed if self._device.type == "cuda" else torch.default_generator.manual_seed)(seed)
         if options.compile:
             torch.compiler.cudagraph_mark_step_begin()
         tokens = examples.lengths(chosen)[1]

@@ -49,7 +49,7 @@ def test_canaries_are_planted_before_the_rules_and_in_proportion(tmp_path):
     ]
     assert [sum(each.text in text for text in texts) for each in result.canaries] == [4, 4, 4, 1]
     result, texts = protected(tmp_path, made_up_queries(1600), canaries=18)
-    assert [sum(each.text in text for text in texts) for each in result.canaries] == [0, 0, 2, 0]
+    assert [sum(each.text in text for text in texts) for each in result.canaries] == [0, 0, 4, 0]
 
 
 def test_exposure_is_high_only_for_what_a_model_has_memorised():

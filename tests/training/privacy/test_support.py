@@ -71,6 +71,12 @@ def test_a_pair_that_chance_explains_is_not_held_back():
     ]
 
 
+def test_a_pair_that_one_user_reworded_is_held_back_however_common_its_words():
+    pairs = [f"{colour} {thing}" for colour in ("red", "blue", "old", "big") for thing in THINGS]
+    found = rare_of([*((text, 1, user) for user, text in enumerate(pairs)), ("red ham now", 1, 0)])
+    assert held_back(found, ["a red ham", "a red pie"]) == ["a red ham"]
+
+
 def test_another_languages_list_makes_its_words_public():
     rows = [("günstige wohnung zorblatt", None, None)]
     assert list(rare_of(rows, languages=["de"]).words) == ["zorblatt"]
@@ -79,13 +85,13 @@ def test_another_languages_list_makes_its_words_public():
 
 @settings(max_examples=15)
 @given(st.integers(1, 100), st.booleans())
-def test_one_persons_phrase_is_rare_and_trained_on_at_most_twice(wordings, has_users):
+def test_one_persons_phrase_is_rare_and_their_rewordings_are_left_out(wordings, has_users):
     wordings = wordings if has_users else wordings % 24 + 1
     found = rare_of(
         [(f"purple giraffe mortgage {n}", *((1, 7) if has_users else (None, None))) for n in range(wordings)]
     )
     assert held_back(found, ["the purple giraffe mortgage"])
-    assert wordings - len(found.rewordings) == min(wordings, support.TRAINED_WORDINGS)
+    assert wordings - len(found.rewordings) == min(wordings, 1 if has_users else support.TRAINED_WORDINGS)
 
 
 @given(st.lists(st.text(st.characters(exclude_categories=["Cs"])), max_size=5))

@@ -11,8 +11,8 @@ from phrasemill.text.word_lists import listed_words
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 COLUMNS = {"text": pl.String, "users": pl.Int64, "user": pl.Int64}
-TRAINED_WORDINGS = 2
-"""The most queries in which a model may see one rare phrase."""
+TRAINED_WORDINGS = 5
+"""A model sees a rare phrase in one query of each user, and in at most this many queries that have no user."""
 _ODD = 100
 """Two words are an odd pair if they meet this many times as often as chance would have it."""
 _NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
@@ -40,8 +40,9 @@ class Rare:
             rare = _rare(phrases, options)
             rare = _odd(rare, words) if size == 2 else rare
             hashes.append(seen.of_pieces(rare["piece"]))
-            repeated = phrases.join(rare.filter(pl.col("lines") > TRAINED_WORDINGS), "piece", "semi")
-            rewordings.append(repeated.filter(pl.col("row").rank("dense").over("piece") > TRAINED_WORDINGS)["row"])
+            repeated = phrases.join(rare.filter(pl.col("lines") > 1), "piece", "semi")
+            allowed = pl.when(pl.col("user").is_null()).then(TRAINED_WORDINGS).otherwise(1)
+            rewordings.append(repeated.filter(pl.col("row").rank("dense").over("piece", "user") > allowed)["row"])
         return cls(rare_words, pl.concat(rewordings).unique(), hashes)
 
 
@@ -51,9 +52,13 @@ def _people() -> pl.Expr:
 
 
 def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
-    """Each rare `piece`, with its number of `lines`. Queries that have no user may all be one person's."""
+    """Each rare `piece`, with its number of `lines`, and whether one user `reworded` it.
+
+    Queries that have no user may all be one person's.
+    """
     wordings = pl.col("query").filter(pl.col("user").is_null()).n_unique()
-    support = found.group_by("piece").agg(people=_people(), wordings=wordings, lines=pl.len())
+    reworded = pl.col("user").count() > pl.col("user").drop_nulls().n_unique()
+    support = found.group_by("piece").agg(people=_people(), wordings=wordings, lines=pl.len(), reworded=reworded)
     return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < options.min_wordings)
 
 
@@ -65,7 +70,8 @@ def _odd(pairs: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
         for side in (0, 1)
     )
     own = pl.col("lines")
-    return pairs.filter(own * len(words) > _ODD * (first - own) * (second - own)) if len(pairs) else pairs
+    is_odd = own * len(words) > _ODD * (first - own) * (second - own)
+    return pairs.filter(is_odd | pl.col("reworded")) if len(pairs) else pairs
 
 
 def _is_public(words: pl.Series, languages: tuple[str, ...]) -> pl.Series:
