@@ -80,12 +80,13 @@ class Ledger:
                 absent = NO_USER if name == "user" else 0
                 total[rows] = share[name].fill_null(absent).to_numpy() if name in share else absent
 
-    def frames(self, columns: list[str] | None = None) -> Iterator[tuple[slice, pl.DataFrame]]:
-        """The rows again, in order, each frame with its place among the verdicts."""
-        start = 0
-        for frame in self._texts.frames(columns=columns):
-            yield slice(start, start + len(frame)), frame
-            start += len(frame)
+    def frames(self, columns: list[str]) -> Iterator[tuple[slice, pl.DataFrame]]:
+        """Some columns of the rows again, in order, each frame with its place among the verdicts."""
+        return _placed(self._texts.frames(columns=columns))
+
+    def take(self) -> Iterator[tuple[slice, pl.DataFrame]]:
+        """The same with all the columns, for the last time."""
+        return _placed(self._texts.take())
 
     def _share_out(self, shares: int = _SHARES) -> None:
         keys = pl.concat(self._buffer, how="diagonal").with_columns(share=(pl.col("key") % shares).cast(pl.UInt8))
@@ -98,7 +99,14 @@ class Ledger:
         if self._buffer:
             self._share_out(_SHARES if self._shares.piles() else _FEW_SHARES)
         for pile in self._shares.piles():
-            yield pl.concat(self._shares.frames(pile), how="diagonal", rechunk=True)
+            yield pl.concat(self._shares.take(pile), how="diagonal", rechunk=True)
+
+
+def _placed(frames: Iterator[pl.DataFrame]) -> Iterator[tuple[slice, pl.DataFrame]]:
+    start = 0
+    for frame in frames:
+        yield slice(start, start + len(frame)), frame
+        start += len(frame)
 
 
 def _winners(share: pl.DataFrame, totals: bool) -> pl.DataFrame:

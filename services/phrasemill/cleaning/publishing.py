@@ -53,7 +53,7 @@ def publish(
                 name: _rows(ledger, *part, name).select(schemas[name].names).to_arrow() for name in schemas
             }
 
-        for done, tables in in_order(convert, ledger.frames()):
+        for done, tables in in_order(convert, ledger.take()):
             job.progress(done, ledger.rows, "rows", "writing")
             for name, table in tables.items():
                 if len(table):

@@ -30,9 +30,19 @@ class Spill:
         return list(self._piles)
 
     def frames(self, pile: int = 0, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
-        for frame in self._piles.get(pile, []):
+        return (_loaded(frame, columns) for frame in self._piles.get(pile, []))
+
+    def take(self, pile: int = 0) -> Iterator[pl.DataFrame]:
+        """The frames for the last time. Each frees its memory or disk for what is made of it."""
+        frames = self._piles.pop(pile, [])[::-1]
+        while frames:
+            yield _loaded(frame := frames.pop(), None)
             if isinstance(frame, Path):
-                with frame.open("rb") as file:
-                    yield pl.read_ipc(file, columns=columns)
-            else:
-                yield frame.select(columns or pl.all())
+                frame.unlink()
+
+
+def _loaded(frame: pl.DataFrame | Path, columns: list[str] | None) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame):
+        return frame.select(columns) if columns else frame
+    with frame.open("rb") as file:
+        return pl.read_ipc(file, columns=columns)
