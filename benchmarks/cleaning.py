@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import cleaning_inputs
@@ -27,6 +28,7 @@ PEERS = Path(__file__).with_name("cleaning_peers.py")
 PATTERNS = {
     "invisible": privacy.INVISIBLE,
     "hint": privacy.HINT,
+    "sign": privacy.SIGN,
     "personal": privacy.ANY,
     "website": queries.WEBSITE,
     "tokenised": detokenize.TOKENISED.replace("(?i-u:", "(?i:"),
@@ -36,7 +38,7 @@ MEASURED = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+print(usage.ru_utime, usage.ru_stime, usage.ru_maxrss)
 """
 
 
@@ -65,20 +67,28 @@ def report(work, name, way, peer, ours, theirs):
     print_row(name, way, f"{ours:.2f} s", f"{peer} {theirs:.2f} s", f"{theirs / ours:.1f}×", kept)
 
 
-def commands(work, name, kind, source, peer, repeats=2):
+def in_turns(rounds, *timers):
+    """The best time of each. Taking turns spreads a shared machine's slow spells over all of them."""
+    return [min(times) for times in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)]
+
+
+def timer(work, *arguments):
+    return lambda: best_of(1, lambda: work(*arguments))[0]
+
+
+def commands(work, name, kind, source, peer, rounds):
     """`peer` is an interpreter, the peer's name and its input."""
-    ours, _ = best_of(2, lambda: run(work, *clean(kind, source, work / "ours.tsv")))
-    files = (work / "theirs.tsv", work / "patterns.json")
-    theirs, _ = best_of(repeats, lambda: run(work, peer[0], PEERS, *peer[1:], *files))
-    report(work, name, "command", peer[1].split("-")[0], ours, theirs)
+    ours = timer(run, work, *clean(kind, source, work / "ours.tsv"))
+    theirs = timer(run, work, peer[0], PEERS, *peer[1:], work / "theirs.tsv", work / "patterns.json")
+    report(work, name, "command", peer[1].split("-")[0], *in_turns(rounds, ours, theirs))
 
 
-def calls(work, name, kind, source):
-    peer = getattr(cleaning_peers, f"pandas_{kind}")
-    theirs, _ = best_of(2, lambda: peer(source, work / "theirs.tsv", PATTERNS))
-    for way, remote in (("embedded call", False), ("gRPC call", True)):
-        ours = min(call(work, kind, source, work / "ours.tsv", remote) for _ in range(2))
-        report(work, name, way, "pandas", ours, theirs)
+def calls(work, name, kind, source, rounds):
+    peer = timer(getattr(cleaning_peers, f"pandas_{kind}"), source, work / "theirs.tsv", PATTERNS)
+    ours = (partial(call, work, kind, source, work / "ours.tsv", remote) for remote in (False, True))
+    theirs, *times = in_turns(rounds, peer, *ours)
+    for way, seconds in zip(("embedded call", "gRPC call"), times, strict=True):
+        report(work, name, way, "pandas", seconds, theirs)
 
 
 def against_peers(data, work, rows, datatrove):
@@ -91,18 +101,19 @@ def against_peers(data, work, rows, datatrove):
     os.sync()
     print_header("Input", "Way", "Phrasemill", "Peer", "Ratio", "Rows kept by each")
     for name, kind, source in (("Log", "queries", log), ("Quoted CSV", "queries", quoted), ("Pairs", "pairs", pairs)):
-        commands(work, name, kind, source, (sys.executable, f"pandas-{kind}", source))
+        rounds = 5 if source == log else 2
+        commands(work, name, kind, source, (sys.executable, f"pandas-{kind}", source), rounds)
         if source != quoted:
-            calls(work, name, kind, source)
+            calls(work, name, kind, source, rounds)
     if datatrove:
         shards.mkdir()
         for number, shard in enumerate(table.select(text="Query").iter_slices(-(-rows // 2))):
             shard.write_ndjson(shards / f"{number}.jsonl")
-        commands(work, "Log", "queries", log, (datatrove, "datatrove", shards), repeats=1)
+        commands(work, "Log", "queries", log, (datatrove, "datatrove", shards), rounds=1)
 
 
 def full_size(data, work, kinds):
-    print_header("Input", "Rows", "File", "Time", "CPU time", "CPU µs a row", "Peak memory")
+    print_header("Input", "Rows", "File", "Time", "User time", "System time", "CPU µs a row", "Peak memory")
     source = work / "input.tsv"
     sizes = {"queries": (cleaning_inputs.write_log, 36_000_000), "pairs": (cleaning_inputs.write_pairs, 50_000_000)}
     for kind in kinds:
@@ -111,10 +122,10 @@ def full_size(data, work, kinds):
             write(data, source, rows)
             command = clean(kind, source, work / "out.tsv", "--dev", "0.01", "--set", "split.max_dev=5000")
             start = time.perf_counter()
-            cpu, kibibytes = map(float, run(work, sys.executable, "-c", MEASURED, *command).split())
-            times = (f"{time.perf_counter() - start:.0f} s", f"{cpu:.0f} s", f"{cpu / rows * 1e6:.2f}")
+            user, system, kibibytes = map(float, run(work, sys.executable, "-c", MEASURED, *command).split())
+            times = [f"{seconds:.1f} s" for seconds in (time.perf_counter() - start, user, system)]
             size, peak = f"{source.stat().st_size / 1e9:.1f} GB", f"{kibibytes * 1024 / 1e9:.2f} GB"
-            print_row(kind, f"{rows:,}", size, *times, peak)
+            print_row(kind, f"{rows:,}", size, *times, f"{(user + system) / rows * 1e6:.2f}", peak)
 
 
 def main():

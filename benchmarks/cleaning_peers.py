@@ -3,7 +3,6 @@
 python cleaning_peers.py pandas-queries|pandas-pairs|datatrove INPUT OUTPUT PATTERNS.json
 """
 
-import csv
 import json
 import re
 import sys
@@ -28,12 +27,17 @@ def _contains(texts, pattern):
     return pc.match_substring_regex(pa.array(texts), pattern).to_numpy(zero_copy_only=False)
 
 
-def pandas_queries(source, out, patterns):
-    """Repeats go first, so that the rules see each distinct query once."""
+def _read(source, **options):
+    """Arrow's reader, on both cores, is three times as fast as pandas' own. In a TSV, no character is a quote."""
     import pandas as pd
 
-    how = {"sep": ","} if source.suffix == ".csv" else {"sep": "\t", "quoting": csv.QUOTE_NONE}
-    log = pd.read_csv(source, usecols=["AnonID", "Query"], dtype={"Query": "str"}, na_filter=False, **how)
+    how = {"sep": ","} if source.suffix == ".csv" else {"sep": "\t", "quotechar": "\x01"}
+    return pd.read_csv(source, engine="pyarrow", keep_default_na=False, **how, **options)
+
+
+def pandas_queries(source, out, patterns):
+    """Repeats go first, so that the rules see each distinct query once."""
+    log = _read(source, usecols=["AnonID", "Query"])
     log["text"] = _tidy(log["Query"], "NFKC", patterns)
     log["key"] = log["text"].str.lower()
     rows = log.groupby("key", sort=False).agg(text=("text", "first"), n=("text", "size"), users=("AnonID", "nunique"))
@@ -52,9 +56,7 @@ def _detokenised(texts, patterns):
 
 
 def pandas_pairs(source, out, patterns):
-    import pandas as pd
-
-    rows = pd.read_csv(source, sep="\t", header=None, usecols=[0, 1], quoting=csv.QUOTE_NONE, na_filter=False)
+    rows = _read(source, header=None)
     a, b = (_detokenised(_tidy(rows[i], "NFC", patterns), patterns) for i in (0, 1))
     x, y = (texts.str.lower().str.replace(r"[^\p{L}\p{M}\p{N}\p{So}]+", "", regex=True) for texts in (a, b))
     keep = (x != y) & (a.str.len() <= 5 * b.str.len()) & (b.str.len() <= 5 * a.str.len())
@@ -72,15 +74,15 @@ def datatrove(source, out, patterns):
     from datatrove.pipeline.readers import JsonlReader
     from datatrove.pipeline.writers import JsonlWriter
 
-    invisible, hint, personal, website, not_website = (
-        re.compile(patterns[name]) for name in ("invisible", "hint", "personal", "website", "not_website")
+    invisible, hint, sign, personal, website, not_website = (
+        re.compile(patterns[name]) for name in ("invisible", "hint", "sign", "personal", "website", "not_website")
     )
 
     def keep(document):
         document.text = " ".join(unicodedata.normalize("NFKC", invisible.sub("", document.text)).split())
         text = document.text.lower()
         fits = re.search(r"[^\W_]", text) and text.count(" ") < 32 and len(text) <= 500
-        private = hint.search(text) and personal.search(text)
+        private = hint.search(text) and sign.search(text) and personal.search(text)
         return bool(fits and not private and not website.search(not_website.sub(" ", text)))
 
     def content(document) -> bytes:

@@ -3,7 +3,7 @@ import re
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phrasemill.text import privacy
@@ -38,6 +38,15 @@ def test_polars_and_python_agree_and_the_hint_misses_nothing(texts):
     found = [bool(re.search(privacy.ANY, text)) for text in texts]
     assert pl.Series(texts).str.contains(privacy.ANY).to_list() == found
     assert all(re.search(privacy.HINT, text) for text, hit in zip(texts, found, strict=True) if hit)
+
+
+@pytest.mark.parametrize("kind", privacy.PATTERNS)
+@settings(max_examples=10)
+@given(st.data())
+def test_the_sign_misses_nothing(kind, data):
+    texts = [*data.draw(st.lists(st.from_regex(privacy.PATTERNS[kind]), min_size=8, max_size=8)), *PERSONAL]
+    texts = pl.Series([" ".join(text.lower().split()) for text in texts])
+    assert texts.filter(texts.str.contains(privacy.ANY)).str.contains(privacy.SIGN).all()
 
 
 @pytest.mark.timeout(20)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.reasons import CODES, KEPT
 from phrasemill.cleaning.spill import Spill
+from phrasemill.cleaning.users import NOBODY
 from phrasemill.core.errors import InvalidInput
 
 MAX_ROWS = 500_000_000
@@ -22,7 +23,6 @@ _SHARES = 32
 _FEW_SHARES = 8
 _BUFFER_ROWS = 2**20
 _KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
-NO_USER = -1
 
 
 class Ledger:
@@ -45,10 +45,10 @@ class Ledger:
             raise InvalidInput(f"a job reads at most {MAX_ROWS:,} rows; clean the files in parts", "TOO_LARGE")
         names = [name for name in _KEY_COLUMNS if name in judged]
         self.columns.add(frozenset(names[2:]))
-        kept = judged.select(*names, "verdict").with_row_index("row", self.rows).filter(verdict=KEPT)
-        order = pl.col("spelling") // 2**32 * 2**32 + pl.col("row")
-        self._buffer.append(kept.with_columns(spelling=order).drop("row", "verdict"))
-        self._verdicts.append(judged["verdict"].to_numpy())
+        self._verdicts.append(verdicts := judged["verdict"].to_numpy())
+        kept = judged[names].filter(verdicts == KEPT)
+        rows = (np.flatnonzero(verdicts == KEPT) + self.rows).view(np.uint64)
+        self._buffer.append(kept.with_columns(spelling=(kept["spelling"].to_numpy() >> 32 << 32) + rows))
         self._texts.add(judged.drop(*names, "verdict"))
         self.rows += len(judged)
         if sum(map(len, self._buffer)) >= _BUFFER_ROWS:
@@ -73,11 +73,11 @@ class Ledger:
         self.verdicts[self.verdicts == KEPT] = CODES["repeat"]
         for share in self._each_share() if repeats else in_order(partial(_winners, totals=totals), self._each_share()):
             check()
-            rows = (share["spelling"] % 2**32).to_numpy()
+            rows = share["spelling"].to_numpy().view(np.int64) & (2**32 - 1)
             self.verdicts[rows] = KEPT
             self.keys[rows] = share["key"].to_numpy()
             for name, total in self.totals.items():
-                absent = NO_USER if name == "user" else 0
+                absent = NOBODY if name == "user" else 0
                 total[rows] = share[name].fill_null(absent).to_numpy() if name in share else absent
 
     def frames(self, columns: list[str]) -> Iterator[tuple[slice, pl.DataFrame]]:

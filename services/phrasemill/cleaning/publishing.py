@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from phrasemill.cleaning.ledger import NO_USER, Ledger
+from phrasemill.cleaning import users
+from phrasemill.cleaning.ledger import Ledger
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.reasons import CODES, REASONS, SPLITS, VERDICTS
 from phrasemill.core import corpus
@@ -16,10 +17,6 @@ from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions, QueryCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
-
-_REJECTS = pa.schema(
-    {"file": pa.large_string(), "line": pa.uint32(), "reason": pa.large_string(), "text": pa.large_string()}
-)
 
 
 def publish(
@@ -40,7 +37,7 @@ def publish(
     schema = corpus.schema(kind, ledger.totals)
     schemas = {name: schema for name in SPLITS if counts[name]}
     if options.list_rejects:
-        schemas["rejects"], counts["rejects"] = _REJECTS, sum(rejected.values())
+        schemas["rejects"], counts["rejects"] = corpus.schema(corpus.REJECTS), sum(rejected.values())
 
     with ExitStack() as stack:
         drafts = {name: stack.enter_context(store.draft()) for name in schemas}
@@ -48,7 +45,7 @@ def publish(
             name: stack.enter_context(corpus.writer(drafts[name] / corpus.FILE, schemas[name])) for name in schemas
         }
 
-        def convert(part: tuple[slice, pl.DataFrame]) -> tuple[int, dict[str, pa.Table]]:
+        def convert(part: tuple[slice, pl.DataFrame]) -> tuple[int, dict[str, Any]]:
             return part[0].start, {
                 name: _rows(ledger, *part, name).select(schemas[name].names).to_arrow() for name in schemas
             }
@@ -62,7 +59,7 @@ def publish(
             writer.close()
             artifact = store.publish(
                 drafts[name],
-                "rejects" if name == "rejects" else kind,
+                corpus.REJECTS if name == "rejects" else kind,
                 inputs=inputs,
                 options=options,
                 counts={"rows": counts[name]},
@@ -75,10 +72,10 @@ def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataF
     """The rows of a frame that belong in a split, or in the list of rejects."""
     verdicts = ledger.verdicts[at]
     if name in SPLITS:
-        chosen = verdicts == CODES[name]
+        chosen = np.flatnonzero(verdicts == CODES[name])
         totals = [pl.Series(column, total[at][chosen]) for column, total in ledger.totals.items()]
-        totals = [each.set(each == NO_USER, None) if each.name == "user" else each for each in totals]
-        return frame.filter(chosen).hstack(totals)
+        totals = [users.nullable(each) if each.name == "user" else each for each in totals]
+        return frame.filter(verdicts == CODES[name]).hstack(totals)
     frame = frame.with_columns(reason=pl.Series(VERDICTS).gather(verdicts)).filter(verdicts >= len(SPLITS))
     return frame.with_columns(text=pl.col("texts").list.join(" ||| ")) if "texts" in frame else frame
 

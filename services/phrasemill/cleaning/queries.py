@@ -83,7 +83,7 @@ def _examine(texts: pl.Series, options: QueryCleaningOptions) -> pl.DataFrame:
         blank=texts == "",
         no_information=normalize.has_no_information(texts),
         too_long=normalize.too_long(texts, options.max_words, options.max_chars),
-        personal=not options.public and normalize.refined(folded, folded.str.contains(privacy.HINT), _is_personal),
+        personal=not options.public and normalize.refined(folded, folded.str.contains(privacy.SIGN), _is_personal),
         website=not options.keep_websites and normalize.refined(folded, folded.str.contains(WEBSITE), _is_website),
     )
     spelling = (texts.hash() // 2 + 2**63) * (texts != lower).cast(pl.UInt64)

@@ -6,7 +6,9 @@ import polars as pl
 from phrasemill.cleaning import hashing
 from phrasemill.cleaning.reasons import CODES, KEPT
 
-_NO_USER = (
+NOBODY = -1
+"""Stands for a null hash in NumPy."""
+_PLACEHOLDER = (
     r"(?i-u)^(?:[-?]*|-1|\\n|n/?a|nan|nil|null|none|undefined|unknown|anon|anonymous|guest|not set|0{8}-[-0]+)$|"
     r"^[(<\[](?:null|none|na|unknown|anonymous|not set|empty)[)>\]]$"
 )
@@ -19,9 +21,13 @@ def hashes(ids: pl.Series) -> pl.Series:
     lengths, runs = ids.rle().struct.unnest()  # Logs are often in order of user.
     distinct = runs.unique().drop_nulls()
     names = distinct.str.strip_chars()
-    values = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_NO_USER), None)
-    values = runs.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
-    return values.gather(np.repeat(np.arange(len(runs), dtype=np.uint32), lengths.to_numpy())).alias(ids.name)
+    values = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_PLACEHOLDER), NOBODY)
+    values = runs.replace_strict(distinct, values, default=NOBODY, return_dtype=pl.Int64)
+    return nullable(pl.Series(ids.name, np.repeat(values.to_numpy(), lengths.to_numpy())))
+
+
+def nullable(hashes: pl.Series) -> pl.Series:
+    return hashes.set(hashes == NOBODY, None) if hashes.min() == NOBODY else hashes
 
 
 def kept_apart(judged: pl.DataFrame) -> pl.DataFrame:

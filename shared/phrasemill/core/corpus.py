@@ -10,29 +10,41 @@ The manifest counts its `rows`.
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+if TYPE_CHECKING:  # Arrow takes a tenth of a second to load, and many callers need it late or never.
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
 FILE = "rows.parquet"
 QUERIES = "queries"
 GROUPS = "groups"
+REJECTS = "rejects"
 _BATCH_ROWS = 16_384
 
 
-def schema(kind: str, totals: Iterable[str] = ()) -> pa.Schema:
+def schema(kind: str, totals: Iterable[str] = ()) -> "pa.Schema":
     """The types are those that polars gives Arrow. Parquet stores them as plain strings and lists."""
+    import pyarrow as pa
+
+    if kind == REJECTS:
+        string = pa.large_string()
+        return pa.schema({"file": string, "line": pa.uint32(), "reason": string, "text": string})
     text = {"text": pa.large_string()} if kind == QUERIES else {"texts": pa.large_list(pa.large_string())}
     return pa.schema(text | dict.fromkeys(totals, pa.int64()))
 
 
-def writer(path: Path, columns: pa.Schema) -> pq.ParquetWriter:
+def writer(path: Path, columns: "pa.Schema") -> "pq.ParquetWriter":
+    import pyarrow.parquet as pq
+
     lean = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
     return pq.ParquetWriter(path, columns, compression="snappy", **lean)
 
 
 def read_groups(path: Path) -> Iterator[list[list[str]]]:
     """The rows of a corpus file, in batches. A query is a group of one."""
+    import pyarrow.parquet as pq
+
     with pq.ParquetFile(path) as file:
         column = "texts" if "texts" in file.schema_arrow.names else "text"
         for batch in file.iter_batches(_BATCH_ROWS, columns=[column]):
@@ -63,7 +75,9 @@ def write_queries(path: Path, texts: Iterable[str]) -> int:
     return _write(path, schema(QUERIES), iter(texts))
 
 
-def _write(path: Path, columns: pa.Schema, values: Iterator[object]) -> int:
+def _write(path: Path, columns: "pa.Schema", values: Iterator[object]) -> int:
+    import pyarrow as pa
+
     rows = 0
     with writer(path, columns) as file:
         while batch := list(itertools.islice(values, _BATCH_ROWS)):

@@ -89,6 +89,16 @@ ANY = "|".join(PATTERNS.values())
 HINT = r"[\d@]|[ (\[]at[ )\]]"
 """A cheap pattern that matches wherever `ANY` does."""
 
+SIGN = "|".join(
+    [
+        r"@|[(\[]at[)\]]| at [a-z0-9-]+(?: dot | ?\. ?com| com)",
+        r"(?:\d\D*){5}\d",
+        rf"[0-9].* (?:{_STREETS}|{_WEAK_STREETS}|rue|calle|avenida|rua)(?:$|[ ,.)])",
+        r"(?:box|stra(?:ss|ß)e|straat|gasse) #?[0-9]",
+    ]
+)
+"""It also matches wherever `ANY` does, but in far fewer other texts than `HINT`. It is for polars only."""
+
 
 def holds_personal_data(text: str) -> bool:
     """Whether the text seems to hold an e-mail or street address, or a phone, card or identity number."""

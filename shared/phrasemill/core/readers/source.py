@@ -67,13 +67,12 @@ class SourceFile:
             file: IO[Any] = binary if self._encoding == "utf-8" else io.TextIOWrapper(binary, self._encoding)
             while True:
                 try:
-                    if not (start := file.read(size)):
-                        return
-                    end = file.readline(MAX_LINE_BYTES)
-                    block = start + end if file is binary else (start + end).encode()
+                    block, over = _next_block(file, size, can_seek=file is binary and not self.is_packed)
                 except UnicodeError:
                     raise self._encoding_error(None) from None
-                if len(end) == MAX_LINE_BYTES:
+                if not block:
+                    return
+                if over == MAX_LINE_BYTES:
                     line = number + block.count(b"\n")
                     raise self.error("over 16 MiB long; end each row with a line feed", "TOO_LARGE", line)
                 if (bad := _first_bad_byte(block)) is not None:
@@ -140,6 +139,18 @@ class SourceFile:
         if len(chosen := chosen if chosen or self.options.member else names) != 1:
             raise self.error(f"choose a file with --set read.member=NAME; it has {names[:10]}", "AMBIGUOUS_FILE")
         return chosen[0]
+
+
+def _next_block(file: IO[Any], size: int, can_seek: bool) -> tuple[bytes, int]:
+    """`size` bytes or characters and the rest of the last line, and the length of that rest."""
+    if can_seek and file.seekable():  # Finding the end first saves a copy.
+        start = file.tell()
+        file.seek(start + size)
+        over = len(file.readline(MAX_LINE_BYTES))
+        file.seek(start)
+        return file.read(size + over), over
+    block, end = file.read(size), file.readline(MAX_LINE_BYTES)
+    return (block + end).encode() if isinstance(block, str) else block + end, len(end)
 
 
 def _first_bad_byte(block: bytes) -> int | None:
