@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 import torch
 import transformers
@@ -6,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phrasemill.core import hub
-from phrasemill.nn import importing
+from phrasemill.nn import importing, registry
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.search import Sampling, beam_search, draw, sample
@@ -34,6 +36,26 @@ def test_a_sample_that_does_not_end_is_not_cut_short(query_model):
     texts = saved.tokenizer.decode([tokens for tokens in samples if tokens is not None])
     assert 0 < len(texts) < 50
     assert all(len(text) < 19 and len(text.split()) == 4 for text in texts)
+
+
+@pytest.mark.parametrize("shape", [{"cell": "lstm"}, {"cell": "gru", "window": 2}], ids=str)
+@pytest.mark.parametrize(("rows", "limit"), [(0, 3), (1500, 3), (1500, 1)])
+@torch.no_grad()
+def test_samples_follow_the_model_whether_or_not_they_take_turns(shape, rows, limit):
+    torch.manual_seed(0)
+    sizes = {"layers": 1, "width": 4, "embedding": 4, "vocabulary": 3, "max_tokens": 9}
+    model = registry.build(Shape(architecture="recurrent", **sizes, **shape)).eval()
+    for parameter in model.parameters():
+        parameter *= 2
+    model.reusable_rows, prefix, end, count = rows, [0, 1], 2, 20_000
+    samples = sample(model, prefix, end, count, limit, Sampling(), torch.Generator().manual_seed(0))
+    texts = [list(text) for length in range(limit) for text in itertools.product([0, 1], repeat=length)]
+    assert len(samples) == count == sum(map(samples.count, [None, *texts]))
+    for text in texts:
+        batch = Batch.of(None, Sequences.of([[1, *text, end]]), 0)
+        chance = model(batch).softmax(-1).gather(1, batch.labels[:, None])[1:].prod().item()
+        for half in (samples[: count // 2], samples[count // 2 :]):  # The short ones do not come first.
+            assert half.count(text) == pytest.approx(chance * len(half), abs=4 * (chance * len(half)) ** 0.5 + 1)
 
 
 def test_beams_do_not_depend_on_the_batch_and_their_scores_are_the_models(paraphrase_model):

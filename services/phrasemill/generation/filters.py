@@ -13,7 +13,8 @@ def flaw(text: str) -> str | None:
     if "\ufffd" in text or len(text.splitlines()) > 1 or "\t" in text or "\0" in text:
         return "broken_text"
     words = text.lower().split()
-    few_words = len(words) >= 8 and 2 * len(set(words)) < len(words)
-    if few_words or _REPEATED_PHRASE.search(" ".join(words)) or _REPEATED_LETTERS.search(text):
+    repeats = len(words) - len(set(words))
+    few_words = len(words) >= 8 and 2 * repeats > len(words)
+    if few_words or (repeats >= 2 and _REPEATED_PHRASE.search(" ".join(words))) or _REPEATED_LETTERS.search(text):
         return "looping"
     return None

@@ -13,6 +13,7 @@ from phrasemill.nn.saved import SavedModel, weights_of
 from phrasemill.nn.search import Sampling, beam_search, sample
 
 _BATCH_ROWS = 256
+_TURNS = 8
 _CPU_CACHE_BYTES = 2**32
 
 # oneDNN keeps a kernel for each number of rows, which changes at every step. Its default of 1,024 can fill a gigabyte.
@@ -39,6 +40,10 @@ class TorchBackend:
         budget = torch.cuda.get_device_properties(device).total_memory // 8 if gpu else _CPU_CACHE_BYTES
         row = 2 * shape.layers * shape.width * shape.max_tokens * next(self._model.parameters()).itemsize
         return max(1, min(on_a_cpu * (8 if gpu else 1), budget // max(1, row)))
+
+    def batch_samples(self, on_a_cpu: int) -> int:
+        """Samples that take turns in the rows need little memory, and more of them share the wait for the longest."""
+        return max(self.batch_rows(on_a_cpu), _TURNS * min(self._model.reusable_rows, on_a_cpu))
 
     def search(
         self, sources: Sequence[list[int]], prefix: list[int], beams: int, limits: list[int], check: Callable[[], None]

@@ -40,3 +40,9 @@ def cache_sized(scores: torch.Tensor) -> list[slice]:
     """Runs of rows that stay in a processor's cache while several operations pass over them. A GPU takes all."""
     rows = len(scores) if scores.is_cuda else max(1, _CACHE_SCORES // scores.shape[1])
     return [slice(first, first + rows) for first in range(0, len(scores), rows)]
+
+
+def round_up(size: int, bits: int) -> int:
+    """To a number with only so many significant bits."""
+    unit = 1 << max(0, size.bit_length() - bits)
+    return -(-size // unit) * unit

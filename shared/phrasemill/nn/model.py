@@ -33,7 +33,7 @@ class State:
         if self.per_source and not torch.equal(owners, torch.arange(self.sources, device=rows.device)):
             self.per_source = [tensor[owners] for tensor in self.per_source]
         flat = rows.flatten()
-        self.per_row = [tensor[flat] for tensor in self.per_row]
+        self.per_row = [tensor.index_select(0, flat) for tensor in self.per_row]
         for buffer in self.per_step:
             buffer[: self.position, : len(flat)] = buffer[: self.position].index_select(1, flat)
         self.sources, self.rows = len(rows), len(flat)
@@ -49,6 +49,8 @@ class Model(nn.Module, ABC):
     """Whether its steps are large matrix products, so that decoding is faster in bfloat16."""
     pads = True
     """Whether a batch costs as much as its longest sequence, so that similar lengths should go together."""
+    reusable_rows = 0
+    """If `per_row` is the whole state after the first step, the number of rows that a CPU samples fastest."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from phrasemill.nn.batch import Integers, Sequences
+from phrasemill.nn.devices import round_up
 
 _ROW_TOKENS = 32
 
@@ -36,7 +37,7 @@ class Packing:
         filled = np.bincount(row)
         count, height, width = len(row), len(filled), int(filled.max())
         if fixed:
-            count, height, width = _round_up(count, 5), _round_up(height + 1, 4), _round_up(width, 2)
+            count, height, width = round_up(count, 5), round_up(height + 1, 4), round_up(width, 2)
         slots = row * width + np.arange(len(row)) - (np.cumsum(filled) - filled)[row]
         owners = np.full(height * width, -1)
         owners[slots] = sequences.owners
@@ -71,9 +72,3 @@ def attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int, mask: T
     if mask is not None:
         scores = scores + torch.where(mask, 0, -torch.inf).to(scores.dtype)
     return torch.matmul(scores.softmax(-1), v).transpose(1, 2).flatten(2)
-
-
-def _round_up(size: int, bits: int) -> int:
-    """To a number with only so many significant bits."""
-    unit = 1 << max(0, size.bit_length() - bits)
-    return -(-size // unit) * unit

@@ -1,13 +1,15 @@
 """Sampling and beam search over the model contract. A row leaves the batch as soon as it is finished."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from phrasemill.nn.batch import Sequences
-from phrasemill.nn.devices import cache_sized
+from phrasemill.nn.devices import cache_sized, round_up
 from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.nn.model import Model
 
@@ -30,25 +32,42 @@ def sample(
     generator: torch.Generator,
     check: Callable[[], None] = lambda: None,
 ) -> list[list[int] | None]:
-    """`count` continuations of `prefix`. One that has not ended within `limit` tokens is None."""
-    scores, state = model.start(None, prefix, count, limit - 1)
-    alive = torch.arange(count, device=scores.device)
-    scores, parents = scores.expand(count, -1), torch.zeros_like(alive)
-    tokens, lengths = alive.new_zeros(count, limit), torch.full_like(alive, -1)
-    for step in range(limit):
+    """`count` continuations of `prefix`. One that has not ended within `limit` tokens is None.
+
+    If the model has `reusable_rows`, only so many samples run at once on a CPU, and one that ends makes way for the
+    next. The work then stays in the cache and keeps its size, and oneDNN compiles a kernel for each new size.
+    """
+
+    def drawn(scores: Tensor) -> Tensor:
         check()
-        chosen = torch.cat([draw(scores[rows], sampling, generator) for rows in cache_sized(scores)])
-        tokens[alive, step] = chosen
-        lengths[alive[chosen == end]] = step
-        (going,) = (chosen != end).nonzero(as_tuple=True)
-        if not len(going) or step == limit - 1:
-            break
-        if step == 0 or len(going) < len(alive):
-            state.select((parents[going] if step == 0 else going)[None])
-        alive = alive[going]
-        scores = model.step(state, chosen[going])
-    rows = tokens[:, : step + 1].tolist()
-    return [row[:length] if length >= 0 else None for row, length in zip(rows, lengths.tolist(), strict=True)]
+        return torch.cat([draw(scores[rows], sampling, generator) for rows in cache_sized(scores)])
+
+    reused = model.reusable_rows if model.device.type == "cpu" else 0
+    scores, state = model.start(None, prefix, count, limit - 1)
+    firsts, fresh = drawn(scores.expand(count, -1)), state.per_row
+    tokens, lengths = firsts.new_zeros(count, limit, dtype=torch.int32), torch.ones_like(firsts)
+    tokens[:, 0] = firsts
+    (waiting,) = ((firsts != end) & (lengths < limit)).nonzero(as_tuple=True)
+    alive, waiting = waiting.tensor_split([reused or count])
+    chosen, kept, moved = firsts[alive], torch.zeros_like(alive), True
+    while len(alive):
+        size = round_up(len(alive), 2) if reused else len(alive)
+        if moved:
+            state.select(F.pad(kept, (0, size - len(alive)))[None])
+        chosen = drawn(model.step(state, F.pad(chosen, (0, size - len(alive))))[: len(alive)])
+        places = lengths[alive]
+        tokens[alive, places], lengths[alive] = chosen.int(), places + 1
+        going = (chosen != end) & (places + 1 < limit)
+        if len(waiting):
+            free = (~going).nonzero()[: len(waiting), 0]
+            started, waiting = waiting.tensor_split([len(free)])
+            alive[free], chosen[free], going[free] = started, firsts[started], True
+            state.per_row = [now.index_put_((free,), first) for now, first in zip(state.per_row, fresh, strict=True)]
+        (kept,) = going.nonzero(as_tuple=True)
+        alive, chosen, moved = alive[kept], chosen[kept], len(kept) < len(alive)
+    flat = tokens[torch.arange(limit, device=tokens.device) < lengths[:, None]].tolist()
+    spans = itertools.pairwise([0, *lengths.cumsum(0).tolist()])
+    return [flat[first : last - 1] if flat[last - 1] == end else None for first, last in spans]
 
 
 def draw(scores: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:

@@ -28,6 +28,7 @@ class Recurrent(Model):
         super().__init__(shape)
         if shape.bidirectional and not shape.window:
             raise InvalidInput("a bidirectional model needs shape.window, or it would see the character to predict")
+        self.reusable_rows = 256 if shape.window else 2048
         cell = nn.LSTM if shape.cell == "lstm" else nn.GRU
         widths = [shape.embedding] + [shape.width * (1 + shape.bidirectional)] * shape.layers
         self.embedding = nn.Embedding(shape.vocabulary, shape.embedding)
