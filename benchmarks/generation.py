@@ -18,16 +18,25 @@ from phrasemill.core import corpus
 from phrasemill.core.store import Store
 
 ALIKE = {"steps": 400, "learning_rate": 0.001, "warmup_steps": 60, "schedule": "linear", "shape.vocabulary": 8000}
-UNFILTERED = {"public": True, "distinct": False, "temperature": 1, "top_p": 1, "top_k": 40}
+UNFILTERED = {"public": True, "distinct": False, "temperature": 1, "top_p": 1}
+TOP_K = 40
+NEEDS = {
+    "streaming": ["lstm"],
+    "beam": ["transformer", "fast"],
+    "sampling": ["distilgpt2"],
+    "characters": ["lstm", "lstm-window"],
+    "callers": [],
+}
 
 
 def train(client, data, name):
     if name in ("distilgpt2", "lstm", "lstm-window"):
         cleaned = client.clean_queries([data / "queries/trec_train.txt.gz"])
         steps = {"distilgpt2": 40, "lstm": 1000, "lstm-window": 1000}[name]
-        return client.train(cleaned.corpus, {"model": name, "steps": steps}).model
+        return client.train(cleaned.corpus, {"model": name, "steps": steps}, privacy={"public": True}).model
     cleaned = client.clean_pairs([data / "qqp/train.tsv.gz"], exclude_pairs=[data / "qqp/bimpm_dev.tsv.gz"])
-    return client.train(cleaned.corpus, {"model": name, **ALIKE, "average": 1}).model
+    options = {"steps": 40} if name == "bart" else {**ALIKE, "average": 1}
+    return client.train(cleaned.corpus, {"model": name, **options}).model
 
 
 def peers(client, model, kind):
@@ -78,66 +87,99 @@ def beam_search(client, models, rows, scale):
         print_row(name, f"{len(rows) / seconds:.0f}", f"{fastest / seconds:.1f}×", f"{bleu:.1f}", same)
 
 
-def sampling(client, models, count, scale):
+def sampling(client, model, count, sizes):
+    """The samples of each tool at its best."""
     import torch
-
-    from phrasemill.nn.batch import Batch, Sequences
-    from phrasemill.nn.saved import SavedModel
 
     def generate(network, tokenizer, size):
         start = torch.full((size, 1), tokenizer.bos_token_id, device=network.device)
-        settings = {"do_sample": True, "top_k": 40, "max_new_tokens": 95, "pad_token_id": tokenizer.eos_token_id}
+        settings = {"do_sample": True, "top_k": TOP_K, "max_new_tokens": 95, "pad_token_id": tokenizer.eos_token_id}
         batches = (
             network.generate(start, attention_mask=torch.ones_like(start), **settings) for _ in range(count // size)
         )
         return [text.strip() for batch in batches for text in tokenizer.batch_decode(batch, skip_special_tokens=True)]
 
-    def ours(name, number, **options):
-        list(client.generate(models[name], 2, UNFILTERED))
-        return best_of(2, lambda: list(client.generate(models[name], number, UNFILTERED | options)))
-
-    @torch.no_grad()
-    def loss(texts):
-        encoded, total = judge.tokenizer.encode(texts), 0
-        for first in range(0, len(texts), 128):
-            batch = Batch.of(None, Sequences.of(encoded[first : first + 128]), judge.tokenizer.special.start)
-            total += torch.nn.functional.cross_entropy(judge.model(batch), batch.labels, reduction="sum").item()
-        return total / sum(map(len, encoded))
-
     torch.manual_seed(0)
     results = {}
-    for (precision, *peer), size in itertools.product(
-        peers(client, models["distilgpt2"], "AutoModelForCausalLM"), (32, 128)
-    ):
-        results[f"`generate`, {precision}, batches of {size * scale}"] = best_of(
-            1, lambda p=peer, s=size: generate(*p, s * scale)
-        )
+    for (precision, *peer), size in itertools.product(peers(client, model, "AutoModelForCausalLM"), sizes):
+        results[f"`generate`, {precision}, batches of {size}"] = best_of(1, lambda p=peer, s=size: generate(*p, s))
     best = min(results, key=lambda name: results[name][0])
-    results["Phrasemill"] = ours("distilgpt2", count)
-    judge = SavedModel.load(Store().folder(models["distilgpt2"].id))
-    print(f"\nSampling {count:,} queries from distilgpt2, top-k 40\n")
-    print_header(
-        "Tool", "Queries a second", "Ratio to the best `generate`", "The samples' loss in float32, nats a token"
-    )
-    for name, (seconds, texts) in results.items():
-        judged = f"{loss(texts):.2f}" if name in (best, "Phrasemill") else ""
-        print_row(name, f"{count / seconds:.0f}", f"{results[best][0] / seconds:.1f}×", judged)
+    list(client.generate(model, 2, UNFILTERED))
+    results["Phrasemill"] = best_of(2, lambda: list(client.generate(model, count, UNFILTERED | {"top_k": TOP_K})))
+    print(f"\nSampling {count:,} queries from distilgpt2, top-k {TOP_K}\n")
+    print_header("Tool", "Queries a second", "Ratio to the best `generate`")
+    for name, (seconds, _) in results.items():
+        print_row(name, f"{count / seconds:.0f}", f"{results[best][0] / seconds:.1f}×")
+    return {name: results[name][1] for name in (best, "Phrasemill")}
+
+
+def sampling_losses(client, model, samples):
+    """The samples' loss is noisy. The mean loss of a sampler's next token, after the same prefixes, is not."""
+    import torch
+    import transformers
+
+    from phrasemill.nn.batch import Batch, Sequences
+    from phrasemill.nn.devices import choose_device, choose_precision
+    from phrasemill.nn.saved import SavedModel
+
+    judge, rounded = (SavedModel.load(Store().folder(model.id)) for _ in range(2))
+
+    def batch_of(texts):
+        return Batch.of(None, Sequences.of(judge.tokenizer.encode(texts)), judge.tokenizer.special.start)
+
+    def measured(texts):
+        sums, lengths = [], []
+        for first in range(0, len(texts), 128):
+            batch = batch_of(texts[first : first + 128])
+            losses = torch.nn.functional.cross_entropy(judge.model(batch), batch.labels, reduction="none")
+            sums += [each.sum() for each in losses.split(batch.inputs.lengths.tolist())]
+            lengths += batch.inputs.lengths.tolist()
+        sums, lengths = torch.tensor(sums), torch.tensor(lengths)
+        loss = sums.sum() / lengths.sum()
+        return f"{loss:.2f} ± {(sums - loss * lengths).norm() / lengths.sum():.2f}"
+
+    def expected(name, scores, loss=""):
+        chances = scores.float().softmax(-1)
+        print_row(name, loss, f"{-(chances * logs).sum(1).mean():.3f}", f"{(chances > 0).sum(1).float().mean():.1f}")
+
+    print("\nLosses in float32, nats a token\n")
+    print_header("Tool", "Of its samples, with a standard error", "Expected of the next token", "Tokens drawn from")
+    with torch.no_grad():
+        prefixes = batch_of([text for texts in samples.values() for text in texts[:64]])
+        logs, (best, ours) = judge.model(prefixes).log_softmax(-1), samples
+        for precision, network, _ in peers(client, model, "AutoModelForCausalLM"):
+            padded = prefixes.inputs.pad(prefixes.inputs.tokens).to(network.device)
+            scores = prefixes.inputs.unpad(network(padded).logits.cpu())
+            loss = measured(samples[best]) if f", {precision}," in best else ""
+            expected(f"`generate`, {precision}", transformers.TopKLogitsWarper(TOP_K)(None, scores), loss)
+        scores = rounded.model.to(choose_precision("auto", choose_device()))(prefixes)
+        values, tokens = scores.topk(TOP_K)
+        expected(ours, torch.full_like(scores, -torch.inf).scatter(1, tokens, values), measured(samples[ours]))
+
+
+def characters(client, models, scale):
+    """Each count is two of that model's batches. The models take turns, so that both meet the same machine."""
+    runs = {"lstm": [], "lstm-window": []}
+    for name in runs:
+        list(client.generate(models[name], 2, UNFILTERED))
+    for name, count in 2 * [("lstm", 32_000 * scale), ("lstm-window", 4_000 * scale)]:
+        seconds, texts = best_of(1, lambda n=name, c=count: list(client.generate(models[n], c, UNFILTERED)))
+        runs[name].append((sum(len(text) + 1 for text in texts) / seconds, count / seconds))
     print("\nSampling from the character models\n")
-    print_header("Model", "Queries a second", "Characters a second")
-    for name, number in (("lstm", 20 * count), ("lstm-window", count // 2)):
-        seconds, texts = ours(name, number, top_k=0)
-        print_row(name, f"{number / seconds:,.0f}", f"{sum(len(text) + 1 for text in texts) / seconds:,.0f}")
+    print_header("Model", "Characters a second", "Queries a second")
+    for name, rates in runs.items():
+        print_row(name, *(f"{rate:,.0f}" for rate in max(rates)))
 
 
-def callers(model, sources):
+def callers(name, model, sources):
     command = [sys.executable, "-m", "phrasemill.cli", "serve", "generation", "--port", "0"]
-    print("\nOne sentence a call, over gRPC, Transformer base\n")
+    print(f"\nOne sentence a call, over gRPC, {name}\n")
     print_header("Callers", "Calls a second", "p50, ms", "p99, ms")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             with Client(server.stdout.readline().split()[-1]) as remote:
                 remote.paraphrase(model, sources[:1])
-                for count, texts in ((1, sources[:100]), (32, sources * 2)):
+                for count, texts in ((1, sources[::4]), (32, sources * 2)):
                     began = time.perf_counter()
                     with ThreadPoolExecutor(count) as pool:
                         times = list(
@@ -165,14 +207,14 @@ def streaming(model):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", choices=["train", "streaming", "beam", "sampling", "callers"])
+    parser.add_argument("--only", nargs="+", choices=NEEDS, default=list(NEEDS))
+    parser.add_argument(
+        "--paraphraser", choices=["bart", "transformer", "fast"], default="bart", help="for the callers"
+    )
     given = parser.parse_args()
-    parts = given.only or ["streaming", "beam", "sampling", "callers"]
+    parts, needs = given.only, NEEDS | {"callers": [given.paraphraser]}
     with Client() as client:
-        models = {
-            name: train(client, given.data, name)
-            for name in ("lstm", "lstm-window", "distilgpt2", "transformer", "fast")
-        }
+        models = {name: train(client, given.data, name) for part in parts for name in needs[part]}
         if "streaming" in parts:  # First, since a child's peak memory starts at its parent's.
             streaming(models["lstm"])
         import torch
@@ -185,9 +227,12 @@ def main():
         if "beam" in parts:
             beam_search(client, models, rows, scale)
         if "sampling" in parts:
-            sampling(client, models, 512 * scale, scale)
+            samples = sampling(client, models["distilgpt2"], 512 * scale, (32 * scale, 128 * scale))
+            sampling_losses(client, models["distilgpt2"], samples)
+        if "characters" in parts:
+            characters(client, models, scale)
         if "callers" in parts:
-            callers(models["transformer"], [row[0] for row in rows])
+            callers(given.paraphraser, models[given.paraphraser], [row[0] for row in rows])
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ def character_models(client, data, count):
     def epoch(name, queries):
         corpus = client.clean_queries([data / "queries/trec_train.txt.gz"], {"split.sample": queries}).corpus
         options = {"model": name, "epochs": 1, "evaluate_every": 10**9, "dev_examples": 500}
-        return client.train(corpus, options, dev=dev)
+        return client.train(corpus, options, dev=dev, privacy={"public": True})
 
     epoch("lstm", 100)  # The kernels compile once for each installation.
     results = {run: epoch(*run) for run in dict.fromkeys([("lstm", 80_000), ("lstm-window", count), ("lstm", count)])}

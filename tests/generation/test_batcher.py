@@ -49,3 +49,40 @@ def test_work_stops_only_when_every_caller_has_cancelled(queued):
     assert futures[1].result() == [20]
     assert batches == [[1, 2]]
     assert all(isinstance(future.exception(), Cancelled) for future in futures[2:])
+
+
+def test_lanes_run_side_by_side_and_share_the_waiting_calls():
+    batcher, gates, batches = Batcher(lanes=2), threading.Semaphore(0), []
+
+    def work(items, _):
+        batches.append(items)
+        assert gates.acquire(timeout=30)
+        return items
+
+    def reach(started, waiting):
+        while (len(batches), len(batcher._waiting)) != (started, waiting):
+            time.sleep(0.001)
+
+    with ThreadPoolExecutor(9) as pool:
+        futures = []
+        for item in range(9):
+            futures.append(pool.submit(batcher, "key", [item], work, Call().check))
+            reach(min(item + 1, 2), max(item - 1, 0))
+        gates.release()
+        reach(3, 3)
+        gates.release()
+        reach(4, 0)
+        gates.release(2)
+    assert batches == [[0], [1], [2, 3, 4, 5], [6, 7, 8]]
+    assert [future.result() for future in futures] == [[item] for item in range(9)]
+
+
+def test_an_interrupted_call_does_not_hold_up_later_ones(monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    batcher = Batcher()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(batcher._changed, "wait_for", interrupt)
+        batcher("key", [1], lambda items, _: items, Call().check)
+    assert batcher("key", [2], lambda items, _: items, Call().check) == [2]

@@ -13,6 +13,8 @@ from phrasemill.v1.model_pb2 import ModelCard
 class Backend(Protocol):
     bytes: int
     """The memory that its weights take."""
+    lanes: int
+    """How many searches may run at once, each at full speed."""
 
     def search(
         self, sources: Sequence[list[int]], prefix: list[int], beams: int, limits: list[int], check: Callable[[], None]

@@ -23,11 +23,12 @@ class _Share:
 
 
 class Batcher:
-    """While one batch runs, calls queue up. One of their threads then runs the oldest with all that are like it."""
+    """While all `lanes` run a batch, calls queue up. The oldest then runs in its thread, with those like it."""
 
-    def __init__(self) -> None:
+    def __init__(self, lanes: int = 1) -> None:
+        self._lanes = lanes
         self._waiting: list[_Share] = []
-        self._busy = False
+        self._running: list[list[_Share]] = []
         self._changed = threading.Condition()
 
     def __call__(
@@ -39,31 +40,39 @@ class Batcher:
     ) -> list[R]:
         """`run(items, check)`, perhaps together with other items of the same `key`. `check` raises on a cancel."""
         mine = _Share(key, items, run, check)
-        with self._changed:
-            self._waiting.append(mine)
-        while batch := self._take(mine):
+        if batch := self._wait(mine):
             try:
                 _run(batch)
             finally:
                 with self._changed:
-                    self._busy = False
+                    self._running.remove(batch)
                     self._changed.notify_all()
         return mine.result.result()
 
-    def _take(self, mine: _Share) -> list[_Share]:
+    def _wait(self, mine: _Share) -> list[_Share]:
+        """The batch to run, or none if `mine` ran in another's."""
         with self._changed:
-            self._changed.wait_for(lambda: mine.result.done() or not self._busy)
-            if mine.result.done():
-                return []
-            batch: list[_Share] = []
-            size = 0
-            for share in self._waiting:
-                if not batch or (share.key == batch[0].key and size + len(share.items) <= MAX_ITEMS):
-                    batch.append(share)
-                    size += len(share.items)
-            self._waiting = [share for share in self._waiting if share not in batch]
-            self._busy = True
-            return batch
+            batch: list[_Share] = [mine]
+            self._waiting.append(mine)
+            try:
+                self._changed.wait_for(
+                    lambda: mine.result.done() or (self._waiting[:1] == [mine] and len(self._running) < self._lanes)
+                )
+                if mine.result.done():
+                    return []
+                # One lane's part of the work in hand, or it would take nearly all and leave the others the crumbs.
+                load = sum(len(share.items) for shares in (self._waiting, *self._running) for share in shares)
+                room = min(MAX_ITEMS, -(-load // self._lanes)) - len(mine.items)
+                for share in self._waiting[1:]:
+                    if share.key == mine.key and len(share.items) <= room:
+                        batch.append(share)
+                        room -= len(share.items)
+                self._running.append(batch)
+                return batch
+            finally:  # Also after an interrupt, or the calls behind this one would wait for ever.
+                if mine in self._waiting:
+                    self._waiting = [share for share in self._waiting if share not in batch]
+                    self._changed.notify_all()
 
 
 def _run(batch: list[_Share]) -> None:

@@ -27,8 +27,8 @@ class Int8Backend:
     def __init__(self, folder: Path, card: ModelCard, scratch: Path) -> None:
         converted = _converted(folder, scratch)
         # Batches side by side, each on one core, are faster than one batch on all cores.
-        self._workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._translator = ctranslate2.Translator(str(converted), inter_threads=self._workers, intra_threads=1)
+        self.lanes = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._translator = ctranslate2.Translator(str(converted), inter_threads=self.lanes, intra_threads=1)
         self._ids: dict[str, int] = read_core(folder).get_vocab()
         self._names = {id: name for name, id in self._ids.items()}
         self._end = card.special_tokens.end
@@ -39,10 +39,12 @@ class Int8Backend:
     ) -> list[list[Hypothesis]]:
         check()
         lead = [self._names[token] for token in prefix[1:]]  # CTranslate2 adds the start token.
+        # A search that is alone takes every core. Beside others it stays whole, since small batches cost more.
+        parts = 1 if self._translator.num_active_batches else self.lanes
         results = self._translator.translate_batch(
             [[self._names[token] for token in source] for source in sources],
             target_prefix=[lead] * len(sources) if lead else None,
-            max_batch_size=max(1, min(_BATCH_ROWS // beams, -(-len(sources) // self._workers))),
+            max_batch_size=max(1, min(_BATCH_ROWS // beams, -(-len(sources) // parts))),
             beam_size=beams,
             num_hypotheses=beams,
             max_input_length=0,

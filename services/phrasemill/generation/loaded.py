@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,7 +29,7 @@ class LoadedModel:
     card: ModelCard
     tokenizer: Tokenizer
     backend: Backend
-    batcher: Batcher = field(default_factory=Batcher)
+    batcher: Batcher
 
     @cached_property
     def rare(self) -> "Hashes":
@@ -61,7 +61,9 @@ class LoadedModels:
                 return model
             folder = store.folder(model_id)
             backend = open_backend(folder, card, precision, lambda: store.workspace(model_id))
-            model = LoadedModel(folder, card, Tokenizer.load(folder, card.special_tokens), backend)
+            model = LoadedModel(
+                folder, card, Tokenizer.load(folder, card.special_tokens), backend, Batcher(backend.lanes)
+            )
             with self._lock:
                 self._models[key] = model
                 while len(self._models) > 1 and sum(each.backend.bytes for each in self._models.values()) > self._cap:

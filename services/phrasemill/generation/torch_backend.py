@@ -22,6 +22,8 @@ for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 
 
 class TorchBackend:
+    lanes = 1
+
     def __init__(self, folder: Path, precision: str) -> None:
         saved = SavedModel.load(folder)
         device = devices.choose_device()
