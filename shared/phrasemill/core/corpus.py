@@ -53,11 +53,15 @@ def read_groups(path: Path) -> Iterator[list[list[str]]]:
 
 
 def count_rows(path: Path) -> int:
+    import pyarrow.parquet as pq
+
     return int(pq.read_metadata(path).num_rows)
 
 
 def read_rare(path: Path, min_users: int) -> Iterator[str]:
     """The queries that fewer users typed. Without user ids, that is all of them."""
+    import pyarrow.parquet as pq
+
     with pq.ParquetFile(path) as file:
         for batch in file.iter_batches(_BATCH_ROWS, columns=["text", "users"]):
             columns = batch.to_pydict()
