@@ -71,3 +71,10 @@ def test_a_huge_group_is_rejected(client, write):
 def test_a_filter_on_scores_needs_scores(client, write):
     with pytest.raises(InvalidInput, match=r"read\.score_column"):
         client.clean_pairs([write([("a", "b")])], {"min_score": 0.5})
+
+
+def test_a_label_may_be_any_spelling_of_its_number(client, write):
+    labels = ["1.0", "1,00", "1.00E+00", "\uff11", "0.0", "0e0", "10", "0.5"]
+    lines = [("text1", "text2", "label"), *((f"a {n}", f"b {n}", label) for n, label in enumerate(labels))]
+    result = client.clean_pairs([write(lines)])
+    assert (result.kept, dict(result.rejected)) == (4, {"not_duplicate": 2, "malformed": 2})

@@ -1,7 +1,14 @@
+import itertools
+
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from phrasemill.cleaning import queries
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import resolve
+from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
 KEPT = [
     *("null", "nan", "NA", "007", "1e5", "true", "amazon", "ebay login", "recieve teh mail", "c++", "c#", "x^2"),
@@ -30,6 +37,7 @@ REJECTED = {
     "too_long": [" ".join("a" * 33), "a" * 501],
     "personal": ["Call Jane 212-555-0143", "CALL JANE 212-555-0143", "call jane 212-555-0143", "jane@example.com"],
 }
+WORDS = " ".join(itertools.chain(KEPT, *REJECTED.values())).split(" ")
 
 
 def test_each_row_gets_its_verdict(client, write, rows):
@@ -82,3 +90,11 @@ def test_counts_and_distinct_users_add_up_over_files(client, write):
 def test_a_threshold_on_users_needs_users(client, write):
     with pytest.raises(InvalidInput, match=r"read\.user_column"):
         client.clean_queries([write(["tea"])], {"min_users": 2})
+
+
+@pytest.mark.parametrize("settings", [{}, {"keep_websites": True, "max_words": 2}, {"normal_form": "NFC"}])
+@given(st.lists(st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join), min_size=1))
+def test_the_short_cut_gives_the_verdicts_of_the_full_rules(settings, texts):
+    options, texts = resolve(QueryCleaningOptions(**settings)), pl.Series(texts)
+    judged = queries.judge(pl.DataFrame({"line": 1, "text": texts, "flaw": None}), options)
+    assert judged.select("text", "key", "spelling", "verdict").equals(queries._examine(texts, options))

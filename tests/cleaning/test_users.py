@@ -25,9 +25,9 @@ def table(client):
 
 def test_a_query_keeps_its_least_user_through_another_cleaning(client, write, table):
     nobody = [(name, "map") for name in ("", " ", "-", "NULL", "anonymous", "(not set)", "\\N", "n/a")]
-    log = write([HEADER, ("a", "tea"), (" b", "Tea"), ("-", "tea"), *nobody, ("0", "zoo")])
+    log = write([HEADER, ("a", "tea"), (" b", "Tea"), ("-", "tea"), *nobody, ("0", "zoo"), ("0.0", "zoo")])
     corpus = client.clean_queries([log]).corpus
-    expected = [("tea", 3, 2, min(hashed("a"), hashed("b"))), ("map", 8, 0, None), ("zoo", 1, 1, hashed("0"))]
+    expected = [("tea", 3, 2, min(hashed("a"), hashed("b"))), ("map", 8, 0, None), ("zoo", 2, 1, hashed("0"))]
     assert table(corpus).rows() == table(client.clean_queries([corpus]).corpus).rows() == expected
     mixed = client.clean_queries([corpus, log, write(["bus"])]).corpus
     assert table(mixed).drop("count").rows() == [(q, n, user) for q, _, n, user in expected] + [("bus", 0, None)]

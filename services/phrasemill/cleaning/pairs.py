@@ -9,8 +9,8 @@ from phrasemill.cleaning.reasons import first_that_holds
 from phrasemill.core.errors import InvalidInput
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 
-_YES = ["1", "1.0", "true", "yes", "y", "duplicate", "paraphrase"]
-_NO = ["0", "0.0", "false", "no", "n", "not_duplicate", "not duplicate", "not_paraphrase"]
+_YES = ["1", "true", "yes", "y", "duplicate", "paraphrase"]
+_NO = ["0", "false", "no", "n", "not_duplicate", "not duplicate", "not_paraphrase"]
 
 
 def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sentences: HeldOut) -> pl.DataFrame:
@@ -101,7 +101,10 @@ def _texts(rows: pl.DataFrame, options: PairCleaningOptions) -> pl.DataFrame:
 
 
 def _label(rows: pl.DataFrame) -> pl.Expr:
-    return pl.col("label").fill_null("").str.strip_chars().str.to_lowercase() if "label" in rows else pl.lit("1")
+    if "label" not in rows:
+        return pl.lit("1")
+    label = pl.col("label").fill_null("").str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    return label.str.replace(r"^([01])(?:[.,]0+)?(?:e\+?0+)?$", "${1}")
 
 
 def _quality(rows: pl.DataFrame, options: PairCleaningOptions) -> dict[str, pl.Expr]:

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import polars as pl
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 _MAX_THREADS = 8
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from phrasemill.cleaning import hashing
+from phrasemill.cleaning import hashing, normalize
 from phrasemill.cleaning.reasons import CODES, KEPT
 
 NOBODY = -1
@@ -20,7 +20,8 @@ def hashes(ids: pl.Series) -> pl.Series:
         return ids
     lengths, runs = ids.rle().struct.unnest()  # Logs are often in order of user.
     distinct = runs.unique().drop_nulls()
-    names = distinct.str.strip_chars()
+    # In a column with gaps, pandas writes the id 7 as 7.0.
+    names = normalize.rewritten(distinct.str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
     values = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_PLACEHOLDER), NOBODY)
     values = runs.replace_strict(distinct, values, default=NOBODY, return_dtype=pl.Int64)
     return nullable(pl.Series(ids.name, np.repeat(values.to_numpy(), lengths.to_numpy())))
