@@ -264,7 +264,7 @@ def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phr
     variants = [{"name": "cold", "generation": {"temperature": 0.7}}]
     model = {"name": "LSTM", "training": TINY_LSTM | {"steps": 60, "learning_rate": 0.02}, "variants": variants}
     study = {"input": ["log.txt"], "words": ["words.txt"], "models": [model], "generation": {"count": 30}}
-    study |= {"assessment": {"classifier_size": 0}}
+    study |= {"public": True, "assessment": {"classifier_size": 0}}
     recipe, out = tmp_path / "study.yaml", tmp_path / "out"
 
     variants.append({"name": "bad", "generation": {"prefix": "x" * 300}})

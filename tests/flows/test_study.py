@@ -71,13 +71,20 @@ def test_later_options_win_and_a_shape_is_for_the_first_stage():
 
 
 def test_data_files_start_from_the_flag_then_the_recipes_folder(tmp_path, monkeypatch):
-    (path := tmp_path / "mine.yaml").write_text("{flow: study, data: d, queries: {input: [a], models: [{name: M}]}}")
+    path = tmp_path / "mine.yaml"
+    path.write_text("{flow: study, data: d, queries: {input: [a], public: true, models: [{name: M}]}}")
     monkeypatch.chdir("/usr")
     assert load(str(path)).queries.input == [str(tmp_path / "d/a")]
     assert load(str(path), {"data": "e"}).queries.input == load(str(path), {}, ["data=e"]).queries.input == ["/usr/e/a"]
-    assert load(str(path), {"data": "e", "input": ["b"]}).queries.input == ["/usr/b"]
+    assert load(str(path), {"data": "e", "input": ["b"], "privacy.public": True}).queries.input == ["/usr/b"]
     with pytest.raises(InvalidInput, match="needs --data"):
         load("study-queries-small")
+
+
+@pytest.mark.parametrize("how", [({"input": ["mine.log"]}, []), ({}, ["queries.input=mine.log"])])
+def test_another_log_is_not_public_because_the_recipes_was(how):
+    with pytest.raises(InvalidInput, match="add --public"):
+        load("study-queries-small", {"data": "/data", **how[0]}, how[1])
 
 
 @pytest.mark.parametrize(

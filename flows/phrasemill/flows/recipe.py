@@ -32,9 +32,8 @@ def load(name: str, values: Mapping[str, Any] | None = None, settings: Iterable[
     recipe = options.build(FLOWS[flow], written)
     if isinstance(recipe, StudyRecipe):
         values = studies.from_flags(recipe, values or {})
-        if folder := options.build(StudyRecipe, values, settings := list(settings)).data:
-            recipe.data = str(Path(folder).expanduser().absolute())
-        elif name in built_in and any(file_lists(recipe)):
+        studies.adapt(recipe, options.build(StudyRecipe, values, settings := list(settings)))
+        if name in built_in and not recipe.data and any(file_lists(recipe)):
             raise InvalidInput(f"{name} needs --data DIR, the folder of its data files", "INVALID_OPTION")
     _anchor_paths(recipe, path.parent)
     options.update(recipe, values or {})

@@ -100,6 +100,9 @@ class QueryStudy(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
+    PUBLIC_FIELD_NUMBER: _builtins.int
+    public: _builtins.bool
+    """The log is public already. A study needs that, since it neither protects its log nor audits its queries."""
     @_builtins.property
     def input(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The query logs."""
@@ -132,12 +135,15 @@ class QueryStudy(_message.Message):
         training: _training_options_pb2.TrainingOptions | None = ...,
         generation: _generation_pb2.QueryOptions | None = ...,
         assessment: _assessment_pb2.AssessOptions | None = ...,
+        public: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_public", b"_public", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "public", b"public", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "models", b"models", "training", b"training", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_public", b"_public", "assessment", b"assessment", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "models", b"models", "public", b"public", "training", b"training", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__public: _TypeAlias = _typing.Literal["public"]  # noqa: Y015
+    _WhichOneofArgType__public: _TypeAlias = _typing.Literal["_public", b"_public"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__public) -> _WhichOneofReturnType__public | None: ...
 
 Global___QueryStudy: _TypeAlias = QueryStudy  # noqa: Y015
 

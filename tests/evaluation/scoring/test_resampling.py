@@ -34,6 +34,10 @@ def test_paired_tests_and_intervals_equal_sacrebleus(client, wmt22, monkeypatch,
             theirs = expected[ours.name][at]
             assert ours.signature == str(signatures[ours.name])
             assert ours.HasField("p_value") == (at > 0)
+            if at and short == "bs":
+                first, gap = results["Online-A"][name], ours.difference
+                assert gap.low < ours.score - first.score < gap.high
+                assert gap.mean == pytest.approx(ours.interval.mean - first.interval.mean)
             if at and (name, short) == ("ter", "ar"):  # edits are whole numbers, so trials tie, and we count ties
                 assert theirs.p_value <= ours.p_value == with_ties["TER"][at].p_value
             elif at:

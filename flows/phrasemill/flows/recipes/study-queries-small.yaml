@@ -3,6 +3,7 @@
 flow: study
 queries:
   input: [queries/trec_train.txt.gz]
+  public: true
   words: [words/words.txt.gz]
   cleaning:
     split: {sample: 100000}
@@ -11,7 +12,7 @@ queries:
   assessment: {classifier_size: 0}
   models:
     - name: LSTM
-      training: &short {model: lstm-window, shape: {window: 10}, steps: 800, evaluate_every: 200}
+      training: &short {model: lstm-window, shape: {window: 10}, steps: 1200}
       variants:
         - {name: 2 layers, training: {shape: {layers: 2}}}
         - {name: no dropout, training: {shape: {dropout: 0}}}

@@ -3,6 +3,7 @@
 flow: study
 queries:
   input: [queries/trec_train.txt.gz]
+  public: true
   words: [words/words.txt.gz]
   cleaning:
     split: {sample: 100000}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from phrasemill.client import Client
+from phrasemill.client.training import cleaning_for
 from phrasemill.core import options
 from phrasemill.core.errors import InvalidInput
 from phrasemill.flows import published
@@ -17,6 +18,7 @@ from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 from phrasemill.v1.generation_pb2 import QueryOptions
 from phrasemill.v1.generation_result_pb2 import GenerationResult
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.studies_pb2 import QueryModel, StudyRecipe, Variant
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_result_pb2 import TrainingResult
@@ -125,7 +127,7 @@ def variants(model: QueryModel) -> list[tuple[str, Variant]]:
 
 
 def clean(client: Client, files: list[str], rules: QueryCleaningOptions) -> CleaningResult:
-    result = client.clean_queries(files, rules)
+    result = client.clean_queries(files, cleaning_for(PrivacyOptions(public=True), rules))
     if not (result.HasField("dev") and result.HasField("test")):
         raise InvalidInput(
             f"cleaning left {result.kept:,} distinct queries, and a study needs some of them held out; give a larger "
@@ -136,7 +138,7 @@ def clean(client: Client, files: list[str], rules: QueryCleaningOptions) -> Clea
 
 
 def train(client: Client, cleaned: CleaningResult, chosen: TrainingOptions) -> TrainingResult:
-    return client.train(cleaned.corpus, chosen, dev=cleaned.dev)
+    return client.train(cleaned.corpus, chosen, dev=cleaned.dev, privacy={"public": True})
 
 
 def generate(client: Client, trained: TrainingResult, chosen: QueryOptions) -> GenerationResult:

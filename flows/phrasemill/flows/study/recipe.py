@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence
+from pathlib import Path
 from typing import Any
 
 from phrasemill.core.errors import InvalidInput
@@ -28,12 +29,27 @@ def section_for(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[
 def from_flags(recipe: StudyRecipe, values: Mapping[str, Any]) -> dict[str, Any]:
     """The command's flags, by the names that they have in a study."""
     kind = "queries" if recipe.HasField("queries") else "paraphrase"
-    if unfit := values.keys() & {"train", "test", "dev", "pretrain", *(["input"] if kind == "paraphrase" else [])}:
-        raise _invalid(f"this study takes no --{min(unfit)}; give --data DIR, or name the files in its recipe")
-    moved = {f"{kind}.{key}" if key in ("input", "generation.count") else key: each for key, each in values.items()}
+    unfit = {"train", "test", "dev", "pretrain", "privacy.epsilon"}
+    if given := values.keys() & (unfit if kind == "queries" else unfit | {"input", "privacy.public"}):
+        flag = min(given).removeprefix("privacy.")
+        raise _invalid(f"this study takes no --{flag}; leave it out, or change a copy of the recipe")
+    places = {
+        "input": "queries.input",
+        "privacy.public": "queries.public",
+        "generation.count": f"{kind}.generation.count",
+    }
+    moved = {places.get(key, key): each for key, each in values.items()}
     if (seed := moved.pop("seed", None)) is not None:
         moved["seeds"] = [seed]
     return moved
+
+
+def adapt(recipe: StudyRecipe, changes: StudyRecipe) -> None:
+    """Prepare a recipe, as it was written, for the changes that flags are about to make."""
+    if changes.data:
+        recipe.data = str(Path(changes.data).expanduser().absolute())
+    if changes.queries.input:
+        recipe.queries.ClearField("public")  # It spoke of the recipe's own log.
 
 
 def file_lists(recipe: StudyRecipe) -> Iterator[MutableSequence[str]]:
@@ -52,6 +68,8 @@ def trainings(recipe: StudyRecipe) -> list[TrainingOptions]:
 def check(recipe: StudyRecipe) -> None:
     if recipe.training.HasField("model") or recipe.training.HasField("seed"):
         raise _invalid("a study takes its models from `models`, and its seeds from `seeds`; change them there")
+    if recipe.HasField("queries") and not recipe.queries.public:
+        raise _invalid("a study can repeat its log's queries; add --public if that is safe, or use `run queries`")
     _check_distinct("seeds", map(str, recipe.seeds))
     _check_distinct("rows", (name for model in recipe.queries.models for name, _ in variants(model)))
     study = recipe.paraphrase
