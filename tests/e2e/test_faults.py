@@ -32,7 +32,8 @@ def files(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, Client() as client:
         patch.setenv("PHRASEMILL_HOME", str(folder))
         patch.setenv("OMP_NUM_THREADS", "1")
-        model = client.train(client.clean_queries([SAMPLE]).corpus, {"model": "markov", "steps": 1}).model
+        corpus = client.clean_queries([SAMPLE]).corpus
+        model = client.train(corpus, {"model": "markov", "steps": 1}, privacy={"public": True}).model
         client.download(model, folder / "model")
     return folder
 
@@ -58,7 +59,7 @@ def work(files, teacher, monkeypatch, tmp_path):
             corpus, shape = client.clean_queries([SAMPLE]).corpus.id, {"layers": 1, "width": 16, "embedding": 8}
             options = {"model": "lstm", "shape": shape, "steps": 100, "batch_tokens": 256, "checkpoint_seconds": 0.2}
             return lambda remote: remote.train(corpus, options).model.kind == "model"
-        model, options = client.load_model(files / "model"), {"count": 3000, "public": True, "distinct": False}
+        model, options = client.load_model(files / "model"), {"count": 3000, "distinct": False}
         return lambda remote: remote.generate_corpus(model, options).corpus.counts["rows"] == 3000
 
     return prepare

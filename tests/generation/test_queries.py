@@ -6,7 +6,7 @@ from fixtures.models import COPIES_ONLY, TINY_LSTM, made_up_queries, new_workspa
 from fixtures.stack import write_rows
 
 from phrasemill.client import Client
-from phrasemill.core.errors import CannotProceed, InvalidInput
+from phrasemill.core.errors import CannotProceed, InvalidInput, PermissionDenied
 
 
 def markov(rows, window=5, privacy=COPIES_ONLY, **request):
@@ -21,6 +21,9 @@ def test_exactly_the_count_all_new_distinct_and_repeatable(client, query_model, 
     assert len(set(queries) & set(made_up_queries(12**3))) > 200
     with Client(serve("generation")) as remote:
         assert list(remote.generate(query_model, 300, {"seed": 1, "temperature": 0.5})) == queries
+        for call in (remote.generate_corpus, lambda model, options: list(remote.generate(model, 1, options))):
+            with pytest.raises(PermissionDenied, match="keeps the privacy rules on"):
+                call(query_model, {"public": True})
     assert list(client.generate(query_model, 300, {"seed": 2, "temperature": 0.5})) != queries
 
 

@@ -67,6 +67,8 @@ def train(
         if result.privacy.mode == "rules":
             os.umask(0o077)  # The model is as private as its log.
         client.download(result.model, out)
+        if result.HasField("privacy") and result.privacy.mode != "rules":
+            (out / "seen.bin").unlink(missing_ok=True)  # That of the model which this one replaces.
     if as_json:
         print_json(result)
         return

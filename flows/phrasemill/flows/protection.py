@@ -23,7 +23,10 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
             f"{count(left_out, 'query', 'queries')}, going by {counted}."
         )
         if share > _MANY_REPLACED:
-            yield "That many made-up words spoil the queries; if the log is not in English, set privacy.languages."
+            yield (
+                "That many made-up words spoil the queries. If the log is not in English, set privacy.languages; if its "
+                "language has no list, use a larger log, or --epsilon."
+            )
 
 
 def of_guarantee(guarantee: Guarantee) -> Iterator[str]:

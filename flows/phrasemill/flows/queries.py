@@ -29,6 +29,8 @@ _terminal = logging.getLogger("phrasemill.flows")
 def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Turn query logs into `queries.txt` and a report in the folder `out`. Returns the report."""
     plan = complete(QueryRecipe, recipe)
+    if plan.generation.public and not plan.privacy.public:
+        raise InvalidInput("generation.public would turn off half of the privacy rules; use --public", "INVALID_OPTION")
     with steps.connected() as client:
         cleaned = clean(client, plan)
         trained = train(client, plan, cleaned)
@@ -40,7 +42,7 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         audited = audit(client, plan, cleaned, trained, generated)
         assessed = evaluate(client, plan, cleaned, generated)
         figures = _figures(client, cleaned, trained, generated, audited, assessed)
-        if not (audited.passed or plan.privacy.public):
+        if not (audited.passed or trained.privacy.mode == "public"):
             where = _keep(client, _report(plan, figures, trained, audited))
             message = f"the privacy audit failed, so nothing was released. {' '.join(audited.findings)} {where}"
             raise CannotProceed(message, "AUDIT_FAILED")
@@ -106,6 +108,8 @@ def publish(client: Client, generated: GenerationResult, figures: dict[str, Any]
     with outputs.atomic_folder(out) as draft:
         client.save_corpus(generated.corpus, draft / "queries.txt")
         report.write(figures, draft)
+    for stale in (out / "rejected").glob("report.*"):  # An earlier run's, perhaps under weaker privacy.
+        stale.unlink()
     return figures
 
 

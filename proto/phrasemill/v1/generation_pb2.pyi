@@ -45,7 +45,7 @@ class QueryOptions(_message.Message):
     distinct: _builtins.bool
     """No query comes twice."""
     public: _builtins.bool
-    """Turn the privacy rules off, though the model's log was not declared public when it was trained."""
+    """Turn the privacy rules off, though the model's log was not declared public when it was trained. A server refuses it."""
     seed: _builtins.int
     precision: _builtins.str
     """`auto` takes bfloat16 where the hardware multiplies it natively."""

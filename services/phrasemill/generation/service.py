@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import InvalidInput, PermissionDenied
 from phrasemill.core.names import Names
 from phrasemill.generation import corpora, paraphrases
 from phrasemill.generation.loaded import LoadedModel, LoadedModels
@@ -28,7 +28,8 @@ class GenerationService(Service):
         from phrasemill.generation import int8_backend, queries  # noqa: F401
 
     def generate(self, request: pb.GenerateRequest, call: Call) -> Iterator[pb.GenerateResponse]:
-        model = self._load(self._pin(request), request.options)
+        self._keep_to_the_rules(self._pin(request), request.options)
+        model = self._load(request.model, request.options)
         from phrasemill.generation import queries
 
         dropped: Counter[str] = Counter()
@@ -45,6 +46,7 @@ class GenerationService(Service):
     def generate_corpus(self, request: pb.GenerateCorpusRequest, call: Call) -> pb.GenerateCorpusResponse:
         store = self._host.store
         store.get(self._pin(request), "model")
+        self._keep_to_the_rules(request.model, request.options)
         job = self._host.jobs.submit(
             "generate",
             VERSION,
@@ -75,6 +77,14 @@ class GenerationService(Service):
         """Put the id in place of a name, so that a call keeps one model and a job is keyed by content."""
         request.model = model = Names(self._host.store).resolve(request.model)
         return model
+
+    def _keep_to_the_rules(self, model: str, options: pb.QueryOptions) -> None:
+        """A token for generation does not open the model's weights, so it must not open its unfiltered samples."""
+        if not (options.public and self._host.served):
+            return
+        if cards.privacy_of(cards.read(self._host.store.folder(model, "model"))) == cards.RULES:
+            message = "a server keeps the privacy rules on; if the log is public, train its model with --public"
+            raise PermissionDenied(message, "PRIVATE_MODEL")
 
     def _load(self, model: str, options: pb.QueryOptions | pb.ParaphraseOptions) -> LoadedModel:
         task = cards.QUERIES if isinstance(options, pb.QueryOptions) else cards.PARAPHRASE

@@ -41,7 +41,7 @@ def prepare(
     corpora = dict.fromkeys([request.corpus, *request.vocabulary])
     texts = _sample_texts(store.folder(each) / corpus.FILE for each in corpora)
     if origin.task == cards.QUERIES:
-        file, privacy = protection.protect(request, options.seed, workspace)
+        file, privacy = protection.protect(request, origin, options.seed, workspace)
         texts = _sample_texts([] if private else [file])  # Any character can be spelled in bytes.
     torch.manual_seed(options.seed)
     start = _first_weights(texts, options, origin, workspace)
@@ -58,6 +58,8 @@ def prepare(
     examples = tokenise("train", file)
     dev = tokenise("dev", store.folder(request.dev) / corpus.FILE) if request.dev else None
     if not len(examples) and not private:
+        if privacy and (personal := privacy.left_out.get("personal")) and not examples.left_out:
+            raise InvalidInput(f"nothing is left to train on ({personal} personal); if the log is public, add --public")
         reasons = ", ".join(f"{count} {reason}" for reason, count in examples.left_out.items()) or "the corpus is empty"
         raise InvalidInput(f"nothing is left to train on ({reasons}); choose another model, or raise shape.max_tokens")
     if plan is None:

@@ -13,6 +13,11 @@ def words_of(text: pl.Expr) -> pl.Expr:
     return plain.str.extract_all(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+")
 
 
+def chunks_of(texts: pl.Series) -> pl.Series:
+    """Each text as it was typed, cut into its spaces, its unspaced characters and what lies between them."""
+    return texts.str.extract_all(rf"[ {_UNSPACED}]|[^ {_UNSPACED}]+")
+
+
 def words(queries: pl.DataFrame) -> pl.DataFrame:
     """A line for each word of each `text`: the word as `piece`, the query's `row`, and the query's other columns."""
     listed = queries.with_row_index("row").with_columns(piece=words_of(pl.col("text"))).drop("text")

@@ -14,7 +14,7 @@ INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\
 _START, _END = r"(?:^|[^a-z0-9])", r"(?:$|[^a-z0-9])"
 _NO_DIGIT_BEFORE, _NO_DIGIT_AFTER = r"(?:^|[^0-9])", r"(?:$|[^0-9])"
 _DASHES = "\u2010-\u2015\u2212-"
-_GAP = f"(?: ?[./{_DASHES}] ?| )"
+_GAP = f"(?: ?[./_{_DASHES}] ?| )"
 _MAILBOXES = "gmail|googlemail|hotmail|yahoo|outlook|aol|icloud|protonmail|comcast"
 _STREETS = (
     "street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|drive|dr|court|ct|circle|cir|terrace|parkway|pkwy|crescent"
@@ -47,7 +47,12 @@ PATTERNS: dict[str, str] = {
                 rf"[2-9][0-9]0 ?[{_DASHES}] ?[0-9]{{2}}(?:[0-9][1-9]|[1-9]0)",  # Not a range such as 500-1000.
                 rf"0[1-9](?:\)?{_GAP}?[0-9]){{8,10}}",
                 rf"(?:[0-9]{_GAP}){{8}}[0-9]",
+                rf"1[3-9][0-9]{_GAP}[0-9]{{4}}{_GAP}[0-9]{{4}}",  # China
+                rf"\(?9[0-9]{{2}}\)?{_GAP}?[0-9]{{3}}(?:{_GAP}[0-9]{{2}}){{2}}",  # Russia
+                rf"[6-9][0-9]{{2}}(?:{_GAP}[0-9]{{2}}){{3}}",  # Spain
+                r"[6-9][0-9]{4} [0-9]{5}",  # India
             ),
+            rf"(?:[\u0660-\u0669\u06f0-\u06f9\u0966-\u096f]{_GAP}?){{9}}",  # In Arabic, Persian or Devanagari digits
             rf"\+ ?[1-9](?:[ ().{_DASHES}]{{0,3}}[0-9]){{8}}",
             rf"{_START}(?:phone|tel|call|cell|mobile|fax|text)[a-z:#. ]{{0,9}}[0-9]{{3,5}}{_GAP}?[0-9]{{4,5}}{_END}",
         ]

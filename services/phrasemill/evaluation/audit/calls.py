@@ -19,6 +19,8 @@ SAMPLE = 100_000
 """The most members, and the most held-out queries, that are tested."""
 MAX_CANARIES = 1000
 MIN_HELD_OUT = 20
+_TESTABLE = 400
+"""Of fewer rare queries, the usual tenth may fall short of `MIN_HELD_OUT` by chance."""
 _CHANCE = 3
 """Standard errors. With four tests, a release that leaks nothing passes this about 99 times in 100."""
 
@@ -92,8 +94,8 @@ def _spaced(texts: list[str]) -> pl.Series:
 
 
 def _findings(response: AuditResponse, canaries: Sequence[Canary], options: AuditOptions) -> Iterator[str]:
-    if response.member_count and response.held_out_count < min(MIN_HELD_OUT, response.member_count // 10 + 1):
-        yield "Too few rare queries are held out to test membership; hold out more with cleaning.split.test."
+    if response.member_count >= _TESTABLE and response.held_out_count < MIN_HELD_OUT:
+        yield "Too few rare queries are held out to test membership; hold out more with split.test and split.max_test."
     if failed := [test for test in response.membership if test.failed]:
         yield _membership_finding(max(failed, key=lambda test: abs(test.auc - 0.5)), response)
     if released := sum(group.released for group in response.canaries):

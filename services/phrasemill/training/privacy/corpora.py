@@ -29,7 +29,10 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
     if result.mode == cards.EPSILON and "unit" not in columns:
         raise InvalidInput("epsilon needs a corpus that was cleaned with per_user=true", "NOT_PER_USER")
     if result.mode != cards.PUBLIC and corpus.count_rows(log) > MAX_QUERIES:
-        raise InvalidInput(f"a private log may have {MAX_QUERIES:,} distinct queries; use a part of it", "TOO_LARGE")
+        raise InvalidInput(
+            f"a private log may have {MAX_QUERIES:,} distinct queries; use cleaning.split.sample, or a part of it",
+            "TOO_LARGE",
+        )
     queries = _read(log)
     # With epsilon, not even the number of canaries may follow from the log.
     planted = canaries.invent(options, math.inf if result.mode == cards.EPSILON else len(queries), seed)
@@ -50,7 +53,7 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
     )
     if len(kept) < len(queries):
         result.left_out["rewording"] = len(queries) - len(kept)
-    inventor = Inventor(options.languages, f"words {seed}")
+    inventor = Inventor(options.languages, f"words {seed}", rare.common_words)
     corpus.write_queries(folder / corpus.FILE, _with_stand_ins(kept, rare.words, inventor, result))
     return result
 
@@ -82,9 +85,11 @@ def _without_personal(queries: pl.DataFrame, result: PrivacyResult) -> pl.DataFr
 
 def _with_stand_ins(texts: pl.Series, rare: pl.Series, inventor: Inventor, result: PrivacyResult) -> Iterator[str]:
     """Dropping the queries that hold a rare word would leave the model no names and no typos to imitate."""
-    chunks = pl.DataFrame({"text": texts.str.split(" ")}).with_row_index("query").explode("text", empty_as_null=False)
+    chunks = (
+        pl.DataFrame({"text": pieces.chunks_of(texts)}).with_row_index("query").explode("text", empty_as_null=False)
+    )
     places = pieces.words(chunks.select("text")).filter(pl.col("piece").is_in(rare.implode()))["row"].unique().sort()
-    result.words, result.replaced_words = len(chunks), len(places)
+    result.words, result.replaced_words = int((chunks["text"] != " ").sum()), len(places)
     stand_ins = pl.Series(map(inventor.stand_in, _values(chunks["text"].gather(places))), dtype=pl.String)
     chunks = chunks.with_columns(chunks["text"].clone().scatter(places, stand_ins)) if len(places) else chunks
-    return _values(chunks.group_by("query", maintain_order=True).agg(pl.col("text").str.join(" "))["text"])
+    return _values(chunks.group_by("query", maintain_order=True).agg(pl.col("text").str.join(""))["text"])

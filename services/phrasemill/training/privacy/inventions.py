@@ -1,8 +1,8 @@
-"""Made-up words and numbers. They come from public word lists and a seed, and so say nothing of any log."""
+"""Made-up words and numbers. They come from a seed and from words that are public or common, so they hide no secret."""
 
 import random
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from phrasemill.text.word_lists import listed_words
 
@@ -12,7 +12,9 @@ _ACRONYM = 4
 
 
 class Inventor:
-    def __init__(self, languages: Sequence[str], seed: str) -> None:
+    def __init__(self, languages: Sequence[str], seed: str, common: Iterable[str] = ()) -> None:
+        """`common` are unlisted words of the log, from which those of another script are made."""
+        self._foreign = [word for word in common if not word.isascii()]
         self.random = random.Random(seed)
         self._familiar, self._known = (
             [word for language in languages for word in listed_words(language)[ranks] if _is_plain(word)]
@@ -23,9 +25,9 @@ class Inventor:
         """A real, familiar word."""
         return self.random.choice(self._familiar)
 
-    def name(self) -> str:
+    def name(self, words: Sequence[str] = ()) -> str:
         """The start of one word and the end of another."""
-        first, second = self.random.choices(self._known, k=2)
+        first, second = self.random.choices(words or self._known, k=2)
         return first[: (len(first) + 1) // 2] + second[len(second) // 3 :]
 
     def typo(self, word: str) -> str:
@@ -39,6 +41,8 @@ class Inventor:
 
     def stand_in(self, word: str) -> str:
         """Something of the same sort, which keeps no more of `word` than where its digits and signs are."""
+        if self._foreign and not word.isascii():
+            return self.name(self._foreign)
         if len(word) > _ACRONYM and not any(map(str.isdigit, word)):
             return self.name() if self.random.random() < 0.5 else self.typo(self.random.choice(self._known))
         return "".join(map(self._alike, word))

@@ -30,7 +30,7 @@ def check(privacy: PrivacyOptions, options: TrainingOptions, origin: Origin) -> 
         "more than one worker": options.workers > 1,
         "compile": options.compile,
         "r_drop": options.r_drop,
-        "a first model that learnt a private log without it": origin.privacy == cards.RULES,
+        "a first model that learnt a private log": origin.privacy != cards.PUBLIC,
     }
     for conflict in filter(conflicts.get, conflicts):
         raise InvalidInput(f"epsilon cannot be used with {conflict}; remove one of the two", "INVALID_OPTION")

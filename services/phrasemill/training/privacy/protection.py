@@ -1,5 +1,6 @@
 """The steps that privacy adds to the training of a query model, before the first update and after the last."""
 
+import shutil
 from pathlib import Path
 
 import torch
@@ -7,6 +8,7 @@ import torch
 from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
 from phrasemill.nn.saved import SavedModel
+from phrasemill.training.presets import Origin
 from phrasemill.training.privacy import canaries
 from phrasemill.training.shards import Examples
 from phrasemill.training.workspace import Workspace
@@ -21,15 +23,20 @@ def wanted(request: TrainRequest) -> PrivacyOptions:
     return options.resolve(options.build(PrivacyOptions, request.privacy))
 
 
-def protect(request: TrainRequest, seed: int, workspace: Workspace) -> tuple[Path, PrivacyResult]:
+def protect(request: TrainRequest, origin: Origin, seed: int, workspace: Workspace) -> tuple[Path, PrivacyResult]:
     """The corpus file that the tokenizer and the model may see."""
     folder, store = workspace.folder, workspace.store
     if not (folder / _RESULT).exists():
+        from phrasemill.text import seen
         from phrasemill.training.privacy import corpora
 
         workspace.report(note="applying the privacy rules")
         dev = store.folder(request.dev) / corpus.FILE if request.dev else None
         result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, wanted(request), seed, folder)
+        if origin.folder and origin.privacy == cards.RULES:
+            own = [seen.load(folder)] if result.mode == cards.RULES else []
+            seen.save(folder, [*own, seen.load(origin.folder)])
+            result.mode = cards.RULES
         (draft := folder / "privacy.draft").write_bytes(result.SerializeToString())
         draft.replace(folder / _RESULT)
     return folder / corpus.FILE, PrivacyResult.FromString((folder / _RESULT).read_bytes())
@@ -55,9 +62,6 @@ def finish(request: TrainRequest, model: SavedModel, result: TrainingResult, spa
         return
     from phrasemill.text import seen
 
-    sources = [space.folder] if result.privacy.mode == cards.RULES else []
-    if request.initial and (space.store.folder(request.initial) / seen.FILE).exists():
-        sources.append(space.store.folder(request.initial))
-    seen.save(folder, map(seen.load, sources))
+    shutil.copyfile(space.folder / seen.FILE, folder / seen.FILE)
     for place in seen.with_rare_pieces(seen.load(folder), [canary.text for canary in planted]):
         planted[place].held_back = True

@@ -1,6 +1,7 @@
 """Which queries, words and phrases of a log are rare: too few people stand behind them."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,12 +16,15 @@ TRAINED_WORDINGS = 5
 """A model sees a rare phrase in one query of each user, and in at most this many queries that have no user."""
 _ODD = 100
 """Two words are an odd pair if they meet this many times as often as chance would have it."""
+_SHARE_LINES = 2**20
 _NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 
 
 @dataclass(frozen=True)
 class Rare:
     words: pl.Series
+    common_words: pl.Series
+    """Those that are not rare, though no list has them."""
     rewordings: pl.Series
     """The rows that hold a rare phrase which enough earlier rows hold."""
     hashes: list[seen.Hashes]
@@ -32,18 +36,26 @@ class Rare:
         log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]))
         queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
         words = pieces.words(log)
-        rare_words = _rare(words, options)["piece"]
-        rare_words = rare_words.filter(~_is_public(rare_words, tuple(options.languages)))
+        unlisted = words.filter(~_is_public(words["piece"], tuple(options.languages)))
+        rare_words = _rare(unlisted, options)["piece"]
+        common_words = unlisted["piece"].filter(~unlisted["piece"].is_in(rare_words.implode())).unique().sort()
         hashes, rewordings = [queries["query"].to_numpy(), seen.of_pieces(rare_words)], []
+        counts = words["piece"].value_counts().cast({"count": pl.Float64})
+        allowed = pl.when(pl.col("user").is_null()).then(TRAINED_WORDINGS).otherwise(1)
         for size in pieces.SIZES[1:]:
-            phrases = pieces.phrases(words, size)
-            rare = _rare(phrases, options)
-            rare = _odd(rare, words) if size == 2 else rare
-            hashes.append(seen.of_pieces(rare["piece"]))
-            repeated = phrases.join(rare.filter(pl.col("lines") > 1), "piece", "semi")
-            allowed = pl.when(pl.col("user").is_null()).then(TRAINED_WORDINGS).otherwise(1)
-            rewordings.append(repeated.filter(pl.col("row").rank("dense").over("piece", "user") > allowed)["row"])
-        return cls(rare_words, pl.concat(rewordings).unique(), hashes)
+            for phrases in _shares(pieces.phrases(words, size)):
+                rare = _odd(_rare(phrases, options), counts) if size == 2 else _rare(phrases, options)
+                hashes.append(seen.of_pieces(rare["piece"]))
+                repeated = phrases.join(rare.filter(pl.col("lines") > 1), "piece", "semi")
+                rewordings.append(repeated.filter(pl.col("row").rank("dense").over("piece", "user") > allowed)["row"])
+        return cls(rare_words, common_words, pl.concat(rewordings).unique(), hashes)
+
+
+def _shares(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Each piece's lines are in one share. Grouping takes several times the memory of what is grouped."""
+    count = 1 + len(found) // _SHARE_LINES
+    owners = found["piece"].hash() % count
+    return (found.filter(owners == share) for share in range(count))
 
 
 def _people() -> pl.Expr:
@@ -62,15 +74,14 @@ def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
     return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < options.min_wordings)
 
 
-def _odd(pairs: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+def _odd(pairs: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
     """A model makes the other pairs by chance too, so holding them back would show that the log has them."""
-    counts = words["piece"].value_counts()
     first, second = (
-        pl.col("piece").str.split(" ").list.get(side).replace_strict(counts["piece"], counts["count"].cast(pl.Float64))
+        pl.col("piece").str.split(" ").list.get(side).replace_strict(counts["piece"], counts["count"])
         for side in (0, 1)
     )
     own = pl.col("lines")
-    is_odd = own * len(words) > _ODD * (first - own) * (second - own)
+    is_odd = own * counts["count"].sum() > _ODD * (first - own) * (second - own)
     return pairs.filter(is_odd | pl.col("reworded")) if len(pairs) else pairs
 
 
