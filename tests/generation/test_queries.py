@@ -82,8 +82,9 @@ def test_a_rare_phrase_is_learnt_and_held_back_and_a_common_query_is_released(cl
     rows = [[f"u{user}", query] for user, query in enumerate(made_up_queries(60) * 5)]
     rows += [["one", f"{kind} purple giraffe mortgage"] for kind in ("red", "old", "new") * 30]
     log = client.clean_queries([write_rows(tmp_path / "log.tsv", [["user_id", "query"], *rows])]).corpus.id
-    model = train_here(workspace_for(corpus=log, options={"model": "markov", "steps": 20})).model
-    assert any("giraffe mortgage" in query for query in client.generate(model, 300, {"top_p": 1, "public": True}))
-    released = list(client.generate(model, 300, {"top_p": 1}))
+    model = train_here(workspace_for(corpus=log, options={"model": "markov", "steps": 1})).model
+    plain = {"top_p": 1, "temperature": 1, "distinct": False}
+    assert any("giraffe mortgage" in query for query in client.generate(model, 3000, {**plain, "public": True}))
+    released = list(client.generate(model, 3000, plain))
     assert not any("giraffe mortgage" in query or "purple giraffe" in query for query in released)
     assert set(released) & set(made_up_queries(60))

@@ -4,7 +4,7 @@ kind: RayCluster
 metadata: {name: ray}
 spec:
   headGroupSpec:
-    # No training worker lands here; the head only prepares each job's corpus.
+    # No training worker lands here; the head only runs each job's driver.
     rayStartParams: {dashboard-host: 0.0.0.0, num-cpus: "0"}
     template:
       metadata: {labels: {app: ray}}

@@ -23,7 +23,9 @@ _DEV = {"split.dev": 0.03, "split.max_dev": 2500}
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--model", required=True, metavar="NAME", help="A preset, a hub model, or a ./folder to start from.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The model's folder.")
-@click.option("--dev", metavar="FILE", help="Data for choosing weights. Default: 3% of FILE, at most 2,500 rows.")
+@click.option(
+    "--dev", metavar="FILE", help="Other data, for choosing weights. Default: 3% of FILE, at most 2,500 rows."
+)
 @click.option("--steps", type=int, help="Updates to make. Default: the preset's.")
 @click.option("--workers", type=int, help="More than one trains on Ray.")
 @public_option

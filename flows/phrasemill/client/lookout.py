@@ -39,9 +39,11 @@ class Lookout(Client):
     def upload(self, service: str, kind: str, files: list[Path]) -> Artifact:
         return store.describe(kind, files)
 
-    def remembered(self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[[Any], M]) -> M:
+    def remembered(
+        self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[[Any], M], key: str = ""
+    ) -> M:
         with only_looking():
-            return super().remembered(step, inputs, options, work)
+            return super().remembered(step, inputs, options, work, key)
 
     def _open(self, service: str) -> Channel:
         if service not in self.addresses:

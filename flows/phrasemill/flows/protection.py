@@ -24,8 +24,8 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
         )
         if share > _MANY_REPLACED:
             yield (
-                "That many made-up words spoil the queries. If the log is not in English, set privacy.languages; if its "
-                "language has no list, use a larger log, or --epsilon."
+                "That many made-up words spoil the queries. If the log is not in English, set privacy.languages; if "
+                "its language has no list, use a larger log, or --epsilon."
             )
 
 

@@ -1,11 +1,11 @@
 """A server's address, and whether the key in the environment was set for it."""
 
-import ipaddress
 import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.rpc.auth import is_loopback
 
 OPENAI = "https://api.openai.com/v1"
 _PORTS = {"http": 80, "https": 443}
@@ -40,10 +40,7 @@ class Endpoint:
 
     @property
     def on_this_machine(self) -> bool:
-        try:
-            return self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return False
+        return is_loopback(self.host)
 
     @property
     def is_openai(self) -> bool:

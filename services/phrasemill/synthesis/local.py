@@ -14,6 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from transformers.utils import logging
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.nn import devices
 from phrasemill.synthesis.budget import Hold
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.prompts import Chat
@@ -33,16 +34,14 @@ class LocalModel:
 
     def __init__(self, folder: Path) -> None:
         logging.disable_progress_bar()
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        halved = (
-            torch.cuda.is_bf16_supported() if self._device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-        )
+        self._device = devices.choose_device()
+        dtype = devices.choose_precision("auto", self._device)
         try:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             if not self._tokenizer.chat_template:
                 raise ValueError("it has no chat template")
             model: Any = AutoModelForCausalLM.from_pretrained(
-                folder, dtype=torch.bfloat16 if halved else torch.float32, use_safetensors=True, trust_remote_code=False
+                folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
             why = str(error).splitlines()[0][:120]

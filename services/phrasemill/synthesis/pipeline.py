@@ -43,10 +43,10 @@ class Synthesis:
         own = prompts.parse(options.prompt) if options.HasField("prompt") else None
         asking = prompts.parse(options.source_prompt) if options.source_prompt else prompts.preset("write_sources")
         self._teacher = teacher = teachers.choose(options, served=served)
-        if teacher.remote and input_id and sources.is_private_log(store.get(input_id)):
+        if teacher.remote and input_id and sources.is_log(store.get(input_id)):
             raise CannotProceed(
-                "a private query log is not sent to another machine's LLM; use a local teacher, or clean the log with "
-                "--set public=true",
+                "a query log is not sent to another machine's LLM; use a local teacher or, if the log is public, "
+                "save it with `phrasemill data save` and give that file",
                 "PRIVATE_LOG",
             )
         self._budget = Budget(options, remote=teacher.remote)

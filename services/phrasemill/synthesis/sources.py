@@ -14,10 +14,9 @@ from phrasemill.v1.cleaning_pb2 import ReadOptions
 KINDS = (corpus.QUERIES, corpus.GROUPS, "file")
 
 
-def is_private_log(artifact: Artifact) -> bool:
-    """Whether it is a corpus of queries that was neither generated nor declared public."""
-    generated = any(each.startswith("model-") for each in artifact.inputs)
-    return artifact.kind == corpus.QUERIES and not (generated or dict(artifact.options.items()).get("public"))
+def is_log(artifact: Artifact) -> bool:
+    """Whether it is a corpus of queries that no model generated."""
+    return artifact.kind == corpus.QUERIES and not any(each.startswith("model-") for each in artifact.inputs)
 
 
 def read(store: Store, artifact_id: str, how: ReadOptions) -> Iterator[str]:

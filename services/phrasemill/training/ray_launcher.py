@@ -32,7 +32,7 @@ class ClusterJob:
     def __init__(self, address: str, workspace: Workspace) -> None:
         if not address.startswith(("http://", "https://")):  # With any other, Ray's client would call `ray.init` here.
             raise InvalidInput(f"PHRASEMILL_RAY_ADDRESS must be the dashboard's http://HOST:8265, not {address!r}")
-        os.environ.update(_NO_REPORTS)
+        os.environ.update(_NO_REPORTS, RAY_API_SERVER_ADDRESS=address)  # Or RAY_ADDRESS would win over the argument.
         from ray.job_submission import JobSubmissionClient
 
         self._address, self._workspace = address, workspace

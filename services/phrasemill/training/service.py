@@ -6,7 +6,7 @@ from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
-from phrasemill.training import launcher, presets
+from phrasemill.training import launcher, presets, slots
 from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
 
@@ -26,6 +26,7 @@ class TrainingService(Service):
             store.get(other, kind)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
         decisive = [origin.base, presets.presets()[origin.preset]]
+        decisive += slots.hardware() if request.options.device in ("", "auto") else []
         if kind == corpus.QUERIES or request.HasField("privacy"):
             modes.check(options.resolve(request.privacy), request.options, origin)
             decisive.append(str(modes.VERSION))

@@ -22,6 +22,13 @@ def jobs_at_once() -> int:
     return int(given)
 
 
+def hardware() -> list[str]:
+    """What `device: auto` follows from, if it is not this machine's CPU. A preset trains far longer on a GPU."""
+    if address := os.environ.get("PHRASEMILL_RAY_ADDRESS"):
+        return [address]
+    return ["cuda"] if _gpus() else []
+
+
 @contextmanager
 def reserved(workers: int, device: str, waiting: Callable[[], None]) -> Iterator[dict[str, str]]:
     """The variables that keep a child process to its share. `waiting` is called until there is one, and may raise."""
