@@ -62,6 +62,17 @@ def test_novelty_prefers_new_wording():
     assert ranked(novelty=1)[0] == "What is the way to swim?"
 
 
+def test_reordering_lets_the_words_stay_and_consensus_keeps_what_most_candidates_say():
+    def best(candidates, **options):
+        chosen = resolve(build(ParaphraseOptions, {"novelty": 0, **options}))
+        return rank("cheap hotels in oslo today", candidates, [-0.1, -0.2, -0.3], chosen)[0]
+
+    candidates = ["cheap hotels in oslo now", "today oslo hotels cheap", "budget rooms"]
+    assert [best(candidates, **each) for each in ({}, {"reordering": 1}, {"novelty": 1})] == candidates
+    candidates = ["budget hotels", "budget hotels in oslo", "inexpensive hotels in oslo"]
+    assert [best(candidates), best(candidates, consensus=1)] == candidates[:2]
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

@@ -114,6 +114,8 @@ class ParaphraseOptions(_message.Message):
     NOVELTY_FIELD_NUMBER: _builtins.int
     ALLOW_COPY_FIELD_NUMBER: _builtins.int
     PRECISION_FIELD_NUMBER: _builtins.int
+    REORDERING_FIELD_NUMBER: _builtins.int
+    CONSENSUS_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """Different paraphrases for each text, best first. There may be fewer."""
     beams: _builtins.int
@@ -124,6 +126,10 @@ class ParaphraseOptions(_message.Message):
     """A text may come back as its own paraphrase. Case, spacing and punctuation do not make it another text."""
     precision: _builtins.str
     """`auto` takes the fastest that the model and the hardware allow. In float32, no output depends on its batch."""
+    reordering: _builtins.float
+    """Like `novelty`, but for runs of two to four words, so that the source's words may stay in another order."""
+    consensus: _builtins.float
+    """How much it counts for a candidate to hold what the others hold. It favours complete and typical wording."""
     def __init__(
         self,
         *,
@@ -132,31 +138,41 @@ class ParaphraseOptions(_message.Message):
         novelty: _builtins.float | None = ...,
         allow_copy: _builtins.bool | None = ...,
         precision: _builtins.str | None = ...,
+        reordering: _builtins.float | None = ...,
+        consensus: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_count", b"_count", "_novelty", b"_novelty", "_precision", b"_precision", "allow_copy", b"allow_copy", "beams", b"beams", "count", b"count", "novelty", b"novelty", "precision", b"precision"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_consensus", b"_consensus", "_count", b"_count", "_novelty", b"_novelty", "_precision", b"_precision", "_reordering", b"_reordering", "allow_copy", b"allow_copy", "beams", b"beams", "consensus", b"consensus", "count", b"count", "novelty", b"novelty", "precision", b"precision", "reordering", b"reordering"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_count", b"_count", "_novelty", b"_novelty", "_precision", b"_precision", "allow_copy", b"allow_copy", "beams", b"beams", "count", b"count", "novelty", b"novelty", "precision", b"precision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_consensus", b"_consensus", "_count", b"_count", "_novelty", b"_novelty", "_precision", b"_precision", "_reordering", b"_reordering", "allow_copy", b"allow_copy", "beams", b"beams", "consensus", b"consensus", "count", b"count", "novelty", b"novelty", "precision", b"precision", "reordering", b"reordering"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__allow_copy: _TypeAlias = _typing.Literal["allow_copy"]  # noqa: Y015
     _WhichOneofArgType__allow_copy: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy"]  # noqa: Y015
     _WhichOneofReturnType__beams: _TypeAlias = _typing.Literal["beams"]  # noqa: Y015
     _WhichOneofArgType__beams: _TypeAlias = _typing.Literal["_beams", b"_beams"]  # noqa: Y015
+    _WhichOneofReturnType__consensus: _TypeAlias = _typing.Literal["consensus"]  # noqa: Y015
+    _WhichOneofArgType__consensus: _TypeAlias = _typing.Literal["_consensus", b"_consensus"]  # noqa: Y015
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
     _WhichOneofReturnType__novelty: _TypeAlias = _typing.Literal["novelty"]  # noqa: Y015
     _WhichOneofArgType__novelty: _TypeAlias = _typing.Literal["_novelty", b"_novelty"]  # noqa: Y015
     _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
     _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    _WhichOneofReturnType__reordering: _TypeAlias = _typing.Literal["reordering"]  # noqa: Y015
+    _WhichOneofArgType__reordering: _TypeAlias = _typing.Literal["_reordering", b"_reordering"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__allow_copy) -> _WhichOneofReturnType__allow_copy | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__beams) -> _WhichOneofReturnType__beams | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__consensus) -> _WhichOneofReturnType__consensus | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__novelty) -> _WhichOneofReturnType__novelty | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reordering) -> _WhichOneofReturnType__reordering | None: ...
 
 Global___ParaphraseOptions: _TypeAlias = ParaphraseOptions  # noqa: Y015
 

@@ -1,6 +1,7 @@
 """Paraphrasing: search for candidates, drop the useless ones, and rank the rest."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -11,6 +12,8 @@ from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.text.overlap import skeleton
 from phrasemill.v1.generation_pb2 import ParaphraseOptions
 
+Grams = Counter[tuple[str, ...]]
+_PHRASES = (2, 3, 4)
 _WIDER = 4
 """How much the beam widens for a text whose first search gave too little."""
 
@@ -39,10 +42,7 @@ def paraphrase(
 
 
 def rank(source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions) -> list[str]:
-    grams = _grams(source)
-    merits = [
-        score - options.novelty * _overlap(grams, _grams(text)) for text, score in zip(candidates, scores, strict=True)
-    ]
+    merits = _merits(source, candidates, scores, options)
     taken = set() if options.allow_copy else {skeleton(source)}
     best = []
     for _, text in sorted(zip(merits, candidates, strict=True), reverse=True):
@@ -50,6 +50,17 @@ def rank(source: str, candidates: Sequence[str], scores: Sequence[float], option
             taken.add(key)
             best.append(text)
     return best[: options.count]
+
+
+def _merits(source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions) -> list[float]:
+    theirs, grams = _grams(source), [_grams(text) for text in candidates]
+    merits = [score - options.novelty * _overlap(theirs, ours) for ours, score in zip(grams, scores, strict=True)]
+    for at, text in enumerate(candidates):
+        if options.reordering:
+            merits[at] -= options.reordering * _share(_grams(text, _PHRASES), _grams(source, _PHRASES))
+        if options.consensus:  # Minimum Bayes risk, with recall as the gain and the beam as the sample.
+            merits[at] += options.consensus * statistics.fmean(_share(other, grams[at]) for other in grams)
+    return merits
 
 
 def _search(
@@ -64,11 +75,15 @@ def _search(
     return model.batcher(beams, sources, run, check)
 
 
-def _grams(text: str) -> Counter[tuple[str, ...]]:
+def _grams(text: str, sizes: Sequence[int] = (1, 2)) -> Grams:
     words = re.findall(r"\w+", text.lower())
-    return Counter(tuple(words[start : start + size]) for size in (1, 2) for start in range(len(words) - size + 1))
+    return Counter(tuple(words[start : start + size]) for size in sizes for start in range(len(words) - size + 1))
 
 
-def _overlap(first: Counter[tuple[str, ...]], second: Counter[tuple[str, ...]]) -> float:
+def _share(part: Grams, within: Grams) -> float:
+    return (part & within).total() / max(1, part.total())
+
+
+def _overlap(first: Grams, second: Grams) -> float:
     """Dice's coefficient: 0 for nothing in common, 1 for the same words and word pairs."""
     return 2 * (first & second).total() / max(1, first.total() + second.total())

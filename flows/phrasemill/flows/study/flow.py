@@ -3,6 +3,7 @@
 import graphlib
 import queue
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -58,7 +59,7 @@ def _run(client: Client, graph: Graph) -> Results:
                 client, *work.given(results), wait_for=[futures[each] for each in work.needs]
             )
             futures[work].add_done_callback(lambda _, work=work: ended.put(work))  # type: ignore[misc]
-        work, running = ended.get(), running - 1
+        work, running = _next(ended), running - 1
         if isinstance(outcome := futures[work].result(raise_on_failure=False), BaseException):
             failures.append(outcome)
             steps.say(f"could not {work.function.__name__} {work.name}: {outcome}")
@@ -70,6 +71,12 @@ def _run(client: Client, graph: Graph) -> Results:
     if failures:
         raise failures[0]
     return results
+
+
+def _next(ended: queue.SimpleQueue[Work]) -> Work:
+    while True:
+        with suppress(queue.Empty):  # Waking lets Python act on a signal that went to another thread.
+            return ended.get(timeout=0.5)
 
 
 def _say(work: Work, outcome: object, place: str) -> None:

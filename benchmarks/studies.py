@@ -1,0 +1,107 @@
+"""The small studies, the best paraphrase recipe, and a control for the longer chains' extra updates.
+
+The parts share their jobs through PHRASEMILL_HOME, so a second call only prints the tables.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import arguments, print_header, print_row
+
+from phrasemill.client import Client
+from phrasemill.flows.recipe import load
+from phrasemill.flows.study.recipe import plan_of
+
+METRICS = ["bleu", "ter", "meteor"]
+SCORING = {"metrics": METRICS, "meaning": False}
+
+
+def study(name, data, folder):
+    command = [sys.executable, "-m", "phrasemill.cli", "run", name, "--data", data, "--out", folder / name, "--json"]
+    report = json.loads(subprocess.check_output(command))
+    print((folder / name / "tables.md").read_text(encoding="utf-8"))
+    print(f"{sum(stage['seconds'] for stage in report['stages']):.0f} s in updates")
+
+
+def queries(data, folder):
+    study("study-queries-small", data, folder)
+
+
+def paraphrases(data, folder):
+    study("study-paraphrase-small", data, folder)
+
+
+def result(client, recipe, step, name):
+    """One piece of a study, and what it needs."""
+    (wanted,) = (work for work in plan_of(recipe).graph if (work.function.__name__, work.name) == (step, name))
+    results = {}
+
+    def run(work):
+        for each in work.needs:
+            if each not in results:
+                run(each)
+        results[work] = work.run(client, results)
+
+    run(wanted)
+    return results[wanted]
+
+
+def shown(ours, first):
+    gap = ours.difference
+    return f"{ours.score:.1f} ({ours.score - first.score:+.1f}; {gap.low:+.1f} to {gap.high:+.1f})"
+
+
+def best(data, folder):
+    """The study's BART models, decoded as `paraphrase-best` does. Its QQP model is that recipe's."""
+    recipe = load("study-paraphrase-small", {"data": str(data)})
+    decoding = load("paraphrase-best", {"train": ["any"], "test": ["any"]}).generation
+    print_header("Test set", "System", "BLEU", "TER", "METEOR", "Self-BLEU", "Copies, %")
+    with Client() as client:
+        for domain, tests in {"QQP": ["QQP", "QQP unseen"], "MSCOCO": ["MSCOCO"]}.items():
+            model = result(client, recipe, "train", f"BART base 3 for {domain}").model
+            corpora = [result(client, recipe, "clean", f"{test}, test").corpus for test in tests]
+            made = client.rows(client.paraphrase_corpus(model, corpora[0], decoding).corpus)
+            found = {row[0]: (texts or [""])[0] for row, texts in zip(client.rows(corpora[0]), made, strict=True)}
+            for test, corpus in zip(tests, corpora, strict=True):  # The unseen pairs are among the test pairs.
+                sources, references = zip(*((row[0], row[1:]) for row in client.rows(corpus)), strict=True)
+                systems = {"copy": sources, "ours": [found[source] for source in sources]}
+                copy, ours = client.compare(systems, references, sources=sources, options=SCORING).values()
+                print_row(test, "Copying", *(f"{copy[name].score:.1f}" for name in METRICS), 100, 100)
+                own = (f"{ours[name].score:.1f}" for name in ("self_bleu", "copy_rate"))
+                print_row(test, "BART base", *(shown(ours[name], copy[name]) for name in METRICS), *own)
+
+
+def control(data, folder):
+    """1+2+3 against QQP alone for as many updates as the three stages make together."""
+    staged, longer = (load("study-paraphrase-small", {"data": str(data)}) for _ in range(2))
+    qqp = longer.paraphrase.domains[0].training
+    qqp.steps += sum(stage.training.steps for stage in longer.paraphrase.pretrain)
+    print_header("Model", "Stages", "BLEU", "TER", "METEOR")
+    with Client() as client:
+        test = result(client, staged, "clean", "QQP, test").corpus
+        for model in ("Transformer", "LSTM", "Convolutional"):
+            alone = result(client, longer, "generate", f"{model} 3 on QQP").corpus
+            chain = result(client, staged, "generate", f"{model} 1+2+3 on QQP").corpus
+            compared = client.compare_corpora(alone, chain, test, SCORING)
+            first, ours = compared.scores, compared.rivals[0].scores
+            print_row(model, f"3, for {qqp.steps:,} updates", *(f"{first[name].score:.1f}" for name in METRICS))
+            print_row(model, "1+2+3", *(shown(ours[name], first[name]) for name in METRICS))
+
+
+def main():
+    parts = {part.__name__: part for part in (queries, paraphrases, control, best)}
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the studies' outputs")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in given.only:
+            print(f"\n{name}\n")
+            parts[name](given.data.absolute(), given.keep or Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
