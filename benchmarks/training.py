@@ -18,16 +18,16 @@ from phrasemill.core.store import Store
 from phrasemill.training.launcher import TUNING
 from phrasemill.v1.training_pb2 import TrainRequest
 
-ARCHITECTURES = ["transformer", "fast", "luong", "conv", "bart", "distilgpt2", "lstm", "gru", "bilstm-window"]
+ARCHITECTURES = ["transformer", "fast", "luong", "conv", "bart", "distilgpt2"]
+RECURRENT = ["lstm", "gru", "lstm-window", "gru-window", "bilstm-window", "bigru-window"]
 
 
 def prepared(corpus, device, **options):
     from phrasemill.training import prepare, workspace
 
     space = workspace.Workspace(Store().uri, f"benchmark-{time.monotonic_ns()}")
-    start, examples, _, plan = prepare.prepare(
-        build(TrainRequest, {"corpus": corpus.id, "options": options}), space, device
-    )
+    request = build(TrainRequest, {"corpus": corpus.id, "options": options, "privacy": {"public": True}})
+    start, examples, _, plan = prepare.prepare(request, space, device)
     start.model.to(device).train()
     return start, examples, plan
 
@@ -144,12 +144,12 @@ def character_models(client, data, count):
         )
 
 
-def architectures(pairs, queries, device):
+def architectures(names, pairs, queries, device):
     from phrasemill.training import order, presets
 
     print("\nEach preset at its own batch size\n")
     print_header("Preset", "Parameters", "Tokens a second")
-    for name in ARCHITECTURES:
+    for name in names:
         corpus = queries if presets.presets()[name]["task"] == "queries" else pairs
         start, examples, plan = prepared(corpus, device, model=name)
         drawn = order.batches(examples, plan.options.batch_tokens, start.model.pads, 0, order.Cursor())
@@ -159,7 +159,7 @@ def architectures(pairs, queries, device):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--only", choices=["trainer", "characters", "architectures"])
+    parser.add_argument("--only", choices=["trainer", "characters", "architectures", "recurrent"])
     parser.add_argument("--compile", action="store_true", help="compile both sides; on a GPU this is the default")
     given = parser.parse_args()
     if TUNING.items() - os.environ.items():  # The allocator settings of a training process, for both sides.
@@ -174,8 +174,10 @@ def main():
             against_the_trainer(pairs, device, *((500, 1024) if gpu else (10, 128)), gpu or given.compile)
         if given.only in (None, "characters"):
             character_models(client, given.data, 80_000 if gpu else 8_000)
-        if given.only in (None, "architectures"):
-            architectures(pairs, client.clean_queries([given.data / "queries/trec_train.txt.gz"]).corpus, device)
+        queries = client.clean_queries([given.data / "queries/trec_train.txt.gz"], {"split.sample": 20_000}).corpus
+        for part, names in (("architectures", ARCHITECTURES), ("recurrent", RECURRENT)):
+            if given.only in (None, part):
+                architectures(names, pairs, queries, device)
 
 
 if __name__ == "__main__":
