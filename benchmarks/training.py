@@ -120,7 +120,7 @@ def against_the_trainer(pairs, device, steps, size, compile):
 
 
 def character_models(client, data, count):
-    """An epoch of the full 80,000 would take the windowed model a quarter of an hour on a CPU, at the same speed."""
+    """An epoch of the full 80,000 would take the windowed model many minutes on a CPU, at the same speed."""
     dev = client.clean_queries([data / "queries/trec_dev.txt.gz"]).corpus
 
     def epoch(name, queries):
