@@ -80,7 +80,7 @@ def test_when_one_part_dies_the_rest_stop_and_a_scheduled_run_continues_later(ph
     log, out = write_rows(tmp_path / "log.txt", made_up_queries(300)), tmp_path / "out"
     quick = {"training": {**TINY_LSTM, "steps": 100, "learning_rate": 0.02}, "assessment.classifier_size": 0}
     with running() as (up, _, children):
-        flags = ["--input", log, *settings(quick), "--count", 5, "--every", "2s", "--out", out]
+        flags = ["--input", log, *settings(quick), "--public", "--count", 5, "--every", "2s", "--out", out]
         phrasemill("schedule", "create", "often", "queries", *flags)
         (job,) = wait_until(lambda: [each for each in client.jobs("training") if each.HasField("start_time")], 300)
         children += psutil.Process(up.pid).children(recursive=True)
