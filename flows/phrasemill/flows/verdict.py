@@ -28,7 +28,7 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
     else:
         headline = Line(f"{made} that no check tells from real ones.", "good")
     lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
-    lines += (Line(re.sub(r": \w+ is ", ": ", each), "warn") for each in assessed["findings"])  # Without the key.
+    lines += (Line(re.sub(r": (\w+) is ", _in_brackets, each), "warn") for each in assessed["findings"])
     return with_promotion([headline, *lines], figures)
 
 
@@ -73,6 +73,10 @@ def with_promotion(lines: Sequence[Line], figures: Mapping[str, Any]) -> list[Li
 
 def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _in_brackets(key: re.Match[str]) -> str:
+    return f" ({' '.join(word.upper() if word in ('auc', 'lsa') else word for word in key[1].split('_'))}): "
 
 
 def _listed(names: Sequence[str]) -> str:
