@@ -71,7 +71,7 @@ def repeats(folder, *words):
         run(folder, *words, "--steps", 1)
     seconds, report = run(folder, *words, "--steps", 1)
     assert all(each["reused"] for each in report["timings"] if each["jobs"])
-    print_header("Seconds", "Of which in the flow's steps")
+    print_header("Seconds", "Of which in the steps before the output is written")
     print_row(f"{seconds:.1f}", f"{report['seconds']:.1f}")
 
 

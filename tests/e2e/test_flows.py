@@ -351,7 +351,7 @@ def test_a_schedule(deployment, phrasemill, tmp_path):
     write_rows(tmp_path / "a.log", log[:300])
     create = ["schedule", "create", "nightly", "queries", "--input", tmp_path / "*.log", *QUICK_QUERIES, "--out", out]
     made = json.loads(phrasemill(*create, "--every", "3s", "--timezone", "Asia/Kolkata", "--json").stdout)
-    assert api.get(f"/deployments/{made['id']}").json()["global_concurrency_limit"]["limit"] == 1
+    assert api.get(f"/deployments/{made['id']}").json()["name"] == "nightly" and made["when"] == "every 3s"
 
     def own(*states):
         return runs(

@@ -51,6 +51,15 @@ def test_a_promotion_that_cannot_succeed_is_refused_at_the_start(client, flow, s
         promotion.check(client, recipe.load(flow, settings=[f"promotion.{setting}"]))
 
 
+def test_a_repeat_does_not_undo_a_rollback(client):
+    old, new, measures = model("old"), model("new"), {"bleu": 30, "self_bleu": 55}
+    assert [promotion.promote(client, PLAN, each, measures)["version"] for each in (old, new, new)] == [1, 2, 2]
+    client.set_name("a@b", old)
+    again = promotion.promote(client, PLAN, new, measures)
+    assert again["passed"] and client.resolve("a@b") == old.id
+    assert "has been replaced" in verdict.with_promotion([], {"promotion": again})[-1].text
+
+
 def test_every_figure_of_an_assessment_can_have_a_threshold(client):
     limits = {rule.name: 1 for group in GROUPS for rule in group}
     plan = recipe.load("demo-queries", {"promotion": {"at_most": limits}})

@@ -55,7 +55,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
             draft.write_text("".join(f"export {name}={value}\n" for name, value in variables.items()))
         stack.callback(file.unlink, missing_ok=True)
         log, arguments = settings.home("logs") / "schedules.log", ["schedule", "work", "--with-parent"]
-        worker = lifeline.Child("phrasemill.cli", arguments, log, variables | orchestrator.no_proxy())
+        worker = lifeline.Child("phrasemill.cli", arguments, log, variables)
         stack.callback(worker.stop)  # First, while its runs can still reach Prefect and the services.
         addresses["prefect"] = {"http": prefect.url.removesuffix("/api")}
         if as_json:

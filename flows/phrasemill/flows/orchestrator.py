@@ -32,7 +32,7 @@ _PRIVATE = {
 @contextmanager
 def orchestrated() -> Iterator[None]:
     """Import Prefect only inside this block: it reads its settings once, at import."""
-    os.environ.update(_PRIVATE)
+    os.environ.update(_PRIVATE | _no_proxy())
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # The API still gets the logs.
     os.environ.setdefault("PREFECT_HOME", str(settings.home("prefect")))
     with ExitStack() as stack:
@@ -58,11 +58,15 @@ def join_up() -> None:
         with FileLock(file.with_name("lock"), blocking=False):
             return  # It was killed.
     except Timeout:
-        os.environ.update(re.findall(r"^export (PREFECT_\w+)=(.*)", file.read_text(), re.MULTILINE), **no_proxy())
+        os.environ.update(re.findall(r"^export (PREFECT_\w+)=(.*)", file.read_text(), re.MULTILINE))
 
 
-def no_proxy() -> dict[str, str]:
-    return {"NO_PROXY": ",".join(filter(None, [os.environ.get("NO_PROXY"), "127.0.0.1"]))}
+def _no_proxy() -> dict[str, str]:
+    """Keeps loopback from any proxy, under both spellings, since the lower-case one wins."""
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if hosts != "*":  # Which means every host only when it stands alone.
+        hosts = ",".join(dict.fromkeys(filter(None, [*hosts.split(","), "127.0.0.1"])))
+    return {"NO_PROXY": hosts, "no_proxy": hosts}
 
 
 def _check(url: str) -> None:
@@ -122,7 +126,6 @@ def starting_server(stack: ExitStack, port: int = 0, *, lasting: bool = False) -
 
 def _start_private_server(stack: ExitStack) -> None:
     with starting_server(stack) as (_, url, password):
-        os.environ.update(no_proxy())
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}))

@@ -8,8 +8,8 @@ from typing import Any
 
 from phrasemill.client import Client
 from phrasemill.client.artifacts import Source
-from phrasemill.core import options, outputs
-from phrasemill.flows import promotion, published, report, stages, steps, verdict
+from phrasemill.core import options
+from phrasemill.flows import promotion, published, release, report, stages, steps, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -63,11 +63,11 @@ def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
             "test_rows": test.kept,
             "scores": {name: options.to_dict(score) for name, score in scores.items()},
             "samples": list(itertools.islice(stages.pairs(client, test.corpus, paraphrases), report.SAMPLES)),
-            "promotion": steps.promote(client, plan.promotion, trained[-1].model, measures),
+            "promotion": release.promote(client, plan.promotion, trained[-1].model, measures),
         }
         figures["published"] = published.beside_paraphrases(figures)
         figures = report.assemble("paraphrase", options.to_settings(plan), figures, verdict.of_paraphrases(figures))
-        steps.stop_if_rejected(figures, Path(out))
+        release.stop_if_rejected(figures, Path(out))
         return publish(client, trained[-1].model, test.corpus, paraphrases, figures, Path(out))
 
 
@@ -130,10 +130,9 @@ def evaluate(client: Client, plan: ParaphraseRecipe, test: Artifact, paraphrases
 def publish(
     client: Client, model: Artifact, test: Artifact, paraphrases: Artifact, figures: dict[str, Any], out: Path
 ) -> dict[str, Any]:
-    with outputs.atomic_folder(out) as draft:
+    with release.publishing(figures, out) as draft:
         client.download(model, draft / "model")
         stages.write_pairs(stages.pairs(client, test, paraphrases), draft / "paraphrases.tsv")
-        report.write(figures, draft)
     return figures
 
 

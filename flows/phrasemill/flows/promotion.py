@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, cast
 
 from phrasemill.client import Client
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import InvalidInput, NotFound
 from phrasemill.core.names import check_name
 from phrasemill.v1 import options_pb2
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -54,7 +54,9 @@ def promote(client: Client, plan: Promotion, model: Artifact, measures: Mapping[
     outcome: dict[str, Any] = {"passed": all(each["met"] for each in checks), "checks": checks, "model": model.id}
     if plan.name:
         outcome["name"] = plan.name
-        if outcome["passed"]:
+        if outcome["passed"] and _was_replaced(client, plan.name, model.id):
+            outcome["replaced"] = True
+        elif outcome["passed"]:
             record = client.set_name(plan.name, model)
             outcome |= {"version": record.version, "previous": record.previous}
     return outcome
@@ -63,6 +65,15 @@ def promote(client: Client, plan: Promotion, model: Artifact, measures: Mapping[
 def describe(check: Mapping[str, Any]) -> str:
     value = "could not be measured" if check["value"] is None else f"is {check['value']:.6g}"
     return f"{check['figure']} {value}, and must be {check['bound'].replace('_', ' ')} {check['limit']:.6g}"
+
+
+def _was_replaced(client: Client, name: str, model: str) -> bool:
+    """Whether the model had the name and lost it. A repeat of its run must not undo a rollback."""
+    try:
+        now, *before = (each.model for each in client.names(name))
+    except NotFound:
+        return False
+    return model != now and model in before
 
 
 def _thresholds(plan: Promotion) -> Iterator[tuple[str, str, float]]:

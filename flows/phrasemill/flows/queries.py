@@ -8,9 +8,9 @@ from typing import Any
 
 from phrasemill.client import Client
 from phrasemill.client.training import cleaning_for
-from phrasemill.core import options, outputs, settings
+from phrasemill.core import options, settings
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.flows import promotion, protection, published, report, steps, verdict
+from phrasemill.flows import promotion, protection, published, release, report, steps, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -47,9 +47,9 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
             message = f"the privacy audit failed, so nothing was released. {' '.join(audited.findings)} {where}"
             raise CannotProceed(message, "AUDIT_FAILED")
         measures = promotion.query_measures(trained, assessed)
-        figures["promotion"] = steps.promote(client, plan.promotion, trained.model, measures)
+        figures["promotion"] = release.promote(client, plan.promotion, trained.model, measures)
         figures = _report(plan, figures, trained, audited)
-        steps.stop_if_rejected(figures, Path(out))
+        release.stop_if_rejected(figures, Path(out))
         return publish(client, generated, figures, Path(out))
 
 
@@ -105,11 +105,8 @@ def evaluate(client: Client, plan: QueryRecipe, cleaned: CleaningResult, generat
 
 @step
 def publish(client: Client, generated: GenerationResult, figures: dict[str, Any], out: Path) -> dict[str, Any]:
-    with outputs.atomic_folder(out) as draft:
+    with release.publishing(figures, out) as draft:
         client.save_corpus(generated.corpus, draft / "queries.txt")
-        report.write(figures, draft)
-    for stale in (out / "rejected").glob("report.*"):  # An earlier run's, perhaps under weaker privacy.
-        stale.unlink()
     return figures
 
 
@@ -168,7 +165,7 @@ def _guaranteed_report(
         "generation": {"dropped": dict(generated.dropped)},
         "privacy": {"mode": trained.privacy.mode, "guarantee": options.to_dict(trained.privacy.guarantee)},
         "samples": _samples(client, generated.corpus),
-        "promotion": steps.promote(client, plan.promotion, trained.model, {}),
+        "promotion": release.promote(client, plan.promotion, trained.model, {}),
     }
     made = verdict.count(generated.corpus.counts["rows"], "query", "queries")
     lines = [verdict.Line(f"{made}, with a privacy guarantee.", "good")]

@@ -1,6 +1,7 @@
 """Schedules, which are Prefect deployments. Import this inside `orchestrated()`.
 
 A schedule names this machine's files, so it carries a tag of the home that made it, and only that home runs it.
+The worker keeps its runs apart, since Prefect's own limit ends a healthy run when the server restarts.
 """
 
 import asyncio
@@ -61,7 +62,6 @@ def create(
         api.create_flow(scheduled_flow),
         name,
         schedules=[DeploymentScheduleCreate(schedule=when, active=True)],
-        concurrency_limit=1,
         parameters={
             "recipe": {"flow": flow, **options.to_settings(recipe)},
             "out": str(out.absolute()),

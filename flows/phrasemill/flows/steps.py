@@ -3,10 +3,9 @@
 import functools
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import httpx
@@ -18,11 +17,9 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 
 from phrasemill.client import Client
-from phrasemill.core import errors, outputs
-from phrasemill.flows import ledger, promotion, report, summary
-from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.core import errors
+from phrasemill.flows import ledger, summary
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
-from phrasemill.v1.recipes_pb2 import Promotion
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 P = ParamSpec("P")
@@ -66,7 +63,7 @@ def pipeline(name: str) -> Callable[[Callable[P, dict[str, Any]]], Flow[P, Any]]
                     elif was_asked:
                         return states.Cancelled(message="The run and its jobs were cancelled.")
                     raise
-            _summarise(figures)
+            summarise(figures)
             return figures
 
         return flow(name=name, persist_result=False)(run)
@@ -150,25 +147,7 @@ def _watching(own: ledger.Ledger) -> Iterator[None]:
         ended.set()
 
 
-def promote(client: Client, plan: Promotion, model: Artifact, measures: Mapping[str, float]) -> dict[str, Any] | None:
-    """The report's `promotion`, or None if the recipe asks for none."""
-    return _promote(client, plan, model, measures) if plan.ListFields() else None
-
-
-_promote = step(promotion.promote)
-
-
-def stop_if_rejected(figures: dict[str, Any], out: Path) -> None:
-    """A model that missed a threshold leaves only its report, apart from the last good run's files."""
-    if (outcome := figures.get("promotion")) and not outcome["passed"]:
-        with outputs.atomic_folder(folder := out / "rejected") as draft:
-            report.write(figures, draft)
-        _summarise(figures)
-        missed = "; ".join(promotion.describe(check) for check in outcome["checks"] if not check["met"])
-        raise errors.CannotProceed(f"the model was rejected: {missed}; see {folder / 'report.html'}", "REJECTED")
-
-
-def _summarise(figures: dict[str, Any]) -> None:
+def summarise(figures: dict[str, Any]) -> None:
     create_markdown_artifact(summary.markdown(figures), key=f"phrasemill-{figures['flow']}")
 
 

@@ -66,6 +66,8 @@ def with_promotion(lines: Sequence[Line], figures: Mapping[str, Any]) -> list[Li
         stays = f", so {name} stays where it was" if name else ""
         headline = Line(f"Rejected: the model missed {len(missed)} of {count(len(checks), 'threshold')}{stays}.", "bad")
         return [headline, *(Line(promotion.describe(each) + ".", "bad") for each in missed), *lines]
+    if outcome.get("replaced"):
+        return [*lines, Line(f"The model was {name} before and has been replaced, so the name stays.", "warn")]
     met = [f"met {count(len(checks), 'threshold')}"] if checks else []
     named = [f"is {name}, version {outcome['version']}"] if name else []
     return [*lines, Line(f"The model {' and '.join(met + named)}.", "good")]
