@@ -23,6 +23,10 @@ _SHARES = 32
 _FEW_SHARES = 8
 _BUFFER_ROWS = 2**20
 _KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
+_NOTE_COLUMNS = ("sentences", "dropped")
+_TEXTS, _NOTES = range(
+    2
+)  # Notes are read several times, and in one file with the text would pull it from the disk too.
 
 
 class Ledger:
@@ -35,7 +39,7 @@ class Ledger:
         self.totals: dict[str, NDArray[np.int64]] = {}
         self.columns: set[frozenset[str]] = set()
         """Each set of `count`, `user`, `users` and `unit` that rows came with."""
-        self._texts, self._shares = Spill(folder / "texts"), Spill(folder / "keys")
+        self._rows, self._shares = Spill(folder / "rows"), Spill(folder / "keys")
         self._verdicts: list[NDArray[np.uint8]] = []
         self._buffer: list[pl.DataFrame] = []
 
@@ -49,7 +53,9 @@ class Ledger:
         kept = judged[names].filter(verdicts == KEPT)
         rows = (np.flatnonzero(verdicts == KEPT) + self.rows).view(np.uint64)
         self._buffer.append(kept.with_columns(spelling=(kept["spelling"].to_numpy() >> 32 << 32) + rows))
-        self._texts.add(judged.drop(*names, "verdict"))
+        if notes := [name for name in _NOTE_COLUMNS if name in judged]:
+            self._rows.add(judged[notes], _NOTES)
+        self._rows.add(judged.drop(*names, *notes, "verdict"), _TEXTS)
         self.rows += len(judged)
         if sum(map(len, self._buffer)) >= _BUFFER_ROWS:
             self._share_out()
@@ -81,12 +87,12 @@ class Ledger:
                 total[rows] = share[name].fill_null(absent).to_numpy() if name in share else absent
 
     def frames(self, columns: list[str]) -> Iterator[tuple[slice, pl.DataFrame]]:
-        """Some columns of the rows again, in order, each frame with its place among the verdicts."""
-        return _placed(self._texts.frames(columns=columns))
+        """The `sentences` or `dropped` of the rows again, in order, each frame with its place among the verdicts."""
+        return _placed(self._rows.frames(_NOTES, columns))
 
     def take(self) -> Iterator[tuple[slice, pl.DataFrame]]:
-        """The same with all the columns, for the last time."""
-        return _placed(self._texts.take())
+        """The same for the rows' text and places, which can be read only once."""
+        return _placed(self._rows.take(_TEXTS))
 
     def _share_out(self, shares: int = _SHARES) -> None:
         keys = pl.concat(self._buffer, how="diagonal").with_columns(share=(pl.col("key") % shares).cast(pl.UInt8))
