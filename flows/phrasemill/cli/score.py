@@ -106,6 +106,8 @@ def score(
     values = {name.replace("__", "."): value for name, value in fields.items()}
     values |= {"metrics": ",".join(metrics), "meaning": False if no_meaning else None}
     options = build(ScoreOptions, values, settings)
+    if len(systems) == 1 and not (options.confidence or source):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin at import, and have no work.
     with connect() as client:
         results = client.score_blocks(_blocks(systems, refs, num_refs, source), options)
 

@@ -4,7 +4,6 @@ The evaluation service keeps no jobs: it has replicas, and other teams call it. 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from importlib import metadata
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from google.protobuf.message import Message
@@ -110,6 +109,8 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M], key: str = ""
     ) -> M:
         """Run `work` as a job of this process, unless it is done. It returns one of `Job.outcome`'s messages."""
+        from importlib import metadata
+
         self.stub(_OWN, JobServiceStub)
         key = " ".join([metadata.version("phrasemill"), key, *(each.id for each in inputs)])
         job = self.wait(_OWN, self._own.jobs.submit(step, VERSION, options, work, key=key))

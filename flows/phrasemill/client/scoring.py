@@ -67,7 +67,7 @@ class ScoringCalls(Connection):
     ) -> list[dict[str, Score]]:
         """Score runs of segments, each given as every system's hypotheses, the references, and any sources."""
         stub, parts = self.stub("evaluation", EvaluationServiceStub), _parts(blocks)
-        options = resolve(build(ScoreOptions, options))
+        options = options if options.metrics else resolve(build(ScoreOptions, options))  # For the metrics' order.
         head = list(islice(parts, 2))
         if len(head) < 2:
             return _by_system(stub.Score(ScoreRequest(segments=head[0] if head else None, options=options)), options)

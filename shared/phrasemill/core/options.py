@@ -63,8 +63,17 @@ def resolve(message: M, prefix: str = "", *, defaults: bool = True) -> M:
             always = not field.is_repeated and field.containing_oneof is None
             for child in [getattr(message, field.name)] if always else _values(message, field):
                 below = "" if path == "options" else path + "."  # Users name a request's options without it.
-                resolve(child, below, defaults=defaults and not rule.deferred)
+                if rule.deferred or not defaults or child.ListFields():
+                    resolve(child, below, defaults=defaults and not rule.deferred)
+                elif (filled := _defaults(type(child), below)).ListFields():
+                    child.CopyFrom(filled)
     return message
+
+
+@functools.cache
+def _defaults(cls: type[Message], prefix: str) -> Message:
+    """Most nested options are left alone, and parsing their defaults again would be much of a small call's time."""
+    return resolve(cls(), prefix)
 
 
 def essential(message: M) -> M:

@@ -64,6 +64,7 @@ def agrees(client):
             original._aggregate_and_compute(expected),
         )
         assert (result.name, result.signature) == (corpus.name, str(original.get_signature()))
+        assert result.details == corpus._verbose
         assert result.score == pytest.approx(corpus.score, rel=1e-13)
 
     return check

@@ -5,38 +5,39 @@ A row is the hypothesis's length, the closest reference's length, the matches of
 
 import math
 import re
+from typing import Any
 
 import numpy as np
-from sacrebleu.metrics.bleu import BLEU
 
 from phrasemill.core.errors import CannotProceed, InvalidInput
-from phrasemill.core.options import build, to_dict
+from phrasemill.core.options import build
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array, ngrams
 from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, code_points, words
-from phrasemill.evaluation.scoring.metric import Metric, settings_of
-from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
+from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
+from phrasemill.v1.scoring_pb2 import BleuOptions, Score, ScoreOptions
 
 _REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}  # 13a's, in order
 _ENTITY = re.compile("&(?:quot|amp|lt|gt);")
 _LOG_OF_ZERO = -9999999999.0  # sacreBLEU's
+_SMOOTHING = {"floor": 0.1, "add-k": 1.0}  # sacreBLEU's, for the methods that take a value
 
 
 class Bleu(Metric):
     name = "BLEU"
 
     def __init__(self, options: ScoreOptions) -> None:
-        self._options, self._order, tokenizer = options, options.bleu.max_ngram_order, options.bleu.tokenize
-        if tokenizer not in BLEU.TOKENIZERS:
-            raise InvalidInput(
-                f"unknown tokenizer {tokenizer[:40]!r}; use one of {', '.join(BLEU.TOKENIZERS)}", "INVALID_OPTION"
-            )
-        try:
-            self._original = BLEU(**to_dict(options.bleu))
-        except (ImportError, RuntimeError, OSError, SystemExit) as error:  # a missing extra, or a failed download
-            raise CannotProceed(f"the tokenizer {tokenizer} cannot start: {' '.join(str(error).split())}") from None
-        self.settings = settings_of(self._original)
+        self._options, bleu, method = options, options.bleu, options.bleu.smooth_method
+        self._order = bleu.max_ngram_order
+        self._smoothing = bleu.smooth_value if bleu.HasField("smooth_value") else _SMOOTHING.get(method, 0.0)
+        self._original = None if bleu.tokenize in ("13a", "none") else _with_tokenizer(bleu)
+        self.settings = sacrebleu_settings(
+            case="lc" if bleu.lowercase else "mixed",
+            eff=bleu.effective_order,
+            tok=self._original.tokenizer_signature if self._original else bleu.tokenize,
+            smooth=f"{method}[{self._smoothing:.2f}]" if method in _SMOOTHING else method,
+        )
 
     def statistics(self, batch: Batch) -> Array:
         text, segments = self._words(batch), len(batch.hypotheses)
@@ -51,23 +52,15 @@ class Bleu(Metric):
         return rows.T
 
     def scores(self, totals: Array) -> Array:
-        bleu, out = self._options.bleu, np.empty(len(totals))
-        method = bleu.smooth_method
-        value = float(bleu.smooth_value if bleu.HasField("smooth_value") else BLEU.SMOOTH_DEFAULTS[method] or 0)
-        added, floor = value * (method == "add-k"), value * (method == "floor")
-        _scores(np.ascontiguousarray(totals), added, floor, method == "exp", bleu.effective_order, out)
-        return out
+        return self._parts(totals)[:, 0]
 
     def describe(self, totals: Array) -> Score:
         counts = [int(count) for count in totals]
-        result = self._original._compute_score_from_stats(counts)
-        score = Score(score=result.score, details=result._verbose)
-        if (
-            result.score == 0
-            and any(counts[2 : 2 + self._order])
-            and not counts[-1]
-            and not self._options.bleu.effective_order
-        ):
+        (length, ref_length), (value, penalty, *precisions) = counts[:2], self._parts(totals[None])[0].tolist()
+        ratio = length / ref_length if ref_length else 0
+        lengths = f"(BP = {penalty:.3f} ratio = {ratio:.3f} hyp_len = {length} ref_len = {ref_length})"
+        score = Score(score=value, details="/".join(f"{each:.1f}" for each in precisions) + " " + lengths)
+        if value == 0 and counts[2] and not counts[-1] and not self._options.bleu.effective_order:
             score.note = (
                 f"BLEU is 0 because no hypothesis has {self._order} words; "
                 "set bleu.effective_order=true, or use segment scores or chrF"
@@ -79,9 +72,16 @@ class Bleu(Metric):
         options.bleu.effective_order = True
         return type(self)(options)
 
+    def _parts(self, totals: Array) -> Array:
+        """For each row: the score, the brevity penalty, and the precision of each order."""
+        bleu, out = self._options.bleu, np.zeros((len(totals), 2 + self._order))
+        added, floor = (self._smoothing * (bleu.smooth_method == method) for method in ("add-k", "floor"))
+        _scores(np.ascontiguousarray(totals), added, floor, bleu.smooth_method == "exp", bleu.effective_order, out)
+        return out
+
     def _words(self, batch: Batch) -> Symbols:
         tokenizer, lowercase = self._options.bleu.tokenize, self._options.bleu.lowercase
-        if tokenizer not in ("13a", "none"):
+        if self._original:
             prepared = [self._original._preprocess_segment(text) for text in batch.texts]
             return words(code_points(prepared), batch.groups, Split.SPACES)
         text = batch.code_points(lowercase)
@@ -97,6 +97,18 @@ class Bleu(Metric):
         return words(code_points(texts, lowercase) if replaced else text, batch.groups, Split.MTEVAL)
 
 
+def _with_tokenizer(options: BleuOptions) -> Any:
+    from sacrebleu.metrics.bleu import BLEU
+
+    if (name := options.tokenize) not in BLEU.TOKENIZERS:
+        known = ", ".join(BLEU.TOKENIZERS)
+        raise InvalidInput(f"unknown tokenizer {name[:40]!r}; use one of {known}", "INVALID_OPTION")
+    try:
+        return BLEU(lowercase=options.lowercase, tokenize=name)
+    except (ImportError, RuntimeError, OSError, SystemExit) as error:  # a missing extra, or a failed download
+        raise CannotProceed(f"the tokenizer {name} cannot start: {' '.join(str(error).split())}") from None
+
+
 def _replace(text: str) -> str:
     for old, new in _REPLACEMENTS.items():
         text = text.replace(old, new)
@@ -109,6 +121,9 @@ def _scores(totals: Array, added: float, floor: float, halve: bool, effective: b
     order = (totals.shape[1] - 2) // 2
     for i in range(len(totals)):
         length, ref_length = totals[i, 0], totals[i, 1]
+        out[i, 1] = 1.0 if length >= ref_length else math.exp(1 - ref_length / length) if length else 0.0
+        if totals[i, 2] == 0:
+            continue
         logs, used, divisor = 0.0, 0, 1.0
         for n in range(order):
             matched, total = totals[i, 2 + n] + added * (n > 0), totals[i, 2 + order + n] + added * (n > 0)
@@ -120,8 +135,7 @@ def _scores(totals: Array, added: float, floor: float, halve: bool, effective: b
             else:
                 precision = 100.0 * (matched if matched else floor) / total
             logs += math.log(precision) if precision else _LOG_OF_ZERO
+            out[i, 2 + n] = precision
             used += 1
-        if totals[i, 2] == 0 or (used < order and not effective):
-            out[i] = 0.0
-        else:
-            out[i] = (math.exp(1 - ref_length / length) if length < ref_length else 1.0) * math.exp(logs / used)
+        if used == order or effective:
+            out[i, 0] = out[i, 1] * math.exp(logs / used)

@@ -4,15 +4,14 @@ A row has three counts for each order, characters first: the hypothesis's n-gram
 """
 
 import numpy as np
-from sacrebleu.metrics.chrf import CHRF
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.options import build, to_dict
+from phrasemill.core.options import build
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array, ngrams
 from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, characters, words
-from phrasemill.evaluation.scoring.metric import Metric, settings_of
+from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 
 _EPSILON = 1e-16  # sacreBLEU's
@@ -24,7 +23,13 @@ class Chrf(Metric):
         if chrf.char_order + chrf.word_order == 0:
             raise InvalidInput("chrf.char_order and chrf.word_order are both 0; raise one", "INVALID_OPTION")
         self.name = f"chrF{chrf.beta}" + "+" * chrf.word_order
-        self.settings = settings_of(CHRF(**to_dict(chrf)))
+        self.settings = sacrebleu_settings(
+            case="lc" if chrf.lowercase else "mixed",
+            eff=not chrf.eps_smoothing,
+            nc=chrf.char_order,
+            nw=chrf.word_order,
+            space=chrf.whitespace,
+        )
 
     def statistics(self, batch: Batch) -> Array:
         chrf, parts = self._options, []

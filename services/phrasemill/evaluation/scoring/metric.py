@@ -1,7 +1,8 @@
 """The contract of a metric. Corpus scores, segment scores, intervals and tests are all built on it."""
 
+import functools
 from abc import ABC, abstractmethod
-from typing import Any
+from importlib import metadata
 
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
@@ -33,7 +34,15 @@ class Metric(ABC):
         return self
 
 
-def settings_of(original: Any) -> str:
-    """The signature of one of sacreBLEU's metrics, after its first item, the number of references."""
-    original.num_refs = 1
-    return str(original.get_signature()).partition("|")[2]
+def sacrebleu_settings(**items: str | int) -> str:
+    """A signature in sacreBLEU's form, after its first item, the number of references.
+
+    Importing sacreBLEU takes longer than scoring a test set, so a metric does that only for one of its tokenizers.
+    """
+    words = (f"{name}:{('no', 'yes')[item] if isinstance(item, bool) else item}" for name, item in items.items())
+    return "|".join([*words, f"version:{_sacrebleu_version()}"])
+
+
+@functools.cache
+def _sacrebleu_version() -> str:
+    return metadata.version("sacrebleu")

@@ -1,14 +1,13 @@
 """TER (Snover et al. 2006) as sacreBLEU computes it. A row is the fewest edits and the references' mean length."""
 
 import numpy as np
-from sacrebleu.metrics.ter import TER
 
 from phrasemill.core.options import to_dict
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.edits import fewest_edits
 from phrasemill.evaluation.scoring.kernels.symbols import Split, code_points, words
-from phrasemill.evaluation.scoring.metric import Metric, settings_of
+from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 
 
@@ -16,13 +15,20 @@ class Ter(Metric):
     name = "TER"
 
     def __init__(self, options: ScoreOptions) -> None:
-        self._options = options.ter
-        self._original = TER(**to_dict(options.ter))
-        self.settings = settings_of(self._original)
+        self._options = ter = options.ter
+        self.settings = sacrebleu_settings(
+            case="mixed" if ter.case_sensitive else "lc",
+            tok="tercom",
+            norm=ter.normalized,
+            punct=not ter.no_punct,
+            asian=ter.asian_support,
+        )
 
     def statistics(self, batch: Batch) -> Array:
         if self._options.normalized or self._options.no_punct:
-            prepare = self._original._preprocess_segment
+            from sacrebleu.metrics.ter import TER
+
+            prepare = TER(**to_dict(self._options))._preprocess_segment
             # sacreBLEU prepares references twice, and the second pass can split what the first left whole.
             text = code_points([*map(prepare, batch.hypotheses), *map(prepare, map(prepare, batch.references))])
         else:

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from phrasemill.core.options import Options, build, resolve
-from phrasemill.core.readers import layouts
-from phrasemill.core.readers.source import SourceFile
-from phrasemill.v1.cleaning_pb2 import ReadOptions
+if TYPE_CHECKING:
+    from phrasemill.core.options import Options
+    from phrasemill.v1.cleaning_pb2 import ReadOptions
 
 
-def read_texts(path: str | Path, options: Options[ReadOptions] = None) -> Iterator[str]:
+def read_texts(path: str | Path, options: "Options[ReadOptions]" = None) -> Iterator[str]:
     """The text column of any supported file, uncleaned, without its blank rows. Of a group, the first text."""
+    from phrasemill.core.options import build, resolve
+    from phrasemill.core.readers import layouts
+    from phrasemill.core.readers.source import SourceFile
+    from phrasemill.v1.cleaning_pb2 import ReadOptions
+
     source = SourceFile(Path(path), "texts", resolve(build(ReadOptions, options), "read."))
     if source.format in layouts.TEXT_FORMATS and layouts.recognise(source).is_plain:
         for _, block in source.blocks():
