@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test test-quick lint proto
+.PHONY: demo install test test-quick lint proto benchmarks
 
 demo: install
 	$(BIN)/phrasemill demo
@@ -22,6 +22,10 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports --no-logo
 	cd proto && ../$(BIN)/buf lint
 	proto/check.sh
+
+benchmarks: .venv/installed-test .venv/installed-bench
+	@test -n "$(DATA)" || { echo "name the folder of public corpora: make benchmarks DATA=FOLDER" >&2; exit 2; }
+	$(BIN)/python benchmarks/all.py "$(DATA)" $(FLAGS)
 
 # After changing a .proto file.
 proto: .venv/installed

@@ -1,12 +1,10 @@
 import csv
 import json
-from collections import Counter
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phrasemill.cli.query_files import FORMATS, traffic
+from phrasemill.cli.query_files import FORMATS
 
 queries = st.lists(st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1), min_size=1)
 
@@ -28,10 +26,3 @@ def test_a_query_cannot_end_its_trec_topic():
     topics = "".join(FORMATS["trec"](["a </top> b", "c"]))
     assert topics.count("</top>") == 2
     assert "<num> Number: 2\n<title> c\n" in topics
-
-
-def test_traffic_repeats_by_zipfs_law():
-    stream = list(traffic([str(rank) for rank in range(1, 101)], 50_001, 1.0, 0))
-    counts = Counter(stream)
-    assert len(stream) == 50_001
-    assert [counts["1"] / counts[rank] for rank in ("2", "10")] == pytest.approx([2, 10], rel=0.1)

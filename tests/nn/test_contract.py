@@ -37,6 +37,13 @@ SHAPES = {
         "config": json.dumps({**LLAMA, "num_attention_heads": 2, "vocab_size": VOCABULARY}),
     },
 }
+ANY = {**TRANSFORMER, "encoder_layers": 1, "embedding": 8, "window": 4}
+"""For an architecture that has no shape above."""
+SHAPES |= {
+    name: {**ANY, "architecture": name}
+    for name in registry.ARCHITECTURES
+    if all(shape["architecture"] != name for shape in SHAPES.values())
+}
 texts = st.lists(st.integers(3, VOCABULARY - 1), min_size=1, max_size=40)
 pairs = st.lists(st.tuples(texts, texts), min_size=1, max_size=6)
 few = settings(max_examples=8)
@@ -61,10 +68,6 @@ def model(request):
     model = registry.build(build(Shape, {"vocabulary": VOCABULARY, "max_tokens": 48, **SHAPES[request.param]}))
     model.observe([batch_of(model, task(50, 0, model.reads_source))])
     return model.eval()
-
-
-def test_the_suite_covers_the_registry():
-    assert {shape["architecture"] for shape in SHAPES.values()} == registry.ARCHITECTURES.keys()
 
 
 @few

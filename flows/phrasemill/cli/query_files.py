@@ -1,11 +1,9 @@
 """Queries in the forms that search tools read. Each writer streams, and writes nothing before the first query."""
 
 import html
-import itertools
 import json
-import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from phrasemill.core.readers.formats import FORMULA
 
@@ -37,11 +35,3 @@ FORMATS: dict[str, Callable[[Iterable[str]], Iterator[str]]] = {
     "beir": _beir,
     "trec": _trec,
 }
-
-
-def traffic(queries: Sequence[str], requests: int, exponent: float, seed: int) -> Iterator[str]:
-    """Draws by Zipf's law: the query of rank r comes with a chance in proportion to 1 / r^exponent."""
-    totals = list(itertools.accumulate(rank**-exponent for rank in range(1, len(queries) + 1)))
-    chance = random.Random(seed)
-    for first in range(0, requests, 10_000):
-        yield from chance.choices(queries, cum_weights=totals, k=min(10_000, requests - first))

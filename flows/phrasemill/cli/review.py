@@ -96,9 +96,11 @@ def tally(folder: Path, ratings: tuple[Path, ...], by: str | None, as_json: bool
 
     key_file = folder / KEY if folder.is_dir() else folder
     try:
-        key = json_format.Parse(key_file.read_text(encoding="utf-8-sig"), ReviewKey())
+        key = json_format.Parse(key_file.read_text(encoding="utf-8-sig"), ReviewKey(), ignore_unknown_fields=True)
     except (json_format.ParseError, UnicodeError):
-        raise InvalidInput(f"{key_file} is not a review's key; name the review's folder first", "BAD_KEY") from None
+        key = ReviewKey()
+    if not key.id:
+        raise InvalidInput(f"{key_file} is not a review's key; name the review's folder first", "BAD_KEY")
     # Ids and ratings are ASCII, so it does not matter how a spreadsheet encoded the texts beside them.
     sheets = {str(path): path.read_text(encoding="utf-8-sig", errors="replace") for path in ratings}
     with connect() as client:

@@ -29,6 +29,7 @@ _RECIPE_OPTIONS = [
     click.argument("more_inputs", nargs=-1, metavar=""),
     click.option("--input", "inputs", multiple=True, metavar="FILE...", help="Queries: the logs."),
     click.option("--count", type=int, help="Queries: how many to write. Paraphrase: how many for each sentence."),
+    click.option("--traffic", type=int, metavar="N", help="Queries: also write N requests for a load test."),
     public_option,
     epsilon_option,
     click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last."),
@@ -65,6 +66,7 @@ def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Rec
     values |= {f"privacy.{name}": flags[name] for name in ("public", "epsilon")}
     values |= {
         "generation.count": flags["count"],
+        "traffic.requests": flags["traffic"],
         "teacher.model": flags["teacher"],
         "teacher.base_url": flags["base_url"],
     }

@@ -110,12 +110,16 @@ def remove(name: str) -> None:
 
 @schedule.command()
 @click.argument("name")
-def trigger(name: str) -> None:
+@click.option("--wait", is_flag=True, help="Return when it has ended, and fail if it did. Ctrl-C leaves it running.")
+def trigger(name: str, wait: bool) -> None:
     """Ask for one more run now, and print its id in Prefect."""
     with _prefect() as api:
         from phrasemill.flows import schedules
 
-        click.echo(api.create_flow_run_from_deployment(schedules.find(api, name).id).id)
+        click.echo(run := api.create_flow_run_from_deployment(schedules.find(api, name).id).id)
+        if wait:
+            note("waiting for the run, which needs `phrasemill up` or `phrasemill schedule work`")
+            schedules.wait_for(api, run)
 
 
 @schedule.command()

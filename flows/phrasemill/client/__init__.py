@@ -1,6 +1,7 @@
 """The Python client. `Client()` runs the services in this process; `Client("host:port")` calls a server."""
 
 from phrasemill.client.cleaning import CleaningCalls
+from phrasemill.client.data import DataCalls
 from phrasemill.client.evaluation import EvaluationCalls
 from phrasemill.client.generation import GenerationCalls
 from phrasemill.client.names import NameCalls
@@ -11,5 +12,7 @@ from phrasemill.client.training import TrainingCalls
 __all__ = ["Client"]
 
 
-class Client(CleaningCalls, SynthesisCalls, TrainingCalls, GenerationCalls, EvaluationCalls, NameCalls, ReviewCalls):
+class Client(
+    CleaningCalls, SynthesisCalls, TrainingCalls, GenerationCalls, EvaluationCalls, DataCalls, NameCalls, ReviewCalls
+):
     """One method for each thing that the services do. Every method raises `PhrasemillError` when it fails."""

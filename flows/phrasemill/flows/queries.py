@@ -10,7 +10,7 @@ from phrasemill.client import Client
 from phrasemill.client.training import cleaning_for
 from phrasemill.core import options, settings
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.flows import promotion, protection, published, release, report, steps, verdict
+from phrasemill.flows import promotion, protection, published, release, report, steps, traffic, verdict
 from phrasemill.flows.recipe import complete
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -36,7 +36,7 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         trained = train(client, plan, cleaned)
         generated = generate(client, plan, trained)
         if plan.privacy.HasField("epsilon"):
-            figures = publish(client, generated, _guaranteed_report(client, plan, trained, generated), Path(out))
+            figures = publish(client, plan, generated, _guaranteed_report(client, plan, trained, generated), Path(out))
             keep_private_report(client, plan, cleaned, trained, generated)
             return figures
         audited = audit(client, plan, cleaned, trained, generated)
@@ -50,7 +50,7 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         figures["promotion"] = release.promote(client, plan.promotion, trained.model, measures)
         figures = _report(plan, figures, trained, audited)
         release.stop_if_rejected(figures, Path(out))
-        return publish(client, generated, figures, Path(out))
+        return publish(client, plan, generated, figures, Path(out))
 
 
 @step
@@ -104,9 +104,15 @@ def evaluate(client: Client, plan: QueryRecipe, cleaned: CleaningResult, generat
 
 
 @step
-def publish(client: Client, generated: GenerationResult, figures: dict[str, Any], out: Path) -> dict[str, Any]:
+def publish(
+    client: Client, plan: QueryRecipe, generated: GenerationResult, figures: dict[str, Any], out: Path
+) -> dict[str, Any]:
     with release.publishing(figures, out) as draft:
         client.save_corpus(generated.corpus, draft / "queries.txt")
+        if plan.HasField("traffic"):
+            queries = [text for (text,) in client.rows(generated.corpus)]
+            with (draft / traffic.FILE).open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(f"{query}\n" for query in traffic.draw(queries, plan.traffic, plan.generation.seed))
     return figures
 
 

@@ -1,4 +1,4 @@
-"""The files of a recurring run: the inputs that its patterns match, and its dated folder."""
+"""A recurring run: its stored recipe, the inputs that its patterns match, and its dated folder."""
 
 import filecmp
 import glob
@@ -6,14 +6,22 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from phrasemill.core import options
-from phrasemill.core.errors import NotFound
-from phrasemill.flows.recipe import Recipe, file_lists
+from phrasemill.core.errors import NotFound, check_version
+from phrasemill.flows.recipe import FLOWS, Recipe, complete, file_lists
 
+FORMAT_VERSION = 1
+"""Of a schedule's parameters in Prefect."""
 LATEST = "latest"
 _OURS = re.compile(rf"{LATEST}|\d{{4}}-\d\d-\d\dT\d{{6}}[+-]\d{{4}}")
+
+
+def stored_recipe(recipe: dict[str, Any], format_version: int) -> Recipe:
+    check_version("the schedule", format_version, FORMAT_VERSION)
+    return complete(FLOWS[recipe["flow"]], recipe)
 
 
 def folder_for(out: Path, due: datetime, timezone: str) -> Path:

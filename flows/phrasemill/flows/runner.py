@@ -10,7 +10,7 @@ from phrasemill.client.artifacts import check_source
 from phrasemill.client.models import check_model_destination
 from phrasemill.core import options, outputs
 from phrasemill.core.errors import Cancelled, InvalidInput
-from phrasemill.flows import promotion
+from phrasemill.flows import promotion, recurring, traffic
 from phrasemill.flows.orchestrator import orchestrated
 from phrasemill.flows.recipe import Recipe, file_lists
 from phrasemill.flows.study.recipe import plan_of
@@ -22,11 +22,12 @@ FLOWS: dict[type[Recipe], str] = {
     ParaphraseRecipe: "phrasemill.flows.paraphrase:paraphrase_flow",
     StudyRecipe: "phrasemill.flows.study.flow:study_flow",
 }
-_OUTPUTS = ("queries.txt", "paraphrases.tsv", "report.html", "report.json", "tables.md")
+_OUTPUTS = ("queries.txt", traffic.FILE, "paraphrases.tsv", "report.html", "report.json", "tables.md")
 
 
 def run_recipes(client: Client, runs: Sequence[tuple[Recipe, Path]]) -> list[dict[str, Any]]:
     """Run each recipe into its folder, and return the reports."""
+    runs = [(recurring.expanded(recipe, out), out) for recipe, out in runs]
     for recipe, out in runs:
         check(client, recipe, out)
     with orchestrated():

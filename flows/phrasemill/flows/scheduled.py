@@ -8,15 +8,14 @@ from prefect.client.schemas.objects import State
 
 from phrasemill.core import options
 from phrasemill.flows import recurring, runner, steps
-from phrasemill.flows.recipe import FLOWS, complete
 
 
 @flow(name="phrasemill-scheduled", persist_result=False)
-def scheduled_flow(recipe: dict[str, Any], out: str, timezone: str = "UTC") -> Any:
+def scheduled_flow(recipe: dict[str, Any], out: str, timezone: str = "UTC", format_version: int = 1) -> Any:
     """Run a recipe into a folder under `out` that is named for the time when the run was due."""
     with steps.withholding(), steps.connected() as client:
         folder = recurring.folder_for(Path(out), runtime.flow_run.scheduled_start_time, timezone)
-        plan = recurring.expanded(complete(FLOWS[recipe["flow"]], recipe), Path(out))
+        plan = recurring.expanded(recurring.stored_recipe(recipe, format_version), Path(out))
         runner.check(client, plan, folder)
         result = runner.flow_of(plan).fn(options.to_settings(plan), str(folder))
         if isinstance(result, State):  # It was cancelled.

@@ -6,6 +6,7 @@ The worker keeps its runs apart, since Prefect's own limit ends a healthy run wh
 
 import asyncio
 import hmac
+import time
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
@@ -24,6 +25,7 @@ from prefect.exceptions import ObjectNotFound
 
 from phrasemill.core import options
 from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound
+from phrasemill.flows import recurring
 from phrasemill.flows.recipe import FLOWS, Recipe
 from phrasemill.rpc import auth
 
@@ -66,6 +68,7 @@ def create(
             "recipe": {"flow": flow, **options.to_settings(recipe)},
             "out": str(out.absolute()),
             "timezone": when.timezone,
+            "format_version": recurring.FORMAT_VERSION,
         },
         parameter_openapi_schema=scheduled_flow.parameters.model_dump_for_openapi(),
         description=f"A Phrasemill `{flow}` recipe. `phrasemill up` or `phrasemill schedule work` runs it.",
@@ -94,6 +97,14 @@ def remove(api: SyncPrefectClient, name: str) -> None:
     for run in runs_of(api, [deployment.id], UNDER_WAY):
         api.set_flow_run_state(run.id, states.Cancelled(message="Its schedule was removed."), force=True)
     api.delete_deployment(deployment.id)
+
+
+def wait_for(api: SyncPrefectClient, run: UUID) -> None:
+    """Until a run has ended. The worker continues one that has crashed."""
+    while not (state := api.read_flow_run(run).state) or not state.is_final() or state.is_crashed():
+        time.sleep(0.5)
+    if not state.is_completed():
+        raise CannotProceed(f"the run ended as {state.name}: {state.message}", "RUN_FAILED")
 
 
 def runs_of(api: SyncPrefectClient, deployments: Iterable[UUID], kinds: Iterable[StateType]) -> list[FlowRun]:

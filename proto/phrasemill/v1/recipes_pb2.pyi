@@ -41,6 +41,7 @@ class QueryRecipe(_message.Message):
     PRIVACY_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
     PROMOTION_FIELD_NUMBER: _builtins.int
+    TRAFFIC_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds every step that has no seed of its own."""
     @_builtins.property
@@ -65,6 +66,10 @@ class QueryRecipe(_message.Message):
     def promotion(self) -> Global___Promotion:
         """What the model must reach, and the name that it then takes."""
 
+    @_builtins.property
+    def traffic(self) -> Global___Traffic:
+        """If set, the run also writes `traffic.txt` for a load test."""
+
     def __init__(
         self,
         *,
@@ -77,21 +82,59 @@ class QueryRecipe(_message.Message):
         privacy: _privacy_pb2.PrivacyOptions | None = ...,
         audit: _audit_pb2.AuditOptions | None = ...,
         promotion: Global___Promotion | None = ...,
+        traffic: Global___Traffic | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__promotion: _TypeAlias = _typing.Literal["promotion"]  # noqa: Y015
     _WhichOneofArgType__promotion: _TypeAlias = _typing.Literal["_promotion", b"_promotion"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__traffic: _TypeAlias = _typing.Literal["traffic"]  # noqa: Y015
+    _WhichOneofArgType__traffic: _TypeAlias = _typing.Literal["_traffic", b"_traffic"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__promotion) -> _WhichOneofReturnType__promotion | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__traffic) -> _WhichOneofReturnType__traffic | None: ...
 
 Global___QueryRecipe: _TypeAlias = QueryRecipe  # noqa: Y015
+
+@_typing.final
+class Traffic(_message.Message):
+    """Requests for a load test, drawn from the released queries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUESTS_FIELD_NUMBER: _builtins.int
+    ZIPF_FIELD_NUMBER: _builtins.int
+    requests: _builtins.int
+    """How many requests."""
+    zipf: _builtins.float
+    """The skew s: the query of rank r comes in proportion to 1/r^s."""
+    def __init__(
+        self,
+        *,
+        requests: _builtins.int | None = ...,
+        zipf: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_requests", b"_requests", "_zipf", b"_zipf", "requests", b"requests", "zipf", b"zipf"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_requests", b"_requests", "_zipf", b"_zipf", "requests", b"requests", "zipf", b"zipf"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__requests: _TypeAlias = _typing.Literal["requests"]  # noqa: Y015
+    _WhichOneofArgType__requests: _TypeAlias = _typing.Literal["_requests", b"_requests"]  # noqa: Y015
+    _WhichOneofReturnType__zipf: _TypeAlias = _typing.Literal["zipf"]  # noqa: Y015
+    _WhichOneofArgType__zipf: _TypeAlias = _typing.Literal["_zipf", b"_zipf"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__requests) -> _WhichOneofReturnType__requests | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__zipf) -> _WhichOneofReturnType__zipf | None: ...
+
+Global___Traffic: _TypeAlias = Traffic  # noqa: Y015
 
 @_typing.final
 class ParaphraseRecipe(_message.Message):

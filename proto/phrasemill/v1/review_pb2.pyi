@@ -162,10 +162,13 @@ class ReviewKey(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     SYSTEMS_FIELD_NUMBER: _builtins.int
     PAIRED_FIELD_NUMBER: _builtins.int
+    FORMAT_VERSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A hash of the items. Every item's id starts with it."""
     paired: _builtins.bool
     """The systems' items at one position have the same source."""
+    format_version: _builtins.int
+    """Of the key, and of the sheets that go with it."""
     @_builtins.property
     def systems(self) -> _containers.RepeatedCompositeFieldContainer[Global___DrawnSystem]:
         """In the order of the request."""
@@ -176,10 +179,11 @@ class ReviewKey(_message.Message):
         id: _builtins.str = ...,
         systems: _abc.Iterable[Global___DrawnSystem] | None = ...,
         paired: _builtins.bool = ...,
+        format_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "paired", b"paired", "systems", b"systems"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format_version", b"format_version", "id", b"id", "paired", b"paired", "systems", b"systems"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

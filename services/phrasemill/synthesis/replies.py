@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from phrasemill.core.errors import CannotProceed
+from phrasemill.core.errors import CannotProceed, check_version
 from phrasemill.synthesis.tasks import Failure, Reply
 
 FORMAT_VERSION = 1
@@ -54,8 +54,7 @@ class ReplyStore:
                 (version,) = self._db.execute("PRAGMA user_version").fetchone()
             except sqlite3.DatabaseError as error:
                 raise CannotProceed(f"{path} cannot be opened ({error}); restore or remove it", "BAD_STORE") from None
-            if version > FORMAT_VERSION:
-                raise CannotProceed(f"{path} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
+            check_version(path, version, FORMAT_VERSION)
             if not version:
                 self._db.executescript(_SCHEMA)
         self._db.executescript("""

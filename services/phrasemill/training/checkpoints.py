@@ -11,7 +11,7 @@ from google.protobuf import json_format
 from safetensors import safe_open
 from torch import Tensor
 
-from phrasemill.core.errors import CannotProceed
+from phrasemill.core.errors import check_version
 from phrasemill.nn import saved
 from phrasemill.nn.model import Model
 from phrasemill.training.order import Cursor
@@ -59,8 +59,7 @@ class Checkpoints:
             return None
         with safe_open(self._path, "pt") as file:
             state = json.loads(file.metadata()["state"])
-        if state["format_version"] > FORMAT_VERSION:
-            raise CannotProceed("the checkpoint was written by a newer Phrasemill; upgrade to resume", "NEWER_FORMAT")
+        check_version("the checkpoint", state.get("format_version", 1), FORMAT_VERSION)
         weights: dict[str, Tensor] = {}
         moments: dict[int, dict[str, Tensor]] = {}
         for key, tensor in saved.read_tensors(self._path).items():

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from phrasemill.core import corpus
+from phrasemill.core.errors import check_version
 from phrasemill.nn import card as cards
 from phrasemill.nn.batch import Batch, Integers, Sequences, to_device
 from phrasemill.nn.saved import SavedModel
@@ -21,6 +22,7 @@ from phrasemill.nn.tokenizer import fault
 # Beside the tokens, running totals from 0: of tokens by text, and of texts and of examples by group.
 _TOTALS = ("text_starts", "group_starts", "example_starts")
 _IN_ORDER = 4096
+FORMAT_VERSION = 1
 COUNTS = "counts.json"
 """Written last, so it marks a finished folder."""
 
@@ -46,7 +48,8 @@ def write(path: Path, model: SavedModel, folder: Path) -> Iterator[int]:
                 totals[name] += int(counts.sum())
             target_tokens += int(lengths @ uses.repeat(sizes))
             yield (rows := rows + len(batch))
-    (folder / COUNTS).write_text(json.dumps({"target_tokens": target_tokens, "left_out": left_out}))
+    summary = {"format_version": FORMAT_VERSION, "target_tokens": target_tokens, "left_out": left_out}
+    (folder / COUNTS).write_text(json.dumps(summary))
 
 
 def _encode(groups: list[list[str]], model: SavedModel, left_out: Counter[str]) -> Iterator[list[list[int]]]:
@@ -71,6 +74,7 @@ class Examples:
 
     def __init__(self, folder: Path, model: SavedModel) -> None:
         counts = json.loads((folder / COUNTS).read_text())
+        check_version("this job's saved work", counts.get("format_version", 1), FORMAT_VERSION)
         self.target_tokens: int = counts["target_tokens"]
         self.left_out: dict[str, int] = counts["left_out"]
         self._tokens = _mapped(folder / "tokens", _token_type(model))

@@ -72,6 +72,12 @@ class Cancelled(PhrasemillError):
     code = "CANCELLED"
 
 
+def check_version(what: object, found: int, known: int) -> None:
+    """Refuse a stored format that is newer than its reader. A file without a version counts as the first."""
+    if found > known:
+        raise CannotProceed(f"{what} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
+
+
 def from_code(code: str, message: str, reason: str | None = None) -> PhrasemillError:
     """Rebuild an error that crossed a process boundary."""
     classes = {cls.code: cls for cls in PhrasemillError.__subclasses__()}

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from google.protobuf import json_format
 
 from phrasemill.core import settings
-from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound
+from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, check_version
 from phrasemill.core.store import Store
 from phrasemill.v1.artifacts_pb2 import Name
 
@@ -94,8 +94,7 @@ class Names:
         key, bucket = _key(name, version), self._store.bucket
         text = bucket.read(key) if bucket else (self._store.root / key).read_bytes()
         record = json_format.Parse(text or b"{}", Name(), ignore_unknown_fields=True)
-        if record.format_version > FORMAT_VERSION:
-            raise CannotProceed(f"{name} was written by a newer Phrasemill; upgrade to use it", "NEWER_FORMAT")
+        check_version(name, record.format_version, FORMAT_VERSION)
         return record
 
     def _create(self, record: Name) -> bool:

@@ -13,7 +13,7 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from phrasemill.core import settings
-from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound
+from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, check_version
 from phrasemill.core.options import to_dict
 from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
@@ -162,8 +162,7 @@ class Store:
         if (text := self._manifest(artifact_id)) is None:
             raise NotFound(f"the store has no artifact {artifact_id[:80]!r}; see `phrasemill data`", "NO_SUCH_ARTIFACT")
         artifact = json_format.Parse(text, Artifact(), ignore_unknown_fields=True)
-        if artifact.format_version > FORMAT_VERSION:
-            raise CannotProceed(f"{artifact_id} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
+        check_version(artifact_id, artifact.format_version, FORMAT_VERSION)
         if kinds and artifact.kind not in kinds:
             raise InvalidInput(f"{artifact_id} is of kind {artifact.kind}; this needs {' or '.join(kinds)}")
         return artifact

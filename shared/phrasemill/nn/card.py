@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf import json_format
 
 from phrasemill.core import options
-from phrasemill.core.errors import CannotProceed, InvalidInput
+from phrasemill.core.errors import InvalidInput, check_version
 from phrasemill.v1.model_pb2 import ModelCard
 
 FILE = "model.json"
@@ -26,8 +26,7 @@ def read(folder: Path) -> ModelCard:
         card = json_format.Parse((folder / FILE).read_bytes(), ModelCard(), ignore_unknown_fields=True)
     except (json_format.ParseError, UnicodeError, FileNotFoundError):
         raise InvalidInput(f"the model's {FILE} is missing or damaged; train or copy it again", "BAD_MODEL") from None
-    if card.format_version > FORMAT_VERSION:
-        raise CannotProceed("the model was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
+    check_version("the model", card.format_version, FORMAT_VERSION)
     return options.resolve(card)
 
 

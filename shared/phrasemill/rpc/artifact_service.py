@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from google.protobuf import json_format
 
-from phrasemill.core.errors import Exhausted, InvalidInput
+from phrasemill.core.errors import Exhausted, InvalidInput, check_version
 from phrasemill.core.names import Names, check_unnamed
-from phrasemill.core.store import check_kind
+from phrasemill.core.store import FORMAT_VERSION, check_kind
 from phrasemill.rpc import transfer
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
@@ -42,6 +42,7 @@ class ArtifactService(Service):
         if manifest.ByteSize() > _MAX_MANIFEST_BYTES:
             raise InvalidInput(f"a manifest holds at most {_MAX_MANIFEST_BYTES >> 20} MiB; shorten its options")
         check_kind(manifest.kind)
+        check_version("the upload", manifest.format_version, FORMAT_VERSION)
         if (size := sum(max(file.size, 0) for file in manifest.files)) > MAX_UPLOAD_BYTES:
             raise InvalidInput(f"an upload holds at most {MAX_UPLOAD_BYTES >> 30} GiB; split it into several files")
         options = manifest.options if manifest.HasField("options") else None

@@ -7,7 +7,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from phrasemill.core.errors import CannotProceed
+from phrasemill.core.errors import check_version
 from phrasemill.v1.jobs_pb2 import JOB_STATE_RUNNING, Job
 
 FORMAT_VERSION = 1
@@ -18,8 +18,8 @@ class JobTable:
         self._lock = threading.Lock()
         self._unsaved: dict[str, Job] = {}
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        if (version := self._query("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
-            raise CannotProceed(f"{path} was written by a newer Phrasemill; upgrade to open it", "NEWER_FORMAT")
+        version = self._query("PRAGMA user_version")[0][0]
+        check_version(path, version, FORMAT_VERSION)
         self._db.executescript("""
             PRAGMA synchronous = NORMAL;
             BEGIN IMMEDIATE;

@@ -15,9 +15,10 @@ import polars as pl
 from numba import njit
 from scipy import sparse
 
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import InvalidInput, check_version
 from phrasemill.evaluation.assessment.queries import Array, Queries
 
+FORMAT_VERSION = 1
 CLOSE = 0.7
 ZERO = 1e-6  # A cosine of unrelated queries is 0 but for rounding, which must not count as above 0.
 
@@ -97,18 +98,20 @@ class Index:
 
         (folder / "words.json").write_text(json.dumps(self.words.to_list()), encoding="utf-8")
         vectors = {"words": self.word_vectors, "queries": self.query_vectors}
-        save_file({name: np.ascontiguousarray(each) for name, each in vectors.items()}, folder / "vectors.safetensors")
+        vectors = {name: np.ascontiguousarray(each) for name, each in vectors.items()}
+        save_file(vectors, folder / "vectors.safetensors", {"format_version": str(FORMAT_VERSION)})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        from safetensors import SafetensorError
-        from safetensors.numpy import load_file
+        from safetensors import SafetensorError, safe_open
 
         damaged = InvalidInput("the LSA index is damaged; make it again with save_index", "BAD_INDEX")
         try:
+            with safe_open(folder / "vectors.safetensors", "np") as file:
+                check_version("the LSA index", int((file.metadata() or {}).get("format_version", 1)), FORMAT_VERSION)
+                word_vectors, query_vectors = (file.get_tensor(name).astype("f4") for name in ("words", "queries"))
             words = pl.Series(json.loads((folder / "words.json").read_text(encoding="utf-8")), dtype=pl.String)
-            vectors = load_file(folder / "vectors.safetensors")
-            index = cls(words, vectors["words"].astype("f4"), vectors["queries"].astype("f4"))
+            index = cls(words, word_vectors, query_vectors)
             size, topics = index.query_vectors.shape
         except (OSError, ValueError, TypeError, KeyError, SafetensorError):
             raise damaged from None

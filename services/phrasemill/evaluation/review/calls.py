@@ -1,6 +1,6 @@
 """The CreateReview and TallyReview calls. The service keeps nothing: the caller holds the key."""
 
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import InvalidInput, check_version
 from phrasemill.evaluation.review import page, sampling, sheets, tally
 from phrasemill.v1.review_pb2 import CreateReviewRequest, CreateReviewResponse, TallyReviewRequest, TallyReviewResponse
 
@@ -25,6 +25,7 @@ def create_review(request: CreateReviewRequest) -> CreateReviewResponse:
 
 
 def tally_review(request: TallyReviewRequest) -> TallyReviewResponse:
+    check_version("the review", request.key.format_version, sampling.FORMAT_VERSION)
     if not request.ratings:
         raise InvalidInput("there are no ratings; give at least one rater's sheet", "NO_RATINGS")
     for number, ratings in enumerate(request.ratings, 1):

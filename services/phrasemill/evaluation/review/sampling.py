@@ -9,6 +9,7 @@ from typing import NamedTuple
 from phrasemill.core.errors import InvalidInput
 from phrasemill.v1.review_pb2 import ReviewKey, ReviewSystem
 
+FORMAT_VERSION = 1
 MAX_SYSTEMS = 20
 MAX_CHARACTERS = 10_000
 
@@ -38,7 +39,7 @@ def draw(systems: Sequence[ReviewSystem], sources: Sequence[str], size: int, see
     # A letter first, so that no spreadsheet takes an id for a number.
     review_id = "r" + hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:8]
     ids = {pair: f"{review_id}-{number}" for number, pair in enumerate(shown, 1)}
-    key = ReviewKey(id=review_id, paired=bool(sources))
+    key = ReviewKey(id=review_id, paired=bool(sources), format_version=FORMAT_VERSION)
     for system, pairs in zip(systems, drawn, strict=True):
         key.systems.add(name=system.name, items=[ids[pair] for pair in pairs])
     return [Item(item_id, *pair) for pair, item_id in ids.items()], key

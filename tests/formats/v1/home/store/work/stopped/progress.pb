@@ -1,0 +1,1 @@
+"saving the model
