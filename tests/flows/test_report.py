@@ -28,12 +28,18 @@ def test_the_summary_has_no_sample_and_no_markup():
     assert summary.markdown(BARE) == "# 3 queries.\n\n- \\!\\[a\\](http://b/c) \\<b\\>\n"
 
 
-def score(name, value, copying):
-    return {"name": name, "score": value, "copy_score": copying, "interval": {"low": value - 1, "high": value + 1}}
+def score(name, value, copying, **more):
+    return {
+        "name": name,
+        "score": value,
+        "copy_score": copying,
+        "interval": {"low": value - 1, "high": value + 1},
+    } | more
 
 
 def test_a_paraphraser_is_judged_against_copying_by_its_intervals():
-    scores = {"bleu": score("BLEU", 28, 30), "ter": score("TER", 57, 61), "meteor": score("METEOR", 34, 33.7)}
+    scores = {"bleu": score("BLEU", 28, 30, better="higher"), "ter": score("TER", 57, 61, better="lower")}
+    scores |= {"meteor": score("METEOR", 34, 33.7, better="higher"), "ibleu": score("iBLEU", 12, 4, better="higher")}
     scores |= {"self_bleu": score("", 48, 100), "copy_rate": score("", 0, 100)}
     headline = verdict.of_paraphrases({"scores": scores, "test_rows": 9, "generation": {"dropped": {}}})[0]
     assert headline == ("Better than copying the input in TER; level with it in METEOR; worse than it in BLEU.", "warn")

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from phrasemill.rpc.jobs import JobContext
 
 M = TypeVar("M", bound=Message)
-VERSION = 1
+VERSION = 2
 _OWN = "own"
 
 

@@ -6,8 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 from phrasemill.flows import promotion
 
-_LOWER_IS_BETTER = ("ter",)
-_AGAINST_REFERENCES = ("bleu", "chrf", "chrf++", "ter", "meteor")
 _FEW_REAL = 500
 
 
@@ -35,8 +33,9 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
 def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
     scores, rows = figures["scores"], figures["test_rows"]
     sides: dict[int, list[str]] = {1: [], 0: [], -1: []}
-    for name in (name for name in _AGAINST_REFERENCES if name in scores):
-        sides[against_copying(name, scores[name])].append(scores[name]["name"])
+    # Every run has iBLEU, which is made so that copying does badly.
+    for score in [each for name, each in scores.items() if "better" in each and name != "ibleu"] or [scores["ibleu"]]:
+        sides[against_copying(score)].append(score["name"])
     words = {1: "Better than", 0: "Level with", -1: "Worse than"}
     parts = [(words[side], names) for side, names in sides.items() if names]
     said = [f"{word.lower()} it in {_listed(names)}" for word, names in parts[1:]]
@@ -51,11 +50,11 @@ def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
     return with_promotion(lines, figures)
 
 
-def against_copying(name: str, score: Mapping[str, Any]) -> int:
+def against_copying(score: Mapping[str, Any]) -> int:
     """1 if the whole interval is better than the score of copying, -1 if it is worse, and else 0."""
     low, high = (score.get("interval", {}).get(end, score["score"]) for end in ("low", "high"))
     side = int(low > score["copy_score"]) - int(high < score["copy_score"])
-    return -side if name in _LOWER_IS_BETTER else side
+    return -side if score["better"] == "lower" else side
 
 
 def with_promotion(lines: Sequence[Line], figures: Mapping[str, Any]) -> list[Line]:

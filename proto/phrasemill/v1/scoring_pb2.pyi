@@ -298,6 +298,7 @@ class Score(_message.Message):
     SEGMENTS_FIELD_NUMBER: _builtins.int
     SEGMENT_SIGNATURE_FIELD_NUMBER: _builtins.int
     DIFFERENCE_FIELD_NUMBER: _builtins.int
+    BETTER_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The corpus score, on a 0-100 scale."""
     signature: _builtins.str
@@ -314,6 +315,8 @@ class Score(_message.Message):
     """For a rival: the p-value of its difference from the first system."""
     segment_signature: _builtins.str
     """Their signature. Segment BLEU always uses the effective order."""
+    better: _builtins.str
+    """Which scores are better: `higher` or `lower`. Unset for a check that ignores the references."""
     @_builtins.property
     def interval(self) -> Global___Score.Interval: ...
     @_builtins.property
@@ -338,11 +341,14 @@ class Score(_message.Message):
         segments: _abc.Iterable[_builtins.float] | None = ...,
         segment_signature: _builtins.str | None = ...,
         difference: Global___Score.Interval | None = ...,
+        better: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "note", b"note", "p_value", b"p_value", "segment_signature", b"segment_signature"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_better", b"_better", "_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "better", b"better", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "note", b"note", "p_value", b"p_value", "segment_signature", b"segment_signature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "score", b"score", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_better", b"_better", "_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "better", b"better", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "score", b"score", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__better: _TypeAlias = _typing.Literal["better"]  # noqa: Y015
+    _WhichOneofArgType__better: _TypeAlias = _typing.Literal["_better", b"_better"]  # noqa: Y015
     _WhichOneofReturnType__copy_score: _TypeAlias = _typing.Literal["copy_score"]  # noqa: Y015
     _WhichOneofArgType__copy_score: _TypeAlias = _typing.Literal["_copy_score", b"_copy_score"]  # noqa: Y015
     _WhichOneofReturnType__details: _TypeAlias = _typing.Literal["details"]  # noqa: Y015
@@ -353,6 +359,8 @@ class Score(_message.Message):
     _WhichOneofArgType__p_value: _TypeAlias = _typing.Literal["_p_value", b"_p_value"]  # noqa: Y015
     _WhichOneofReturnType__segment_signature: _TypeAlias = _typing.Literal["segment_signature"]  # noqa: Y015
     _WhichOneofArgType__segment_signature: _TypeAlias = _typing.Literal["_segment_signature", b"_segment_signature"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__better) -> _WhichOneofReturnType__better | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__copy_score) -> _WhichOneofReturnType__copy_score | None: ...
     @_typing.overload

@@ -1,6 +1,22 @@
 import pytest
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.evaluation.scoring.registry import METRICS
+
+
+@pytest.mark.parametrize("name", sorted(METRICS.keys() - {"meaning"}))  # That one needs a model, and has its own test.
+def test_every_metric_keeps_the_contract(name, client):
+    references = ["book a table for two people", "play some jazz music for me"]
+    poor = ["reserve a table for two", "play the news"]
+
+    def score(hypotheses, times=1):
+        how = {"sources": ["get a table", "play jazz"] * times, "meaning": False, "segments": True, "confidence": True}
+        return client.score(hypotheses * times, references * times, [name], **how)[name]
+
+    once, perfect = score(poor), score(references)
+    assert once.name and once.signature and len(once.segments) == 2 and once.interval.low <= once.interval.high
+    assert list(score(poor, 2).segments) == 2 * list(once.segments)
+    assert once.better in ("", "higher" if perfect.score > once.score else "lower")
 
 
 def test_an_unknown_metric_lists_the_known(client):

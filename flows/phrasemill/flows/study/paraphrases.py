@@ -143,12 +143,14 @@ class ParaphrasePlan(Plan):
         rows, cleaned = self._rows[test.name], results[test.cleaned]
         first = next(iter(rows.values()))[:1]
         copy = self._scores(first, results, 0)
+        scores = {name: results[first[0].scored].scores[name] for name in copy if name != "bleu_lowercase"}
         known = published.recognise(cleaned.kept, copy["bleu"]["value"]) if "bleu" in copy else None
         sizes = [results[stage.cleaned].kept for stage in (*self._early, test.last)]
         return {
             "name": test.name,
             "test_rows": cleaned.kept,
-            "metrics": {name: results[first[0].scored].scores[name].name for name in copy if name != "bleu_lowercase"},
+            "metrics": {name: score.name for name, score in scores.items()},
+            "better": {name: score.better for name, score in scores.items() if score.better},
             "copy": copy,
             "sources": [row[0] for row in itertools.islice(client.rows(cleaned.corpus), _SAMPLES)],
             "rows": [self._row(client, *key, runs, results, known) for key, runs in rows.items()],

@@ -9,7 +9,6 @@ from phrasemill.flows.summary import table as markdown_table
 
 Figures = Mapping[str, Any]
 _TONES = {1: "good", 0: "", -1: "bad"}
-_AGAINST_REFERENCES = ("bleu", "chrf", "chrf++", "ter", "meteor", "ibleu")
 _QUERY_FIGURES = {
     "lsa_mean_cosine": "Mean cosine",
     "lsa_above_0_7": "Count above 0.7",
@@ -46,13 +45,14 @@ def _of_test(test: Figures) -> Iterator[dict[str, Any]]:
 
     lines = [[_cell("Copying"), _cell("–"), _cell("–"), *scores(test["copy"])]]
     lines += [[*_label(row), _cell(f"{row['parameters'] / 1e6:.1f}M"), *scores(row["scores"])] for row in rows]
-    note = f"{test['test_rows']:,} sentences, with 95% intervals. For TER, lower is better."
+    lower = "".join(f" For {names[key]}, lower is better." for key, way in test["better"].items() if way == "lower")
+    note = f"{test['test_rows']:,} sentences, with 95% intervals.{lower}"
     yield _table(section, "scores", note, ["Model", "Stages", "Parameters", *names.values()], lines)
 
-    judged = {key: name for key, name in names.items() if key in _AGAINST_REFERENCES}
+    judged = {key: name for key, name in names.items() if key in test["better"]}
 
     def differences(of: Figures) -> list[dict[str, str]]:
-        return [_cell(f"{of[k]['value']:+.1f}", _interval(of[k], "+"), _TONES[side(k, of[k])]) for k in judged]
+        return [_cell(f"{of[k]['value']:+.1f}", _interval(of[k], "+"), _TONES[side(test, k, of[k])]) for k in judged]
 
     note, header = "Paired differences, with 95% intervals.", ["Model", "Stages", "Against", *judged.values()]
     gains = [[*_label(row), _cell(other), *differences(gain)] for row in rows for other, gain in row["gains"].items()]

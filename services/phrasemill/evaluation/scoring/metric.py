@@ -16,6 +16,7 @@ class Metric(ABC):
     settings: str  # the signature, less the number of references and the resampling
     uses_references = True
     uses_sources = False
+    lower_is_better = False
 
     @abstractmethod
     def statistics(self, batch: Batch) -> Array:

@@ -98,6 +98,8 @@ class Scorer:
         score = metric.describe(self._totals[system, name])
         draws = [f"{label}:{count}" for label, count in (("bs", self._resamples), ("ar", self._trials)) if count]
         score.name = metric.name
+        if metric.uses_references:
+            score.better = "lower" if metric.lower_is_better else "higher"
         score.signature = self._signature(metric, [*draws, f"seed:{self._options.seed}"] if draws else [])
         if name == "bleu" and self._tokenised[system] >= _TOKENISED_LINES and not score.note:
             score.note = f"{self._tokenised[system]:,} hypotheses end in ' .' and look tokenised; detokenise them first"

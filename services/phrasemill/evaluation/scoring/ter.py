@@ -13,6 +13,7 @@ from phrasemill.v1.scoring_pb2 import ScoreOptions
 
 class Ter(Metric):
     name = "TER"
+    lower_is_better = True
 
     def __init__(self, options: ScoreOptions) -> None:
         self._options = ter = options.ter
