@@ -38,6 +38,7 @@ def processes_of(home):
         ("run queries --out out", "needs --input"),
         ("run nothing --out out", "no recipe 'nothing'"),
         ("run paraphrase --train log.txt --test absent.tsv --out out", "absent.tsv: No such file"),
+        ("run staged --train log.txt --test log.txt --out out --set scoring.metrics=blue", "unknown metric 'blue'"),
         ("train broken.txt.gz --model lstm --out out", "broken.txt.gz"),
         ("train latin.txt --model lstm --out out", "UTF-8"),
         ("generate absent --count 3", "no model absent"),

@@ -15,6 +15,7 @@ from phrasemill.flows.orchestrator import orchestrated
 from phrasemill.flows.recipe import Recipe, file_lists
 from phrasemill.flows.study.recipe import plan_of
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
+from phrasemill.v1.scoring_pb2 import ScoreOptions
 from phrasemill.v1.studies_pb2 import StudyRecipe
 
 FLOWS: dict[type[Recipe], str] = {
@@ -69,9 +70,17 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
         outputs.check_destination(out / plan.folder, folder=True)
         for chosen in plan.first_stages:
             client.check_training(chosen, plan.task)
+        if recipe.HasField("paraphrase"):
+            _check_scoring(client, recipe.paraphrase.scoring)
         return
     if isinstance(recipe, QueryRecipe):
         client.check_training(recipe.training, "queries", recipe.privacy)
     else:
         client.check_training(recipe.training, "paraphrase")
+        _check_scoring(client, recipe.scoring)
     promotion.check(client, recipe)
+
+
+def _check_scoring(client: Client, chosen: ScoreOptions) -> None:
+    """Only the service knows its metrics and tokenizers. A copy of the source needs no sentence encoder."""
+    client.score(["a"], ["a"], sources=["a"], options=chosen, confidence=False)
