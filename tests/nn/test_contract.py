@@ -24,7 +24,7 @@ SHAPES = {
     "transformer": {**TRANSFORMER, "family": "mbart", "encoder_layers": 2},
     "bart": {**TRANSFORMER, "family": "bart", "encoder_layers": 1},
     "gpt2": {**TRANSFORMER, "family": "gpt2"},
-    "lstm": {**RECURRENT, "cell": "lstm"},
+    "lstm": {**RECURRENT, "cell": "lstm", "common": 8},
     "gru": {**RECURRENT, "cell": "gru"},
     "lstm-window": {**RECURRENT, "cell": "lstm", "window": 4},
     "bigru-window": {**RECURRENT, "cell": "gru", "window": 4, "bidirectional": True},

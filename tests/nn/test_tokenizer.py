@@ -49,3 +49,9 @@ def test_t5_refuses_what_it_would_drop():
     ]
     with pytest.raises(InvalidInput, match=r"line 2: .*cannot keep '\{' '\}'"):
         tokenizer.encode_lines(["fine", "set {x}"], 50, ["line 1", "line 2"])
+
+
+def test_the_commonest_characters_come_first():
+    tokenizer = Tokenizer.of_characters(["яяя b" * 400, "z"], 300)
+    assert [tokenizer.core.id_to_token(id) for id in range(4, tokenizer.common_characters())] == ["я", " ", "b"]
+    assert Tokenizer.of_characters([], 300).common_characters() == 0

@@ -38,6 +38,7 @@ class Shape(_message.Message):
     EMBEDDING_FIELD_NUMBER: _builtins.int
     WINDOW_FIELD_NUMBER: _builtins.int
     BIDIRECTIONAL_FIELD_NUMBER: _builtins.int
+    COMMON_FIELD_NUMBER: _builtins.int
     CHANNELS_FIELD_NUMBER: _builtins.int
     KERNELS_FIELD_NUMBER: _builtins.int
     CONFIG_FIELD_NUMBER: _builtins.int
@@ -69,6 +70,10 @@ class Shape(_message.Message):
     """
     bidirectional: _builtins.bool
     """Recurrent: read the window in both directions."""
+    common: _builtins.int
+    """Recurrent, causal: how many of the first tokens are scored from all features. The rest share a few; 0 means that
+    there is no rest. Default: the characters that make up 99.9% of the corpus.
+    """
     config: _builtins.str
     """Pre-trained: the model's own `config.json`."""
     @_builtins.property
@@ -96,13 +101,14 @@ class Shape(_message.Message):
         embedding: _builtins.int | None = ...,
         window: _builtins.int | None = ...,
         bidirectional: _builtins.bool | None = ...,
+        common: _builtins.int | None = ...,
         channels: _abc.Iterable[_builtins.int] | None = ...,
         kernels: _abc.Iterable[_builtins.int] | None = ...,
         config: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_architecture", b"_architecture", "_bidirectional", b"_bidirectional", "_cell", b"_cell", "_config", b"_config", "_dropout", b"_dropout", "_embedding", b"_embedding", "_encoder_layers", b"_encoder_layers", "_family", b"_family", "_feed_forward", b"_feed_forward", "_heads", b"_heads", "_layers", b"_layers", "_max_tokens", b"_max_tokens", "_vocabulary", b"_vocabulary", "_width", b"_width", "_window", b"_window", "architecture", b"architecture", "bidirectional", b"bidirectional", "cell", b"cell", "config", b"config", "dropout", b"dropout", "embedding", b"embedding", "encoder_layers", b"encoder_layers", "family", b"family", "feed_forward", b"feed_forward", "heads", b"heads", "layers", b"layers", "max_tokens", b"max_tokens", "vocabulary", b"vocabulary", "width", b"width", "window", b"window"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_architecture", b"_architecture", "_bidirectional", b"_bidirectional", "_cell", b"_cell", "_common", b"_common", "_config", b"_config", "_dropout", b"_dropout", "_embedding", b"_embedding", "_encoder_layers", b"_encoder_layers", "_family", b"_family", "_feed_forward", b"_feed_forward", "_heads", b"_heads", "_layers", b"_layers", "_max_tokens", b"_max_tokens", "_vocabulary", b"_vocabulary", "_width", b"_width", "_window", b"_window", "architecture", b"architecture", "bidirectional", b"bidirectional", "cell", b"cell", "common", b"common", "config", b"config", "dropout", b"dropout", "embedding", b"embedding", "encoder_layers", b"encoder_layers", "family", b"family", "feed_forward", b"feed_forward", "heads", b"heads", "layers", b"layers", "max_tokens", b"max_tokens", "vocabulary", b"vocabulary", "width", b"width", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_architecture", b"_architecture", "_bidirectional", b"_bidirectional", "_cell", b"_cell", "_config", b"_config", "_dropout", b"_dropout", "_embedding", b"_embedding", "_encoder_layers", b"_encoder_layers", "_family", b"_family", "_feed_forward", b"_feed_forward", "_heads", b"_heads", "_layers", b"_layers", "_max_tokens", b"_max_tokens", "_vocabulary", b"_vocabulary", "_width", b"_width", "_window", b"_window", "architecture", b"architecture", "bidirectional", b"bidirectional", "cell", b"cell", "channels", b"channels", "config", b"config", "dropout", b"dropout", "embedding", b"embedding", "encoder_layers", b"encoder_layers", "family", b"family", "feed_forward", b"feed_forward", "heads", b"heads", "kernels", b"kernels", "layers", b"layers", "max_tokens", b"max_tokens", "vocabulary", b"vocabulary", "width", b"width", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_architecture", b"_architecture", "_bidirectional", b"_bidirectional", "_cell", b"_cell", "_common", b"_common", "_config", b"_config", "_dropout", b"_dropout", "_embedding", b"_embedding", "_encoder_layers", b"_encoder_layers", "_family", b"_family", "_feed_forward", b"_feed_forward", "_heads", b"_heads", "_layers", b"_layers", "_max_tokens", b"_max_tokens", "_vocabulary", b"_vocabulary", "_width", b"_width", "_window", b"_window", "architecture", b"architecture", "bidirectional", b"bidirectional", "cell", b"cell", "channels", b"channels", "common", b"common", "config", b"config", "dropout", b"dropout", "embedding", b"embedding", "encoder_layers", b"encoder_layers", "family", b"family", "feed_forward", b"feed_forward", "heads", b"heads", "kernels", b"kernels", "layers", b"layers", "max_tokens", b"max_tokens", "vocabulary", b"vocabulary", "width", b"width", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__architecture: _TypeAlias = _typing.Literal["architecture"]  # noqa: Y015
     _WhichOneofArgType__architecture: _TypeAlias = _typing.Literal["_architecture", b"_architecture"]  # noqa: Y015
@@ -110,6 +116,8 @@ class Shape(_message.Message):
     _WhichOneofArgType__bidirectional: _TypeAlias = _typing.Literal["_bidirectional", b"_bidirectional"]  # noqa: Y015
     _WhichOneofReturnType__cell: _TypeAlias = _typing.Literal["cell"]  # noqa: Y015
     _WhichOneofArgType__cell: _TypeAlias = _typing.Literal["_cell", b"_cell"]  # noqa: Y015
+    _WhichOneofReturnType__common: _TypeAlias = _typing.Literal["common"]  # noqa: Y015
+    _WhichOneofArgType__common: _TypeAlias = _typing.Literal["_common", b"_common"]  # noqa: Y015
     _WhichOneofReturnType__config: _TypeAlias = _typing.Literal["config"]  # noqa: Y015
     _WhichOneofArgType__config: _TypeAlias = _typing.Literal["_config", b"_config"]  # noqa: Y015
     _WhichOneofReturnType__dropout: _TypeAlias = _typing.Literal["dropout"]  # noqa: Y015
@@ -140,6 +148,8 @@ class Shape(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__bidirectional) -> _WhichOneofReturnType__bidirectional | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cell) -> _WhichOneofReturnType__cell | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__common) -> _WhichOneofReturnType__common | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__config) -> _WhichOneofReturnType__config | None: ...
     @_typing.overload

@@ -101,6 +101,8 @@ def _first_weights(
         words = _new_tokenizer(texts, options, origin.task, workspace)
         card = ModelCard(task=origin.task, shape=options.shape, special_tokens=words.special)
         card.shape.vocabulary = len(words)
+        if origin.task == cards.QUERIES and not card.shape.HasField("common"):
+            card.shape.common = words.common_characters()
         start = SavedModel(card, registry.build(card.shape), words)
         if start.model.reads_source != (origin.task == cards.PARAPHRASE):
             raise InvalidInput(f"that shape is not one for {origin.task}; check shape.architecture and its encoder")

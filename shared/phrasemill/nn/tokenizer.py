@@ -1,5 +1,7 @@
 """Text to tokens and back. The tokenizers that Phrasemill trains lose no character; others refuse what they would."""
 
+import bisect
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,6 +17,8 @@ FILE = "tokenizer.json"
 _SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]  # BART's, in its order, so that other tools find what they expect.
 OWN_SPECIAL_TOKENS = SpecialTokens(start=2, end=2)
 _MIN_CHARACTER_COUNT = 2
+_COVERAGE = 0.999
+_FIRST_UNCOMMON = "\0"
 
 
 class Tokenizer:
@@ -42,13 +46,18 @@ class Tokenizer:
 
     @classmethod
     def of_characters(cls, texts: Iterable[str], size: int) -> Self:
-        """A token for each common character. Any other is spelled in UTF-8 bytes."""
+        """A token for each character that is not very rare, the commonest first. Any other is spelled in UTF-8."""
         counts: Counter[str] = Counter()
         for text in texts:
             counts.update(text)
         tokens = [*_SPECIALS, *map(chr, range(0x80)), *(f"<0x{byte:02X}>" for byte in range(0x80, 0xF5))]
-        common = [each for each, count in counts.most_common() if not each.isascii() and count >= _MIN_CHARACTER_COUNT]
-        tokens += common[: max(0, size - len(tokens))]
+        known = [each for each, count in counts.most_common() if not each.isascii() and count >= _MIN_CHARACTER_COUNT]
+        tokens += known[: max(0, size - len(tokens))]
+        ranked = sorted(tokens[len(_SPECIALS) :], key=lambda token: -counts[token])
+        covered = list(itertools.accumulate(counts[token] for token in ranked))
+        enough = bisect.bisect_left(covered, _COVERAGE * counts.total()) + 1
+        common = ranked[:enough] if counts and enough < len(ranked) else []  # Bytes are common if it is not covered.
+        tokens = list(dict.fromkeys([*_SPECIALS, *common, *tokens]))
         core = tokenizers.Tokenizer(models.BPE({token: id for id, token in enumerate(tokens)}, [], byte_fallback=True))
         core.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Fuse()])
         core.add_special_tokens(_SPECIALS)
@@ -60,6 +69,11 @@ class Tokenizer:
 
     def save(self, folder: Path) -> None:
         (folder / FILE).write_text(self.core.to_str(), encoding="utf-8")
+
+    def common_characters(self) -> int:
+        """How many tokens of `of_characters` come before the uncommon ones, or 0 if it could not tell them apart."""
+        first = self.core.token_to_id(_FIRST_UNCOMMON)
+        return 0 if first in (None, len(_SPECIALS)) else int(first)
 
     def __len__(self) -> int:
         return int(self.core.get_vocab_size())

@@ -2,7 +2,8 @@
 
 With a window, each prediction is a pass of its own over the last characters, as published. Without one, a single pass
 predicts every position from a running average. A running average cannot tell which step is the latest, so this causal
-mode also gives the output layer the latest step's features.
+mode also gives the output layer the latest step's features. That layer would be two fifths of its work, mostly for
+characters that hardly occur, so those are scored from a few shared features.
 """
 
 import numpy as np
@@ -18,6 +19,7 @@ from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
 
 _FUSED_WIDTHS = range(64, 257)  # A narrower model is quick anyway, and a wider layer does not fit in a core's cache.
+_SHARED_FEATURES = 12
 _TOKENS_UNIT = 64  # oneDNN compiles a kernel for each new number of rows, which takes as long as running it.
 
 
@@ -37,7 +39,12 @@ class Recurrent(Model):
             cell(width, shape.width, batch_first=True, bidirectional=shape.bidirectional) for width in widths[:-1]
         )
         self.attention = nn.Linear(sum(widths), 1, bias=False)
-        self.output = nn.Linear(sum(widths) * (1 if shape.window else 2), shape.vocabulary)
+        self.common = shape.common if not shape.window and shape.common < shape.vocabulary else 0
+        direct = self.common + _SHARED_FEATURES if self.common else shape.vocabulary
+        self.output = nn.Linear(sum(widths) * (1 if shape.window else 2), direct)
+        if self.common:
+            self.uncommon = nn.Linear(_SHARED_FEATURES, shape.vocabulary - self.common)
+            nn.init.constant_(self.uncommon.bias, -4)
 
     @property
     def pads(self) -> bool:  # type: ignore[override]
@@ -54,11 +61,10 @@ class Recurrent(Model):
         if window := self.shape.window:
             tokens = torch.cat([tokens[:, :1].expand(-1, window - 1), tokens], 1)  # The start token fills the left.
             return self._after_windows(inputs.unpad(tokens.unfold(1, window, 1)))
-        scores: Tensor = self.output(inputs.unpad(self._running(tokens)))
-        return scores
+        return self._spread(self.output(inputs.unpad(self._running(tokens))))
 
     def by_example(self, tokens: Tensor) -> Tensor:
-        return super().by_example(tokens) if self.shape.window else self.output(self._running(tokens))
+        return super().by_example(tokens) if self.shape.window else self._spread(self.output(self._running(tokens)))
 
     def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
         return state
@@ -69,29 +75,43 @@ class Recurrent(Model):
             state.per_row = [torch.cat([past, tokens[:, None]], 1)]
             return self._after_windows(state.per_row[0])
         features, memories = self._features(tokens[:, None], state.per_row[2:])
-        average = features = features[:, 0]
-        total = score = self.attention(features).float()
+        average, latest, score = self._projected(features[:, 0])
+        total = score = score.float()
         if state.position:
             total = torch.logaddexp(state.per_row[1], score)
-            average = state.per_row[0].lerp(features, (score - total).exp().to(features.dtype))
+            average = state.per_row[0].lerp(average, (score - total).exp().to(average.dtype))
         state.per_row = [average, total, *memories]
-        scores: Tensor = self.output(torch.cat([average, features], -1))
-        return scores
+        return self._spread(average + latest + self.output.bias)
+
+    def _projected(self, features: Tensor) -> tuple[Tensor, ...]:
+        """What a step adds to the average's outputs, its own outputs, and its attention score.
+
+        The output layer is linear, so it may come before the average, which then has less to carry.
+        """
+        weights = torch.cat([*self.output.weight.chunk(2, 1), self.attention.weight])
+        parts: tuple[Tensor, ...] = F.linear(features, weights).split(self.output.out_features, 1)
+        return parts
+
+    def _spread(self, outputs: Tensor) -> Tensor:
+        """The output layer's results, as a score for every token."""
+        if not self.common:
+            return outputs
+        uncommon = self.uncommon(outputs[..., self.common :])
+        return torch.cat([outputs[..., : self.common].to(uncommon.dtype), uncommon], -1)
 
     def _fuses(self) -> bool:
         """Whether training runs on the kernels of `nn.fused`, which need no padding."""
         return self.device.type == "cpu" and self.shape.width in _FUSED_WIDTHS
 
     def _unpadded(self, inputs: Sequences) -> Tensor:
-        """The output layer is linear, so it may come before the average, which then has less to carry."""
         from phrasemill.nn.fused import layers
 
         filler = -len(inputs.tokens) % _TOKENS_UNIT
         lengths = np.pad(inputs.lengths, (0, filler), constant_values=1)
         features = self._fused(F.pad(inputs.tokens, (0, filler)), lengths)
-        weights = torch.cat([*self.output.weight.chunk(2, 1), self.attention.weight])
-        past, latest, scores = F.linear(features, weights).split(self.shape.vocabulary, 1)
-        return (layers.running_average(past, scores[:, 0], lengths) + latest + self.output.bias)[: len(inputs.tokens)]
+        past, latest, scores = self._projected(features)
+        outputs = layers.running_average(past, scores[:, 0], lengths) + latest + self.output.bias
+        return self._spread(outputs)[: len(inputs.tokens)]
 
     def _fused(self, tokens: Tensor, lengths: Integers) -> Tensor:
         from phrasemill.nn.fused import layers
