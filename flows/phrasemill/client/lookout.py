@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.message import Message
 
@@ -59,7 +59,7 @@ class _Looking(Channel):
         if not starts_a_job(path):
             return self._channel.call(kind, path, request, **codecs)
         # Like the response that it stands for, this one has the field `job`.
-        found = JobServiceStub(self._channel).FindJob(
+        found = JobServiceStub(cast(Any, self._channel)).FindJob(
             pb.FindJobRequest(method=path, request=request.SerializeToString())
         )
         return iter([found])

@@ -65,7 +65,7 @@ def resolve(message: M, prefix: str = "", *, defaults: bool = True) -> M:
                 below = "" if path == "options" else path + "."  # Users name a request's options without it.
                 if rule.deferred or not defaults or child.ListFields():
                     resolve(child, below, defaults=defaults and not rule.deferred)
-                elif (filled := _defaults(type(child), below)).ListFields():
+                elif (filled := _defaults(cast(Any, type(child)), below)).ListFields():
                     child.CopyFrom(filled)
     return message
 

@@ -8,4 +8,5 @@ def listed_words(language: str = "en") -> list[str]:
     """In lower case, the commonest first."""
     from spellchecker import SpellChecker
 
-    return [word for word, _ in SpellChecker(language=language).word_frequency.dictionary.most_common()]
+    counts = SpellChecker(language=language).word_frequency.dictionary
+    return sorted(counts, key=counts.__getitem__, reverse=True)

@@ -36,7 +36,8 @@ def markdown(report: Figures) -> str:
 
 
 def _of_test(test: Figures) -> Iterator[dict[str, Any]]:
-    names, rows, section = {}, test["rows"], test["name"]
+    rows, section = test["rows"], test["name"]
+    names: dict[str, str] = {}
     for key, name in test["metrics"].items():
         names |= {key: name, "bleu_lowercase": "BLEU, lower-cased"} if key == "bleu" else {key: name}
 

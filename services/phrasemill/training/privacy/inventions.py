@@ -33,7 +33,7 @@ class Inventor:
     def typo(self, word: str) -> str:
         """`word` with one letter after the first dropped, doubled or swapped with the next."""
         at = self.random.randrange(1, len(word) - 1)
-        head, (this, following), tail = word[:at], word[at : at + 2], word[at + 2 :]
+        head, this, following, tail = word[:at], word[at], word[at + 1], word[at + 2 :]
         return head + self.random.choice([following, this + this + following, following + this]) + tail
 
     def digits(self, count: int) -> str:

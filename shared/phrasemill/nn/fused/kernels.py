@@ -36,7 +36,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def _compiled(**options: bool) -> Callable[[Function], Function]:
+def _compiled(**options: Any) -> Callable[[Function], Function]:
     return cast(Callable[[Function], Function], njit(**_OPTIONS, **options))
 
 
@@ -240,8 +240,7 @@ def _multiply(rows: Floats, panels: Floats, product: Floats) -> None:
             _tile(16, rows, panel, product, index * columns)
 
 
-@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def _tile(_: Any, columns: Any, rows: Any, panel: Any, product: Any, first: Any) -> Any:
+def _typed_tile(_: Any, columns: Any, rows: Any, panel: Any, product: Any, first: Any) -> Any:
     """One panel's product, into the columns from `first`. Its sums stay in registers, which a numba loop cannot do."""
     vector = ir.VectorType(ir.FloatType(), columns.literal_value)
 
@@ -266,3 +265,6 @@ def _tile(_: Any, columns: Any, rows: Any, panel: Any, product: Any, first: Any)
             builder.store(builder.load(total), address(3, row, arguments[4]), align=4)
 
     return types.void(columns, rows, panel, product, first), emit
+
+
+_tile: Any = intrinsic(prefer_literal=True)(_typed_tile)

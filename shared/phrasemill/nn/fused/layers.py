@@ -28,7 +28,7 @@ class Schedule:
         self.rightward = np.where(steps < sizes, starts + steps, -1)
         self.leftward = np.where(steps < sizes, starts + sizes - 1 - steps, -1)
         threads, work = torch.get_num_threads(), sizes[:, 0, 0]
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         torch.set_num_threads(threads)  # Starting numba's threads resets OpenMP's count.
         self.shares = np.searchsorted(work.cumsum() - work / 2, np.linspace(0, work.sum(), threads + 1))
 
@@ -37,7 +37,7 @@ def recur(layer: nn.Module, inputs: Tensor, schedule: Schedule) -> Tensor:
     """[tokens, width]: what a one-layer `nn.LSTM` or `nn.GRU` gives for each sequence alone."""
     assert isinstance(layer, nn.RNNBase)
     outputs = [
-        _Recurrence.apply(F.linear(inputs, enter), weight, torch.stack(biases), places, schedule.shares)
+        _Recurrence.apply(F.linear(inputs, enter), weight, torch.stack([*biases]), places, schedule.shares)
         for (enter, weight, *biases), places in zip(
             layer.all_weights, (schedule.rightward, schedule.leftward), strict=False
         )
