@@ -21,4 +21,4 @@ queries:
     - {name: GRU, training: {<<: *short, model: gru-window}}
     - {name: Bi-LSTM, training: {<<: *short, model: bilstm-window}}
     - {name: Bi-GRU, training: {<<: *short, model: bigru-window}}
-    - {name: GPT-2, training: {model: distilgpt2, steps: 50, evaluate_every: 25}, generation: {top_k: 40}}
+    - {name: DistilGPT2, training: {model: distilgpt2, steps: 50, evaluate_every: 25}, generation: {top_k: 40}}

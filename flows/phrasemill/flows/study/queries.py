@@ -91,30 +91,18 @@ class QueryPlan(Plan):
             "figures": {key: _figure(each) for key, each in by_name.items()},
             "findings": list(dict.fromkeys(finding for each in assessed for finding in each.findings)),
             "samples": [text for _, (text,) in samples],
-            "published": {
-                "loss": published.QUERY_LOSS.get(name),
-                "figures": published.QUERY_FIGURES.get(name),
-                "good": published.QUERY_GOOD.get(name),
-            },
         }
 
     def verdict(self, figures: Mapping[str, Any]) -> list[Line]:
         rows = figures["rows"]
         best = min(rows, key=lambda row: row["loss"]["dev"]["value"])
-        flags = {row["name"]: sum(each["flagged"] for each in row["figures"].values()) for row in rows}
-        fewest = min(flags.values())
-        closest = ", ".join(f"“{name}”" for name, number in flags.items() if number == fewest)
+        loss, flagged = best["loss"]["dev"]["value"], sum(each["flagged"] for each in best["figures"].values())
+        checks = f"{flagged or 'None'} of {len(best['figures'])} checks"
+        size = f"{count(len(rows), 'row')}, with {count(len(self.recipe.seeds), 'seed')}"
         return [
-            Line(
-                f"{best['name']} predicts held-out queries best: {best['loss']['dev']['value']:.2f} nats a character."
-            ),
-            Line(
-                f"Closest to real queries, with {fewest} of {len(best['figures'])} checks flagged: {closest}.",
-                "warn" if fewest else "good",
-            ),
-            Line(
-                f"{count(len(rows), 'row')}, with {count(len(self.recipe.seeds), 'seed')}. Nobody has rated them yet."
-            ),
+            Line(f"{best['name']} predicts held-out queries best: {loss:.2f} nats a character."),
+            Line(f"{checks} found a difference between its queries and real ones.", "warn" if flagged else "good"),
+            Line(f"{size}. Nobody has rated them yet."),
         ]
 
     def write_texts(self, client: Client, results: Results, folder: Path) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from phrasemill.core.figures import show
+from phrasemill.flows import published
 from phrasemill.flows.study.paraphrase_verdict import side
 from phrasemill.flows.summary import table as markdown_table
 
@@ -91,29 +92,22 @@ def _of_queries(figures: Figures) -> Iterator[dict[str, Any]]:
     lines = [[_cell(row["name"]), _cell("–")] for row in rows]
     yield _table(section, "expert review", note, ["Model", "Good, of 100"], lines)
 
-    keys = list(_QUERY_FIGURES)[:-1]
-    lines = [
-        [
-            _cell(row["name"]),
-            *(_cell(f"{known['loss'][key]:.2f}" if known["loss"] else "–") for key in ("train", "dev")),
-            *(_cell(_shown(key, (known["figures"] or {}).get(key))) for key in keys),
-            _cell(str(known["good"] or "–")),
-        ]
-        for row in rows
-        if any((known := row["published"]).values())
-    ]
-    if lines:
-        header = ["Model", "Training", "Validation", *(_QUERY_FIGURES[key] for key in keys), "Good, of 100"]
-        yield _published(section, figures["published"], header, lines)
+    keys, lines = list(_QUERY_FIGURES)[:-1], []
+    for name in published.QUERY_LOSS | published.QUERY_FIGURES:
+        losses = [f"{each:.2f}" for each in published.QUERY_LOSS.get(name, {}).values()] or ["–", "–"]
+        shown = (_shown(key, published.QUERY_FIGURES.get(name, {}).get(key)) for key in keys)
+        lines.append([_cell(text) for text in (name, *losses, *shown, str(published.QUERY_GOOD.get(name, "–")))])
+    header = ["Model", "Training", "Validation", *(_QUERY_FIGURES[key] for key in keys), "Good, of 100"]
+    yield _published(section, figures["published"], header, lines)
 
 
 def _table(section: str, title: str, note: str, header: Sequence[str], rows: Sequence[Any]) -> dict[str, Any]:
     return {"section": section, "title": title, "note": note, "warn": False, "header": header, "rows": rows}
 
 
-def _published(section: str, published: Figures, header: Sequence[str], rows: Sequence[Any]) -> dict[str, Any]:
-    note = f"From {published['source']}. {published['why']}"
-    return _table(section, "published figures", note, header, rows) | {"warn": not published["comparable"]}
+def _published(section: str, paper: Figures, header: Sequence[str], rows: Sequence[Any]) -> dict[str, Any]:
+    note = f"From {paper['source']}. {paper['why']}"
+    return _table(section, "published figures", note, header, rows) | {"warn": not paper["comparable"]}
 
 
 def _cell(text: str, beside: str = "", tone: str = "") -> dict[str, str]:
