@@ -252,6 +252,7 @@ def uncalled(addresses):
 def measure():
     table, home = Table(), str(Path("servers").absolute())
     with ExitStack() as stack:
+        stack.callback(table.print)
         mock = started(sys.executable, Path(__file__).with_name("synthesis_mock.py"), "0")
         teacher = stack.enter_context(mock).readline().strip()
         time_commands(table, teacher)
@@ -273,7 +274,6 @@ def measure():
         os.environ.update(re.findall(r"export (PREFECT_\w+)=(.*)", Path(addresses["env"]).read_text()))
         time_flows(table, home)
         missing = [*uncalled(addresses), *set(commands()) - table.commands - ELSEWHERE - {"serve", "up"}]
-    table.print()
     time_help()
     assert not missing, f"not timed: {missing}"
 

@@ -17,7 +17,10 @@ from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.client import Client
 
-PHRASEMILL, SACREBLEU = [sys.executable, "-m", "phrasemill.cli"], [sys.executable, "-m", "sacrebleu"]
+PHRASEMILL = [sys.executable, "-m", "phrasemill.cli"]
+# Beside Prefect, a dependency of sacreBLEU finds redis and loads it. In an environment of its own, it would not.
+WITHOUT_REDIS = "import sys; sys.modules['redis'] = None; from sacrebleu.sacrebleu import main; main()"
+SACREBLEU = [sys.executable, "-c", WITHOUT_REDIS]
 ORIGINALS = {"bleu": sacrebleu.BLEU, "chrf": sacrebleu.CHRF, "ter": sacrebleu.TER}
 
 
@@ -42,9 +45,9 @@ def write(folder, name, lines):
     return str(folder / name)
 
 
-def time_calls(local, remote, hypotheses, sets):
+def time_calls(local, remote, hypotheses, sets, sizes):
     print_header("Metric", "Segments", "sacreBLEU, ms", "Client, ms", "gRPC, ms", "Client's speed-up", "gRPC ÷ client")
-    for size, repeats in ((len(hypotheses), 10), (1, 200)):
+    for size, repeats in ((size, 200 if size == 1 else 10) for size in sizes):
         texts, columns = hypotheses[:size], [each[:size] for each in sets]
         references = scoring_data.by_segment(columns)
         for name, original in ORIGINALS.items():
@@ -98,7 +101,10 @@ def measure_streams(folder, hypotheses, references, remote, process):
 
 
 def main():
-    data = arguments(__doc__).parse_args().data
+    parser = arguments(__doc__)
+    parser.add_argument("--small", action="store_true", help="only one segment a call, and the commands on QQP")
+    given = parser.parse_args()
+    data = given.data
     questions, (duplicates,) = scoring_data.qqp(data)
     systems, references = scoring_data.wmt22(data)
     files = {
@@ -106,10 +112,13 @@ def main():
         "QQP, 2,000 lines": (questions[:2000], duplicates[:2000]),
     }
     with server() as (address, process), Client() as local, Client(address) as remote:
-        time_calls(local, remote, questions[:20_000], [duplicates[:20_000]])
+        time_calls(local, remote, questions, [duplicates], [1] if given.small else [20_000, 1])
         print()
-        time_tests(local, systems, references[:1])
         with tempfile.TemporaryDirectory() as folder:
+            if given.small:
+                time_commands(Path(folder), dict([files.popitem()]))
+                return
+            time_tests(local, systems, references[:1])
             print()
             time_commands(Path(folder), files)
             print()

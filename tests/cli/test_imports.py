@@ -33,14 +33,14 @@ USES = {
     "jobs": "",
     "prune": "",
     "score log.txt --ref log.txt": "numpy llvmlite",
-    "review create log.txt --out review": "",
+    "review create log.txt --out review": "jinja2",
     "clean queries log.txt --out out.txt": "polars pyarrow numpy",
     "clean pairs pairs.tsv --out out.tsv": "polars pyarrow numpy",
     "synthesize log.txt --base-url http://127.0.0.1:8080/v1 --model any --estimate": "",
     "train log.txt --model markov --steps 1 --public --out model": "polars pyarrow numpy",
     "assess log.txt --real log.txt --set classifier_size=0": "polars numpy scipy numba llvmlite gensim",
     "generate queries@current --count 1": "torch numpy tokenizers polars",
-    "paraphrase {paraphraser} log.txt": "ctranslate2 tokenizers",
+    "paraphrase {paraphraser} log.txt": "ctranslate2 tokenizers numpy",
 }
 
 

@@ -9,7 +9,6 @@ from phrasemill.core.store import Store
 from phrasemill.generation import batcher, paraphrases
 from phrasemill.generation.loaded import LoadedModel
 from phrasemill.nn import card as cards
-from phrasemill.nn.tokenizer import fault
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.generation_result_pb2 import ExportResult, GenerationResult
@@ -37,6 +36,8 @@ def generate(model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store
 def paraphrase(
     model: LoadedModel, request: pb.ParaphraseCorpusRequest, store: Store, job: JobContext
 ) -> GenerationResult:
+    from phrasemill.nn.tokenizer import fault
+
     dropped: Counter[str] = Counter()
     total = store.get(request.corpus).counts["rows"]
 

@@ -13,10 +13,10 @@ from phrasemill.core.store import Store
 from phrasemill.generation.backends import Backend, open_backend
 from phrasemill.generation.batcher import Batcher
 from phrasemill.nn import card as cards
-from phrasemill.nn.tokenizer import Tokenizer
 from phrasemill.v1.model_pb2 import ModelCard
 
 if TYPE_CHECKING:
+    from phrasemill.nn.tokenizer import Tokenizer
     from phrasemill.text.seen import Hashes
 
 _DEFAULT_MEGABYTES = 4096
@@ -27,7 +27,7 @@ _COMMANDS = {cards.QUERIES: "generate", cards.PARAPHRASE: "paraphrase"}
 class LoadedModel:
     folder: Path
     card: ModelCard
-    tokenizer: Tokenizer
+    tokenizer: "Tokenizer"
     backend: Backend
     batcher: Batcher
 
@@ -56,6 +56,8 @@ class LoadedModels:
         _require(card, task)
         if model:
             return model
+        from phrasemill.nn.tokenizer import Tokenizer
+
         with self._loading:
             if model := self._cached(key):
                 return model
