@@ -29,7 +29,7 @@ from phrasemill.core.lines import read_lines
 
 COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SIZES = (10, 1_000, 10_000)
-FEW = (10, 100, 1_000)
+FEW = (5, 50, 500)
 LOGS = (300, 1_000, 10_000)
 WARM_UP = 20
 NO_CLASSIFIER = {"classifier_size": 0}
@@ -147,7 +147,7 @@ def time_calls(table, way, client, teacher):
         timed("Assess corpora, as a job", client.assess_corpus, made, held_out, corpus, NO_CLASSIFIER)
         review = timed("Create a review", client.create_review, {"a": log, "b": real}, options={"size": size // 10})
         timed("Tally a review", client.tally_review, review.key, {"marks": rated(review.sheet)})
-        if size != WARM_UP and way == "grpc":  # Either way, it is the child process that the command starts.
+        if size == SIZES[1] and way == "grpc":  # It starts the same child process as the command does.
             trained = timed("Train, one update", client.train, corpus, {"model": "markov", "steps": 1})
             timed("Audit corpora, as a job", client.audit_corpus, made, corpus, held_out, trained)
     options = {"base_url": teacher, "model": "mock", "min_similarity": 0}
@@ -202,7 +202,7 @@ def time_housekeeping(table, home, clients):
 
 
 def time_flows(table, home):
-    """With the Prefect of `up`. Without one, a run starts its own, as those of flows.py do."""
+    """With the services and the Prefect of `up`. Those of flows.py start their own."""
     run = partial(table.command, home)
     flags = f"{MARKOV} --count 100 --set assessment.classifier_size=0"
     for size in LOGS:
@@ -225,7 +225,7 @@ def time_help():
         for name in ["", *commands()]
     }
     slowest, middle = max(seconds, key=seconds.get), sorted(seconds.values())[len(seconds) // 2]
-    print(f"\n`--help` of {len(seconds)} commands: median {middle:.2f} s, most {seconds[slowest]:.2f} s ({slowest})")
+    print(f"`--help` of {len(seconds)} commands: median {middle:.2f} s, most {seconds[slowest]:.2f} s ({slowest})\n")
 
 
 @contextmanager
@@ -251,6 +251,7 @@ def uncalled(addresses):
 
 def measure():
     table, home = Table(), str(Path("servers").absolute())
+    time_help()
     with ExitStack() as stack:
         stack.callback(table.print)
         mock = started(sys.executable, Path(__file__).with_name("synthesis_mock.py"), "0")
@@ -271,10 +272,9 @@ def measure():
         remote = stack.enter_context(Client({name: addresses[name]["grpc"] for name in wiring.SERVICES}))
         time_calls(table, "grpc", remote, teacher)
         time_housekeeping(table, home, {"embedded": stack.enter_context(Client()), "grpc": remote})
-        os.environ.update(re.findall(r"export (PREFECT_\w+)=(.*)", Path(addresses["env"]).read_text()))
+        os.environ.update(re.findall(r"export (\w+)=(.*)", Path(addresses["env"]).read_text()))
         time_flows(table, home)
         missing = [*uncalled(addresses), *set(commands()) - table.commands - ELSEWHERE - {"serve", "up"}]
-    time_help()
     assert not missing, f"not timed: {missing}"
 
 

@@ -69,13 +69,20 @@ def time_tests(client, systems, sets):
         print_row(test, f"{slow * 1e3:,.0f}", f"{ours * 1e3:,.0f}", f"{slow / ours:.0f}×")
 
 
+def time_command(command):
+    """The best of three, or one run if that takes over five seconds."""
+    run = partial(subprocess.check_output, command)
+    first, _ = best_of(1, run)
+    return first if first > 5 else min(first, best_of(2, run)[0])
+
+
 def time_commands(folder, files):
     print_header("File", "Metrics", "`sacrebleu`, s", "`phrasemill score`, s", "Speed-up")
     for label, (hypotheses, references) in files.items():
         hyp, ref = write(folder, "hyp", hypotheses), write(folder, "ref", references)
         for metrics in (list(ORIGINALS), ["bleu"]):
             slow, fast = (
-                best_of(3, partial(subprocess.check_output, [*command, "-m", *metrics]))[0]
+                time_command([*command, "-m", *metrics])
                 for command in ([*SACREBLEU, ref, "-i", hyp], [*PHRASEMILL, "score", hyp, "--ref", ref])
             )
             print_row(label, ", ".join(metrics), f"{slow:.2f}", f"{fast:.2f}", f"{slow / fast:.1f}×")
@@ -102,7 +109,7 @@ def measure_streams(folder, hypotheses, references, remote, process):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--small", action="store_true", help="only one segment a call, and the commands on QQP")
+    parser.add_argument("--small", action="store_true", help="only one segment a call, and the commands")
     given = parser.parse_args()
     data = given.data
     questions, (duplicates,) = scoring_data.qqp(data)
@@ -115,14 +122,12 @@ def main():
         time_calls(local, remote, questions, [duplicates], [1] if given.small else [20_000, 1])
         print()
         with tempfile.TemporaryDirectory() as folder:
-            if given.small:
-                time_commands(Path(folder), dict([files.popitem()]))
-                return
-            time_tests(local, systems, references[:1])
-            print()
             time_commands(Path(folder), files)
-            print()
-            measure_streams(Path(folder), questions, duplicates, remote, process)
+            if not given.small:
+                print()
+                time_tests(local, systems, references[:1])
+                print()
+                measure_streams(Path(folder), questions, duplicates, remote, process)
 
 
 if __name__ == "__main__":

@@ -72,15 +72,20 @@ def file_lists(recipe: Recipe) -> Iterator[MutableSequence[str]]:
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
     if path.stat().st_size > _MAX_BYTES:
         raise InvalidInput(f"{path} is over 1 MiB, so it is not a recipe; give data files with --input or --train")
+    text = "\n".join(read_lines(path))
     try:
-        values = yaml.load("\n".join(read_lines(path)), _RecipeLoader)
+        values = yaml.load(text, _RecipeLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
-        raise InvalidInput(f"{where}: not valid YAML ({getattr(error, 'problem', 'a stray character')})") from None
-    if not isinstance(values, dict) or str(values.get("flow")) not in FLOWS:
+        problem = getattr(error, "problem", "a stray character")
+        pasted = "; use plain spaces in place of tabs and no-break spaces" * any(each in text for each in "\t\xa0")
+        raise InvalidInput(f"{where}: not valid YAML ({problem}){pasted}") from None
+    if not isinstance(values, dict) or "flow" not in values:
         raise InvalidInput(f"{path} is not a recipe; it needs the line `flow: queries`, `paraphrase` or `study`")
-    return values.pop("flow"), values
+    if (flow := str(values.pop("flow"))) not in FLOWS:
+        raise InvalidInput(f"{path}: flow must be one of {', '.join(FLOWS)}, not {flow[:40]!r}", "INVALID_OPTION")
+    return flow, values
 
 
 class _RecipeLoader(yaml.SafeLoader):
