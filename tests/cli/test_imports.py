@@ -36,7 +36,10 @@ USES = {
     "review create log.txt --out review": "jinja2",
     "clean queries log.txt --out out.txt": "polars pyarrow numpy",
     "clean pairs pairs.tsv --out out.tsv": "polars pyarrow numpy",
-    "synthesize log.txt --base-url http://127.0.0.1:8080/v1 --model any --estimate": "",
+    "synthesize log.txt --base-url {teacher} --model any --estimate": "",
+    "synthesize log.txt --base-url {teacher} --model any --set min_similarity=0 --out out.tsv": (
+        "openai aiohttp httpx pyarrow numpy polars"
+    ),
     "train log.txt --model markov --steps 1 --public --out model": "polars pyarrow numpy",
     "assess log.txt --real log.txt --set classifier_size=0": "polars numpy scipy numba llvmlite gensim",
     "generate queries@current --count 1": "torch numpy tokenizers polars",
@@ -58,12 +61,15 @@ def test_help_needs_none(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("line", USES, ids=lambda line: "-".join(line.split()[:2]))
-def test_a_command_imports_only_what_it_uses(line, tmp_path, home, client):
+def test_a_command_imports_only_what_it_uses(line, tmp_path, home, client, teacher):
     shutil.copytree(Path(__file__).parents[1] / "formats/v1/home/store", home / "store")
     write_rows(tmp_path / "log.txt", made_up_queries(30))
     write_rows(tmp_path / "pairs.tsv", made_up_pairs(30))
     paraphraser = next(each.id for each in client.artifacts("model") if each.options["model"] == "transformer-tiny")
-    arguments, expected = ["-m", "phrasemill.cli", *line.format(paraphraser=paraphraser).split()], USES[line].split()
+    arguments, expected = (
+        ["-m", "phrasemill.cli", *line.format(paraphraser=paraphraser, teacher=teacher.url).split()],
+        USES[line].split(),
+    )
     if line.startswith(("score", "paraphrase")):  # A first run compiles the kernels, or converts the model.
         imported(arguments, tmp_path)
     assert not imported(arguments, tmp_path) - set(expected)

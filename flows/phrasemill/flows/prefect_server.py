@@ -19,10 +19,11 @@ def main(port_file: str, port: str, kind: str) -> None:
         sys.exit(f"error: {error}")
     Path(port_file).write_text(f"{listener.getsockname()[1]}\n")
 
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with lifeline.starting():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=kind == "ephemeral", final=True)
+        app = create_app(ephemeral=kind == "ephemeral", final=True)
     uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])
 
 

@@ -1,18 +1,21 @@
 """The one training entry point: `python -m phrasemill.training.worker STORE JOB [--cluster]`."""
 
 import functools
+import gc
 import sys
 
 from filelock import FileLock
 
 from phrasemill.core import lifeline
-from phrasemill.nn import devices
-from phrasemill.training import ray_launcher, run
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_pb2 import TrainRequest
 
 
 def main(workspace: Workspace, cluster: bool) -> None:
+    with lifeline.starting():
+        from phrasemill.nn import devices
+        from phrasemill.training import ray_launcher, run
+
     # The lock keeps this process out until one that is being stopped has gone.
     with FileLock(workspace.folder / "worker.lock"), workspace.reporting_failure():
         request = workspace.read("request", TrainRequest)
@@ -33,3 +36,4 @@ if __name__ == "__main__":
     if not on_cluster:
         lifeline.end_with_parent()
     main(Workspace(*sys.argv[1:3]), on_cluster)
+    gc.freeze()  # Spares the last collection, for which the job would wait.

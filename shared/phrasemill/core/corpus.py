@@ -7,10 +7,11 @@ the hash of the user's id or, with no ids, of the query. Hashes are 63 bits of X
 The manifest counts its `rows`.
 """
 
+import array
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # Arrow takes a tenth of a second to load, and many callers need it late or never.
     import pyarrow as pa
@@ -79,12 +80,25 @@ def write_queries(path: Path, texts: Iterable[str]) -> int:
     return _write(path, schema(QUERIES), iter(texts))
 
 
+def _column(values: list[Any], kind: "pa.DataType") -> "pa.Array":
+    """Of strings, or lists of them. `pa.array` would first import pandas, which takes longer than most corpora do."""
+    import pyarrow as pa
+
+    nested = pa.types.is_large_list(kind)
+    parts = values if nested else [text.encode() for text in values]
+    offsets = pa.py_buffer(array.array("q", itertools.accumulate(map(len, parts), initial=0)))
+    if nested:
+        texts = _column(list(itertools.chain.from_iterable(parts)), kind.value_type)
+        return pa.Array.from_buffers(kind, len(parts), [None, offsets], children=[texts])
+    return pa.Array.from_buffers(kind, len(parts), [None, offsets, pa.py_buffer(b"".join(parts))])
+
+
 def _write(path: Path, columns: "pa.Schema", values: Iterator[object]) -> int:
     import pyarrow as pa
 
     rows = 0
     with writer(path, columns) as file:
         while batch := list(itertools.islice(values, _BATCH_ROWS)):
-            file.write_table(pa.table({columns.names[0]: batch}, columns))
+            file.write_table(pa.Table.from_arrays([_column(batch, columns.types[0])], schema=columns))
             rows += len(batch)
     return rows

@@ -3,6 +3,7 @@
 The child holds a pipe from its parent on standard input, and ends itself when the pipe closes.
 """
 
+import gc
 import os
 import re
 import signal
@@ -10,8 +11,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from phrasemill.core.errors import CannotProceed
@@ -55,6 +56,17 @@ class Child:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """For a child's large imports. What they make lives for ever, so collecting garbage meanwhile only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def end_with_parent() -> None:
