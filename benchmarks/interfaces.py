@@ -2,6 +2,7 @@
 
 The models are tiny, so the times show what Phrasemill adds to a model's own work. The texts are Flickr30k's captions
 and TREC's test queries. Each figure is one run. Commands are timed from start to exit; clients and servers are warm.
+It fails if a command or an RPC is left out.
 """
 
 import itertools
