@@ -24,7 +24,7 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
         )
         if share > _MANY_REPLACED:
             yield (
-                "That many made-up words spoil the queries. If the log is not in English, set privacy.languages; if "
+                "That many stand-ins spoil the queries. If the log is not in English, set privacy.languages; if "
                 "its language has no list, use a larger log, or --epsilon."
             )
 

@@ -151,7 +151,7 @@ class PrivacyResult(_message.Message):
     has_users: _builtins.bool
     """Whether the log had user ids."""
     replaced_words: _builtins.int
-    """Rare words that were replaced by made-up ones."""
+    """Rare words that were replaced by random ones."""
     words: _builtins.int
     """All words that were trained on."""
     @_builtins.property

@@ -16,9 +16,7 @@ _BATCH_ROWS = 256
 _TURNS = 8
 _CPU_CACHE_BYTES = 2**32
 
-# oneDNN keeps a kernel for each number of rows, which changes at every step. Its default of 1,024 can fill a gigabyte.
-for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_name, "128")
+devices.limit_kernel_cache()
 
 
 class TorchBackend:

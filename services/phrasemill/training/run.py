@@ -33,6 +33,8 @@ def train_on_worker(address: list[str], device: str) -> None:
 def train(workspace: Workspace, device: str) -> None:
     request = workspace.read("request", TrainRequest)
     assert request is not None
+    if request.privacy.HasField("epsilon"):
+        devices.limit_kernel_cache()
     try:
         with _leader_first(), FileLock(workspace.folder / "prepare.lock"):
             start, examples, dev, result = prepare.prepare(request, workspace, device)

@@ -1,5 +1,6 @@
 """Choosing the device, the precision, and the size of work that suits them."""
 
+import os
 from typing import Any
 
 import torch
@@ -26,6 +27,12 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
         )
         name = "bfloat16" if native else "float32"
     return torch.bfloat16 if name == "bfloat16" else torch.float32
+
+
+def limit_kernel_cache() -> None:
+    """For work whose sizes keep changing, before it starts. oneDNN keeps a kernel for each, and 1,024 fill gigabytes."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
 
 
 def run_rnn(layer: torch.nn.Module, inputs: torch.Tensor, memory: Any = None) -> Any:

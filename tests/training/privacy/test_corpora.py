@@ -31,7 +31,7 @@ def test_personal_rows_go_and_rare_words_get_stand_ins(tmp_path):
 def test_another_script_keeps_its_own_letters(tmp_path):
     texts = protected(tmp_path, [*(f"날씨 {n}" for n in range(10, 40)), "김철수 날씨", "北京zorblatt天气"])[1]
     assert "날씨 10" in texts and not re.search("김철수|zorblatt", "".join(texts))
-    assert sum(bool(re.fullmatch("北京[a-y]+天气", text)) for text in texts) == 1
+    assert sum(bool(re.fullmatch("北京[a-z]+天气", text)) for text in texts) == 1
     assert sum(bool(re.fullmatch("[날씨]+ 날씨", text)) for text in texts) == 1
 
 

@@ -9,6 +9,8 @@ from phrasemill.text.word_lists import listed_words
 _FAMILIAR = slice(300, 5000)  # By frequency: neither function words nor obscure ones.
 _KNOWN = slice(300, 30_000)
 _ACRONYM = 4
+_REAL_SHARE = 0.7
+"""Of stand-ins. A model invents words of its own too, so with only made-up ones it writes far more than people do."""
 
 
 class Inventor:
@@ -43,9 +45,13 @@ class Inventor:
         """Something of the same sort, which keeps no more of `word` than where its digits and signs are."""
         if self._foreign and not word.isascii():
             return self.name(self._foreign)
-        if len(word) > _ACRONYM and not any(map(str.isdigit, word)):
-            return self.name() if self.random.random() < 0.5 else self.typo(self.random.choice(self._known))
-        return "".join(map(self._alike, word))
+        if any(map(str.isdigit, word)):
+            return "".join(map(self._alike, word))
+        if self.random.random() < _REAL_SHARE:
+            return self.random.choice(self._known)
+        if len(word) <= _ACRONYM:
+            return "".join(map(self._alike, word))
+        return self.name() if self.random.random() < 0.5 else self.typo(self.random.choice(self._known))
 
     def _alike(self, character: str) -> str:
         if character in string.punctuation:
