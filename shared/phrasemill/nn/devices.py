@@ -30,7 +30,7 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
 
 
 def limit_kernel_cache() -> None:
-    """For work whose sizes keep changing, before it starts. oneDNN keeps a kernel for each, and 1,024 fill gigabytes."""
+    """Call it before work whose sizes keep changing. oneDNN keeps 1,024 kernels, which can fill gigabytes."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "128")
 
