@@ -56,15 +56,6 @@ def paraphrase(data, folder):
     scores(*run(folder, "paraphrase", "--train", train, "--test", data / "qqp/bimpm_test.tsv.gz"))
 
 
-def staged(data, folder):
-    names = ("paranmt/train.tsv.gz", "llm/gpt_triplets_train.tsv.gz")
-    early = [{"files": [str(data / name)], "training": {"steps": 150}} for name in names]
-    recipe = {"flow": "paraphrase", "pretrain": early, "training": {"model": "transformer-small", "steps": 700}}
-    (folder / "recipe.yaml").write_text(json.dumps(recipe))
-    files = ["--train", data / "qqp/train.tsv.gz", "--test", data / "qqp/bimpm_test.tsv.gz"]
-    scores(*run(folder, folder / "recipe.yaml", *files))
-
-
 def repeats(folder, *words):
     """A repeat does no work, so the first run's is cut short."""
     if not (folder / "out").exists():
@@ -85,7 +76,7 @@ def paraphrase_again(data, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (queries, paraphrase, staged, queries_again, paraphrase_again)}
+    parts = {part.__name__: part for part in (queries, paraphrase, queries_again, paraphrase_again)}
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the outputs and the homes")

@@ -1,4 +1,4 @@
-"""The small studies, the best paraphrase recipe, and a control for the longer chains' extra updates.
+"""The small studies, and the best paraphrase recipe.
 
 The parts share their jobs through PHRASEMILL_HOME, so a second call only prints the tables.
 """
@@ -74,25 +74,8 @@ def best(data, folder):
                 print_row(test, "BART base", *(shown(ours[name], copy[name]) for name in METRICS), *own)
 
 
-def control(data, folder):
-    """1+2+3 against QQP alone for as many updates as the three stages make together."""
-    staged, longer = (load("study-paraphrase-small", {"data": str(data)}) for _ in range(2))
-    qqp = longer.paraphrase.domains[0].training
-    qqp.steps += sum(stage.training.steps for stage in longer.paraphrase.pretrain)
-    print_header("Model", "Stages", "BLEU", "TER", "METEOR")
-    with Client() as client:
-        test = result(client, staged, "clean", "QQP, test").corpus
-        for model in ("Transformer", "LSTM", "Convolutional"):
-            alone = result(client, longer, "generate", f"{model} 3 on QQP").corpus
-            chain = result(client, staged, "generate", f"{model} 1+2+3 on QQP").corpus
-            compared = client.compare_corpora(alone, chain, test, SCORING)
-            first, ours = compared.scores, compared.rivals[0].scores
-            print_row(model, f"3, for {qqp.steps:,} updates", *(f"{first[name].score:.1f}" for name in METRICS))
-            print_row(model, "1+2+3", *(shown(ours[name], first[name]) for name in METRICS))
-
-
 def main():
-    parts = {part.__name__: part for part in (queries, paraphrases, control, best)}
+    parts = {part.__name__: part for part in (queries, paraphrases, best)}
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the studies' outputs")
