@@ -55,23 +55,23 @@ def shown(ours, first):
 
 
 def best(data, folder):
-    """The study's BART models, decoded as `paraphrase-best` does. Its QQP model is that recipe's."""
+    """The study's BART for QQP is the model of `paraphrase-best`, so this only decodes it as that recipe does."""
     recipe = load("study-paraphrase-small", {"data": str(data)})
     decoding = load("paraphrase-best", {"train": ["any"], "test": ["any"]}).generation
     print_header("Test set", "System", "BLEU", "TER", "METEOR", "Self-BLEU", "Copies, %")
     with Client() as client:
-        for domain, tests in {"QQP": ["QQP", "QQP unseen"], "MSCOCO": ["MSCOCO"]}.items():
-            model = result(client, recipe, "train", f"BART base 3 for {domain}").model
-            corpora = [result(client, recipe, "clean", f"{test}, test").corpus for test in tests]
-            made = client.rows(client.paraphrase_corpus(model, corpora[0], decoding).corpus)
-            found = {row[0]: (texts or [""])[0] for row, texts in zip(client.rows(corpora[0]), made, strict=True)}
-            for test, corpus in zip(tests, corpora, strict=True):  # The unseen pairs are among the test pairs.
-                sources, references = zip(*((row[0], row[1:]) for row in client.rows(corpus)), strict=True)
-                systems = {"copy": sources, "ours": [found[source] for source in sources]}
-                copy, ours = client.compare(systems, references, sources=sources, options=SCORING).values()
-                print_row(test, "Copying", *(f"{copy[name].score:.1f}" for name in METRICS), 100, 100)
-                own = (f"{ours[name].score:.1f}" for name in ("self_bleu", "copy_rate"))
-                print_row(test, "BART base", *(shown(ours[name], copy[name]) for name in METRICS), *own)
+        tests = ["QQP", "QQP unseen"]
+        model = result(client, recipe, "train", "BART base 3 for QQP").model
+        corpora = [result(client, recipe, "clean", f"{test}, test").corpus for test in tests]
+        made = client.rows(client.paraphrase_corpus(model, corpora[0], decoding).corpus)
+        found = {row[0]: (texts or [""])[0] for row, texts in zip(client.rows(corpora[0]), made, strict=True)}
+        for test, corpus in zip(tests, corpora, strict=True):  # The unseen pairs are among the test pairs.
+            sources, references = zip(*((row[0], row[1:]) for row in client.rows(corpus)), strict=True)
+            systems = {"copy": sources, "ours": [found[source] for source in sources]}
+            copy, ours = client.compare(systems, references, sources=sources, options=SCORING).values()
+            print_row(test, "Copying", *(f"{copy[name].score:.1f}" for name in METRICS), 100, 100)
+            own = (f"{ours[name].score:.1f}" for name in ("self_bleu", "copy_rate"))
+            print_row(test, "BART base", *(shown(ours[name], copy[name]) for name in METRICS), *own)
 
 
 def main():

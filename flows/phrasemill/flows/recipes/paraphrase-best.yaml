@@ -1,4 +1,4 @@
-# The highest scores on QQP's dev set at a self-BLEU under 55. About one output in ten is a copy of its input.
+# The highest scores found on QQP's dev set at a self-BLEU under 55. About one output in ten is a copy of its input.
 #   phrasemill run paraphrase-best --train qqp.tsv --dev dev.tsv --test test.tsv --out DIR
 flow: paraphrase
 training: {model: bart, steps: 400, seed: 0}
