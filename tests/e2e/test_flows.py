@@ -205,7 +205,8 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, b
     assert report["scores"]["bleu"]["score"] > report["scores"]["bleu"]["copy_score"] + 20
     assert {"ter", "meteor", "self_bleu"} < report["scores"].keys()
     text, headings = read_report(browser, out / "report.html")
-    assert SCRIPT in text and "Not comparable" in text and "Stage 3" in text and headings == SECTIONS
+    without_privacy = [each for each in SECTIONS if each != "Privacy"]
+    assert SCRIPT in text and "Not comparable" in text and "Stage 3" in text and headings == without_privacy
     assert newest_run(api)[0]["state_type"] == "COMPLETED"
 
     rows = [line.split("\t") for line in (out / "paraphrases.tsv").read_text().splitlines()]

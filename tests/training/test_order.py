@@ -12,7 +12,7 @@ from phrasemill.v1.training_pb2 import TrainRequest
 
 
 def prepared(rows, chosen):
-    workspace = new_workspace(rows, chosen)
+    workspace = new_workspace(rows, chosen, privacy={"public": True})
     return prepare.prepare(workspace.read("request", TrainRequest), workspace, "cpu")
 
 

@@ -61,16 +61,16 @@ def test_canaries_are_planted_before_the_rules_and_in_proportion(tmp_path):
 
 def test_exposure_is_high_only_for_what_a_model_has_memorised():
     def canaries(**privacy):
-        workspace = new_workspace(log, {"model": "markov", "steps": 1}, privacy={"canaries": 9, **privacy})
+        workspace = new_workspace(log, {"model": "markov", "steps": 1}, privacy={"canaries": 36, **privacy})
         return train_here(workspace).privacy.canaries
 
     def exposure(planted):
         return statistics.fmean(each.exposure for each in planted if each.kind != "phrase")
 
-    log = made_up_queries(1200) * 3
+    log = made_up_queries(1200) * 12
     off, on = canaries(public=True), canaries()
     assert exposure(off) > 6 and exposure(on) < 3
-    assert [each.held_back for each in [*off, *on]] == [False] * 9 + [True] * 9
+    assert [each.held_back for each in [*off, *on]] == [False] * 36 + [True] * 36
 
 
 def test_epsilon_refuses_a_corpus_whose_users_were_merged(tmp_path):
