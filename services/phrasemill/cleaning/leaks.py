@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.text import seen
 
 MAX_GROUP = 1000
 
@@ -60,7 +61,4 @@ def _pairs(flat: pl.DataFrame) -> pl.DataFrame:
 
 def _among(values: pl.Series, known: NDArray[np.uint64]) -> pl.Series:
     """A binary search, since `is_in` would build its table again for each frame."""
-    if not len(known):
-        return pl.Series(np.zeros(len(values), bool))
-    wanted = values.to_numpy()
-    return pl.Series(known.take(np.searchsorted(known, wanted), mode="clip") == wanted)
+    return pl.Series(seen.contains(known, values.to_numpy()))

@@ -24,9 +24,8 @@ _FEW_SHARES = 8
 _BUFFER_ROWS = 2**20
 _KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
 _NOTE_COLUMNS = ("sentences", "dropped")
-_TEXTS, _NOTES = range(
-    2
-)  # Notes are read several times, and in one file with the text would pull it from the disk too.
+_TEXTS, _NOTES = range(2)
+"""Notes are read several times, and in one file with the text would pull it from the disk too."""
 
 
 class Ledger:

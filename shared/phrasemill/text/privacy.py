@@ -52,7 +52,7 @@ PATTERNS: dict[str, str] = {
                 rf"[6-9][0-9]{{2}}(?:{_GAP}[0-9]{{2}}){{3}}",  # Spain
                 r"[6-9][0-9]{4} [0-9]{5}",  # India
             ),
-            rf"(?:[\u0660-\u0669\u06f0-\u06f9\u0966-\u096f]{_GAP}?){{9}}",  # In Arabic, Persian or Devanagari digits
+            f"(?:[\u0660-\u0669\u06f0-\u06f9\u0966-\u096f]{_GAP}?){{9}}",  # In Arabic, Persian or Devanagari digits
             rf"\+ ?[1-9](?:[ ().{_DASHES}]{{0,3}}[0-9]){{8}}",
             rf"{_START}(?:phone|tel|call|cell|mobile|fax|text)[a-z:#. ]{{0,9}}[0-9]{{3,5}}{_GAP}?[0-9]{{4,5}}{_END}",
         ]

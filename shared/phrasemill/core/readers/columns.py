@@ -1,11 +1,12 @@
 """Which column holds what: by the options, by the columns' names or, with no header, by what the cells look like."""
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers.source import SourceFile
+from phrasemill.core.readers.source import SourceFile, Want
 
 Rows = Sequence[Sequence[str]]
 
@@ -46,8 +47,13 @@ def is_header(source: SourceFile, cells: Sequence[str]) -> bool:
         return set(given) <= set(names)
     if any(is_number(cell) for cell in cells):
         return False
-    query = source.want != "groups" and bool(_find(names, _QUERY))
-    return query or (source.want != "queries" and len(_group_columns(names)) > 1)
+    return _are_known(source.want, *names)
+
+
+@functools.lru_cache(128)  # The first rows are tried with each delimiter, which splits most of them alike.
+def _are_known(want: Want, *names: str) -> bool:
+    query = want != "groups" and bool(_find(names, _QUERY))
+    return query or (want != "queries" and len(_group_columns(names)) > 1)
 
 
 def is_query_name(cell: str) -> bool:
@@ -132,14 +138,14 @@ def _finish(source: SourceFile, texts: list[int] | None, extras: dict[str, int],
     return Columns(texts, {role: extras[role] for role in roles if role in extras})
 
 
-def _group_columns(names: list[str]) -> list[int]:
+def _group_columns(names: Sequence[str]) -> list[int]:
     sources, targets, peers = (_find(names, [pattern]) for pattern in (_SOURCE, _TARGET, _PEER))
     if len(peers) > 1:
         return sorted(peers, key=lambda i: (len(names[i]), names[i]))
     return sources + targets if targets and len(sources + targets) > 1 else []
 
 
-def _find(names: list[str], tiers: list[str]) -> list[int]:
+def _find(names: Sequence[str], tiers: list[str]) -> list[int]:
     matches = ([i for i, name in enumerate(names) if re.fullmatch(tier, name)] for tier in tiers)
     return next(filter(None, matches), [])
 

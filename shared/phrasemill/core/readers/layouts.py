@@ -93,8 +93,8 @@ def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) 
 
 def find_header(source: SourceFile, rows: Rows) -> int:
     """The number of the row that names the columns, or 0. A title may hold a name too, so the most names win."""
-    rows = [_trimmed(row) for row in rows]
-    found = [i for i, row in enumerate(rows[:_MAX_TITLE_ROWS]) if columns.is_header(source, row)]
+    found = [i for i, row in enumerate(rows[:_MAX_TITLE_ROWS]) if columns.is_header(source, _trimmed(row))]
+    rows = [_trimmed(row) for row in rows] if found else rows
     found = [i for i in found if _stands_as_header(source, rows, i)]
     return max(found, key=lambda i: columns.known_names(rows[i]), default=-1) + 1
 
