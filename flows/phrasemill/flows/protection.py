@@ -18,6 +18,8 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
     else:
         share, left_out = privacy.replaced_words / max(1, privacy.words), sum(privacy.left_out.values())
         counted = "distinct users" if privacy.has_users else "the stricter rule for a log without user ids"
+        if privacy.has_user_counts and not privacy.has_users:
+            counted = f"the log's counts of users, and {counted}"
         yield (
             f"The privacy rules replaced {share:.1%} of the words as rare and left out "
             f"{count(left_out, 'query', 'queries')}, going by {counted}."

@@ -39,6 +39,7 @@ class ReadOptions(_message.Message):
     HEADER_FIELD_NUMBER: _builtins.int
     SHEET_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
+    USERS_COLUMN_FIELD_NUMBER: _builtins.int
     user_column: _builtins.str
     """The column of user ids."""
     count_column: _builtins.str
@@ -61,6 +62,8 @@ class ReadOptions(_message.Message):
     """The sheet of a workbook."""
     member: _builtins.str
     """The file inside a zip archive."""
+    users_column: _builtins.str
+    """The column that says how many distinct users made a query."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text: one for queries; for groups two or more, the source first."""
@@ -80,10 +83,11 @@ class ReadOptions(_message.Message):
         header: _builtins.int | None = ...,
         sheet: _builtins.str | None = ...,
         member: _builtins.str | None = ...,
+        users_column: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "users_column", b"users_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "users_column", b"users_column"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count_column: _TypeAlias = _typing.Literal["count_column"]  # noqa: Y015
     _WhichOneofArgType__count_column: _TypeAlias = _typing.Literal["_count_column", b"_count_column"]  # noqa: Y015
@@ -107,6 +111,8 @@ class ReadOptions(_message.Message):
     _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
     _WhichOneofReturnType__user_column: _TypeAlias = _typing.Literal["user_column"]  # noqa: Y015
     _WhichOneofArgType__user_column: _TypeAlias = _typing.Literal["_user_column", b"_user_column"]  # noqa: Y015
+    _WhichOneofReturnType__users_column: _TypeAlias = _typing.Literal["users_column"]  # noqa: Y015
+    _WhichOneofArgType__users_column: _TypeAlias = _typing.Literal["_users_column", b"_users_column"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count_column) -> _WhichOneofReturnType__count_column | None: ...
     @_typing.overload
@@ -129,6 +135,8 @@ class ReadOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__user_column) -> _WhichOneofReturnType__user_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__users_column) -> _WhichOneofReturnType__users_column | None: ...
 
 Global___ReadOptions: _TypeAlias = ReadOptions  # noqa: Y015
 

@@ -146,6 +146,7 @@ class PrivacyResult(_message.Message):
     WORDS_FIELD_NUMBER: _builtins.int
     CANARIES_FIELD_NUMBER: _builtins.int
     GUARANTEE_FIELD_NUMBER: _builtins.int
+    HAS_USER_COUNTS_FIELD_NUMBER: _builtins.int
     mode: _builtins.str
     """`rules`, `public` or `epsilon`."""
     has_users: _builtins.bool
@@ -154,6 +155,8 @@ class PrivacyResult(_message.Message):
     """Rare words that were replaced by random ones."""
     words: _builtins.int
     """All words that were trained on."""
+    has_user_counts: _builtins.bool
+    """Whether the log said how many users made each query."""
     @_builtins.property
     def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Queries that were not trained on, by reason: `personal`, or `rewording` of a rare phrase."""
@@ -172,10 +175,11 @@ class PrivacyResult(_message.Message):
         words: _builtins.int = ...,
         canaries: _abc.Iterable[Global___Canary] | None = ...,
         guarantee: Global___Guarantee | None = ...,
+        has_user_counts: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "guarantee", b"guarantee"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_users", b"has_users", "left_out", b"left_out", "mode", b"mode", "replaced_words", b"replaced_words", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "left_out", b"left_out", "mode", b"mode", "replaced_words", b"replaced_words", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guarantee: _TypeAlias = _typing.Literal["guarantee"]  # noqa: Y015
     _WhichOneofArgType__guarantee: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee"]  # noqa: Y015

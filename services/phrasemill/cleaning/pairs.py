@@ -7,10 +7,8 @@ from phrasemill.cleaning.detokenize import detokenize
 from phrasemill.cleaning.leaks import HeldOut
 from phrasemill.cleaning.reasons import first_that_holds
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.readers.columns import NO, YES
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
-
-_YES = ["1", "true", "yes", "y", "duplicate", "paraphrase"]
-_NO = ["0", "false", "no", "n", "not_duplicate", "not duplicate", "not_paraphrase"]
 
 
 def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sentences: HeldOut) -> pl.DataFrame:
@@ -57,8 +55,8 @@ def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sent
     verdict = first_that_holds(
         header=pl.col("flaw") == "header",
         blank=pl.col("given") == 0,
-        malformed=pl.col("flaw").is_not_null() | ~_label(rows).is_in(_YES + _NO),
-        not_duplicate=_label(rows).is_in(_NO),
+        malformed=pl.col("flaw").is_not_null() | ~_label(rows).is_in(YES + NO),
+        not_duplicate=_label(rows).is_in(NO),
         one_text=pl.col("given") == 1,
         test_pair=bool(pairs) and row.is_in(pairs.rows_with_a_pair(flat).implode()),
         test_text=bool(sentences) and row.is_in(sentences.rows_with_a_sentence(flat).implode()),
@@ -79,7 +77,7 @@ def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sent
 
 def held_sentences(rows: pl.DataFrame) -> pl.Series:
     """The sentences of each row of a held-out file, as lists of hashes, but for rows labelled as no duplicates."""
-    rows = rows.filter(pl.col("flaw").ne_missing("header"), ~_label(rows).is_in(_NO))
+    rows = rows.filter(pl.col("flaw").ne_missing("header"), ~_label(rows).is_in(NO))
     flat = _texts(rows, PairCleaningOptions(normal_form="NFC", ignore="punctuation"))
     return flat.group_by("row").agg("sentence")["sentence"]
 

@@ -85,9 +85,12 @@ def _protect_splits(ledger: Ledger, job: JobContext) -> HeldOut:
 def _held_out(store: Store, ids: Iterable[str], least: int) -> Iterator[pl.Series]:
     """The sentences of each group. A file that was misread must not pass for a test set with nothing to protect."""
     for source in _sources(store, ids, "groups", resolve(ReadOptions())):
-        groups = [pairs.held_sentences(rows) for rows in read_frames(source)]
+        fix = "clean it first with `clean pairs --test-set`, and exclude the result"
+        try:
+            groups = [pairs.held_sentences(rows) for rows in read_frames(source)]
+        except InvalidInput as error:
+            raise InvalidInput(f"{error}. A file to exclude takes no options, so {fix}", error.reason) from None
         if not any((each.list.len() >= least).any() for each in groups):
-            fix = "clean it first with `clean pairs --test-set`, and exclude the result"
             raise source.error(f"it has no {'pair' if least > 1 else 'text'} to exclude; {fix}", "NO_ROWS")
         yield from groups
 

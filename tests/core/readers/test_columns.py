@@ -53,3 +53,24 @@ def test_columns_are_chosen_by_name_or_number(read):
         read("log.csv", content, columns=["nope"])
     with pytest.raises(InvalidInput, match="one column"):
         read("log.csv", content, columns=["who", "n"])
+
+
+def test_what_could_pass_one_person_off_as_many_needs_an_option(read):
+    two = "uid,user_id,query\n1,7,tea\n2,7,tea\n"
+    with pytest.raises(InvalidInput, match=r"columns 1 and 2.*read\.user_column"):
+        read("a.csv", two)
+    assert read("a.csv", two, user_column="user_id")["user"].to_list() == ["7", "7"]
+    with pytest.raises(InvalidInput, match=r"read\.users_column"):
+        read("a.csv", "users,query\n1042,tea\n")
+    for role in ("user", "users"):
+        assert {"user", "users"} & set(read("a.csv", None, **{f"{role}_column": "users"}).columns) == {role}
+
+
+def test_a_label_is_never_trained_on_or_passed_over(read):
+    rows = "a b,c d,True\ne f,g h,False\ni j,k l,False\n"
+    for header in ("", "question1,question2,target\n"):
+        found = read("a.csv", header + rows, "groups")
+        assert (found["texts"][0].to_list(), found["label"].to_list()) == (["a b", "c d"], ["True", "False", "False"])
+    with pytest.raises(InvalidInput, match=r"read\.label_column=3"):
+        read("a.csv", "question1,question2,verdict\n" + rows, "groups")
+    assert "label" not in read("a.csv", None, "groups", label_column="none")

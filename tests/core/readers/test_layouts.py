@@ -76,3 +76,42 @@ def test_an_unknown_header_is_not_taken_for_data(texts):
     with pytest.raises(InvalidInput, match=r"looks like a header.*read\.columns"):
         texts("pairs.csv", content, "groups")
     assert len(texts("pairs.csv", content, "groups", columns=["before", "after"])) == 2
+
+
+@pytest.mark.parametrize("delimiter", ",;|\t")
+def test_a_log_with_one_known_name_is_a_table_under_any_extension(texts, delimiter):
+    content = "timestamp,ip,query\n10:00,10.0.0.1,tea\n10:01,10.0.0.2,map\n".replace(",", delimiter)
+    assert texts("search.log", content) == ["tea", "map"]
+
+
+def test_tagged_trec_topics_give_their_titles(texts):
+    topic = "<top>\n<num> Number: 1\n<title> {}\n\n<desc> Description:\nMore words.\n</top>\n\n"
+    assert texts("topics.301", topic.format("Topic: tea</title>") + topic.format("at&amp;t &amp;lt;")) == [
+        "tea",
+        "at&t &lt;",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "option"),
+    [
+        ("a.log", '{"query": "tea"}\n{"query": "map"}\n', "read.format=jsonl"),
+        ("a.txt", "".join(f"{number}:tea\n" for number in range(20, 0, -2)), "read.format=trec"),
+        ("a.csv", "tea\nmap\n\nsearch\nshoes\n", "line 4.*read.header=4"),
+        ("a.tsv", 'id\tquery\n1\t"paris, texas"\n2\ttea\n', "line 2.*a comma.*read.quoted"),
+    ],
+)
+def test_a_file_with_two_readings_names_the_option(texts, name, content, option):
+    with pytest.raises(InvalidInput, match=option):
+        texts(name, content)
+
+
+def test_excels_tabs_lose_the_quotes_around_commas(texts):
+    content = "id\tquery\n" + '1\t"paris, texas"\n2\ttea\n' * 3
+    assert texts("a.txt", content) == ["paris, texas", "tea"] * 3
+    assert texts("a.txt", content + "3\tto be, or not\n")[0] == '"paris, texas"'
+
+
+def test_a_wide_row_without_a_header_is_not_cut(read):
+    rows = read("a.csv", "1,tea\n" * 20 + "7,paris, texas\n")
+    assert rows["flaw"].to_list() == [None] * 20 + ["malformed"]

@@ -57,3 +57,7 @@ def test_parquet_of_any_types(read, tmp_path):
 def test_a_column_of_lists_is_no_column_of_queries(read):
     with pytest.raises(InvalidInput, match="single texts"):
         read("log.jsonl", '{"query": ["a"]}')
+
+
+def test_a_dumped_counter_is_queries_with_their_counts(read):
+    assert read("a.json", '{"search": 3, "tea": 9}').select("text", "count").rows() == [("search", "3"), ("tea", "9")]

@@ -25,7 +25,7 @@ _BATCH = 2**16
 def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folder: Path) -> PrivacyResult:
     """Write a corpus file in `folder` and, under the rules, the hashes of what is rare. Every machine gets the same."""
     columns = pl.read_parquet_schema(log)
-    result = PrivacyResult(mode=modes.of(options), has_users="user" in columns)
+    result = PrivacyResult(mode=modes.of(options), has_users="user" in columns, has_user_counts="users" in columns)
     if result.mode == cards.EPSILON and "unit" not in columns:
         raise InvalidInput("epsilon needs a corpus that was cleaned with per_user=true", "NOT_PER_USER")
     if result.mode != cards.PUBLIC and corpus.count_rows(log) > MAX_QUERIES:

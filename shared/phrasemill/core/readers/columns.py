@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.readers.source import SourceFile, Want
@@ -22,13 +22,15 @@ _EXTRAS = {
     "user": ["anonid|userid|user|uid|userpseudoid|visitorid|clientid|customerid|username"],
     "users": ["(total|unique|distinct)?users"],
     "count": ["count|freq|frequency|(total|unique)?searches|(search)?volume", "impressions|impr", "clicks"],
-    "label": ["isduplicate|duplicate|isparaphrase", "label|quality"],
+    "label": ["isduplicate|duplicate|isparaphrase", "label|quality", "target|issimilar|ismatch|issame"],
     "score": ["(para|paraphrase|paragram|similarity)?score|similarity"],
 }
 _SOURCE = "source|src|(source|original|input)(text|sentence)?|text|sentence|question|query"
 _TARGET = r"(target|tgt|paraphrase|rewrite|rewritten|translation|output|reference|ref)(text|sentence|s|\d+)?"
 _PEER = r"(question|sentence|sent|text|query|caption)(\d+|a|b)|[qs]\d|\d+string"
 _LIST = "texts|sentences|captions|questions"
+YES = ["1", "true", "yes", "y", "duplicate", "paraphrase"]
+NO = ["0", "false", "no", "n", "not_duplicate", "not duplicate", "not_paraphrase"]
 _NUMBER = re.compile(r"[-+]?(\d[\d,.]*|\.\d+)([eE][-+]?\d+)?%?")
 
 
@@ -38,6 +40,8 @@ class Columns:
     """The positions of the text columns. None stands for all the cells of a row, however many."""
     extras: dict[str, int] = field(default_factory=dict)
     """The positions of `user`, `users`, `count`, `label` and `score`, where the file has them."""
+    width: int = 0
+    """How many cells a row may have, where that is known."""
 
 
 def is_header(source: SourceFile, cells: Sequence[str]) -> bool:
@@ -75,7 +79,8 @@ def mostly(rows: Rows, test: Callable[[Sequence[str]], object]) -> bool:
     return bool(rows) and sum(bool(test(row)) for row in rows) >= 0.9 * len(rows)
 
 
-def by_name(source: SourceFile, header: Sequence[str]) -> Columns:
+def by_name(source: SourceFile, header: Sequence[str], rows: Rows = ()) -> Columns:
+    """`rows` are the first ones under the header that are not blank."""
     names = [_plain(cell) for cell in header]
     texts = [_position(source, name, header) for name in source.options.columns]
     if not texts and source.want != "groups":
@@ -91,7 +96,34 @@ def by_name(source: SourceFile, header: Sequence[str]) -> Columns:
     if not texts:
         raise _choose(source, "no column has a name that says it holds the text", header)
     extras = {role: found[0] for role, tiers in _EXTRAS.items() if (found := _find(names, tiers))}
-    return _finish(source, texts, {role: i for role, i in extras.items() if i not in texts}, header)
+    chosen = _finish(source, texts, {role: i for role, i in extras.items() if i not in texts}, header)
+    if source.want == "queries":
+        _check_users(source, names, chosen)
+    elif source.want == "groups" and not ("label" in chosen.extras or source.options.label_column):
+        for i in set(range(len(header))).difference(texts, chosen.extras.values()):
+            if len(rows) > 2 and _holds_labels(rows, i):
+                fix = f"--set read.label_column={i + 1} if it says which pairs are paraphrases, or else =none"
+                raise source.error(f"column {i + 1} holds only yes and no; {fix}", "AMBIGUOUS_FILE")
+    return replace(chosen, width=len(header))
+
+
+def _check_users(source: SourceFile, names: Sequence[str], chosen: Columns) -> None:
+    """Ids of something else, or ids that pass for counts, would make one person's queries seem common."""
+    if source.is_corpus or source.options.user_column:
+        return
+    if len(found := _find(names, _EXTRAS["user"])) > 1:
+        numbers = " and ".join(str(i + 1) for i in found)
+        fix = "choose the one that stays the same for a person with --set read.user_column=NUMBER"
+        raise source.error(f"columns {numbers} could each hold the user; {fix}", "AMBIGUOUS_FILE")
+    users, (text,) = chosen.extras.get("users"), chosen.texts or [0]
+    if users is not None and names[users] == "users" and users < text and not source.options.users_column:
+        fix = "--set read.user_column=users if it holds ids, or read.users_column=users if it counts people"
+        raise source.error(f"the column `users` could be read in two ways; {fix}", "AMBIGUOUS_FILE")
+
+
+def _holds_labels(rows: Rows, position: int) -> bool:
+    cells = {"".join(row[position : position + 1]).strip().lower() for row in rows}
+    return cells <= {*YES, *NO} and not cells.isdisjoint(NO)
 
 
 def by_content(source: SourceFile, rows: Rows) -> Columns:
@@ -105,17 +137,24 @@ def by_content(source: SourceFile, rows: Rows) -> Columns:
     shape = "".join("n" if mostly(rows, _number_at(i)) else "t" for i in range(width)).rstrip("t")
     sizes = [size for size in range(2, 5) if mostly(rows, lambda row, size=size: len(row) == size)]  # type: ignore[misc]
     shape = shape.ljust(sizes[0], "t") if shape and sizes else shape
+
+    def known(texts: list[int], **extras: int) -> Columns:
+        return replace(_finish(source, texts, extras, blank), width=sizes[0] if sizes else 0)
+
     if source.want != "groups":
         if shape == "nt" or (shape == "nttt" and mostly(rows, lambda row: re.fullmatch(r"D\d+", "".join(row[2:3])))):
-            return _finish(source, [1], {}, blank)  # ORCAS
+            return known([1])  # ORCAS
         if shape == "tn":
-            return _finish(source, [0], {"count": 1}, blank)
+            return known([0], count=1)
     if source.want != "queries":
         if shape in ("nttn", "ntt") and mostly(rows, lambda row: row[0].strip() in ("0", "1")):
-            return _finish(source, [1, 2], {"label": 0}, blank)  # Wang et al.
+            return known([1, 2], label=0)  # Wang et al.
         if shape == "ttn":  # ParaNMT has scores.
             labelled = all(row[2].strip() in ("0", "1") for row in rows if len(row) > 2)
-            return _finish(source, [0, 1], {"label" if labelled else "score": 2}, blank)
+            return known([0, 1], label=2) if labelled else known([0, 1], score=2)
+        for label, texts in [(2, [0, 1]), (0, [1, 2])]:
+            if width == 3 and len(rows) > 1 and _holds_labels(rows, label):
+                return known(texts, label=label)
         if not shape and 2 * sum(any(map(is_number, row)) for row in rows) <= len(rows):
             return _finish(source, None, {}, blank)
     raise _choose(source, f"it has {width} columns and no header with a known name", [])

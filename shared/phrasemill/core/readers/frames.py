@@ -37,7 +37,11 @@ def scan_frames(source: SourceFile) -> Iterator[pl.LazyFrame]:
 
 def _from_lines(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
     text, flaw = pl.col("text"), pl.lit(None, FLAW)
-    if layout.prefix:
+    if layout.prefix == layouts.TITLE:
+        frame = frame.filter(text.str.contains(layout.prefix))
+        text = text.str.replace_all(f"{layout.prefix}|</title>", "")
+        text = text.str.replace_many(["&amp;", "&lt;", "&gt;"], ["&", "<", ">"])
+    elif layout.prefix:
         flaw = pl.when(~text.str.contains(rf"{layout.prefix}|^\s*$")).then(pl.lit("malformed", FLAW))
         text = text.str.replace(layout.prefix, "")
     return frame.select("line", _shaped(source, [text]), flaw=flaw)
@@ -53,8 +57,9 @@ def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.L
     if source.format == "csv":
         texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else without_guard(texts)
     flaw = pl.lit(None, FLAW)
-    if width := len(layout.header):
-        flaw = pl.when(cell(width).str.strip_chars() != "").then(pl.lit("malformed", FLAW))
+    if layout.columns.width:
+        flaw = pl.when(cell(layout.columns.width).str.strip_chars() != "").then(pl.lit("malformed", FLAW))
+    width = len(layout.header)
     if width > 1:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
         repeated = [cell(i).str.ends_with(layout.header[i]) if i == 0 else cell(i) == layout.header[i] for i in (0, 1)]
         flaw = pl.when(*repeated).then(pl.lit("header", FLAW)).otherwise(flaw)

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.readers import columns
-from phrasemill.core.readers.columns import Columns, Rows, mostly
+from phrasemill.core.readers.columns import Columns, Rows, is_query_name, mostly
 from phrasemill.core.readers.source import SourceFile
 
 TEXT_FORMATS = ("text", "lines", "trec", "csv", "tsv")
 NO_DELIMITER = "\x1f"
+TITLE = r"^\s*<title>\s*(?:Topic:\s*)?"
+"""The prefix in tagged TREC topics, whose other lines are no rows."""
 _DELIMITERS = "\t;,|"
 _MAX_TITLE_ROWS = 30
 _QUOTED_CELL = r'"(?:[^"]|"")*+"'
@@ -32,8 +34,8 @@ class Layout:
 
     @property
     def positions(self) -> list[int]:
-        """The cells that are read. Under a header, the first two show a repeat of it, and one past it a wide row."""
-        checked = [0, 1, len(self.header)] if self.header else []
+        """The cells that are read. The first two show a repeat of the header, and one past the last a wide row."""
+        checked = [0, 1, self.columns.width] if self.columns.width else []
         return sorted({*(self.columns.texts or [0]), *self.columns.extras.values(), *checked})
 
     @property
@@ -46,9 +48,13 @@ def recognise(source: SourceFile) -> Layout:
     options = source.options
     if source.format == "lines":
         return Layout(Columns([0]))
+    if source.format in ("trec", "text") and next(filter(None, map(str.strip, source.head)), "") == "<top>":
+        return Layout(Columns([0]), prefix=TITLE)
     if source.format == "trec" or (source.format == "text" and _is_trec(source.head)):
         ranked = all(re.match(r"\d+:[1-4]:", line) for line in source.head if line.strip())
         return Layout(Columns([0]), prefix=r"^\d+:[1-4]:" if ranked else r"^\d+:")
+    if source.format == "text":
+        _check_lines(source)
     delimiter = _delimiter(source)
     told = bool(options.columns) or options.HasField("header") or options.HasField("quoted")
     if delimiter == NO_DELIMITER and source.format == "text" and not told:
@@ -63,10 +69,14 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
     if source.options.header > len(rows):
         raise source.error(f"it has no line {source.options.header}; check read.header", "INVALID_OPTION")
     skip = source.options.header if source.options.HasField("header") else find_header(source, rows)
+    filled = [row for row in map(_trimmed, rows[skip:]) if row]
     if skip:
         header = _trimmed(rows[skip - 1])
-        return Layout(columns.by_name(source, header), header, skip)
-    filled = [row for row in map(_trimmed, rows) if row]
+        told = source.options.HasField("header") or source.options.columns
+        if not told and len(header) == 1 and not is_query_name(header[0]) and any(map(_trimmed, rows[: skip - 1])):
+            fix = f"--set read.header={skip} if the lines above it are titles, or read.header=0"
+            raise source.error(f"it could be the header or a text; {fix}", "AMBIGUOUS_FILE", skip)
+        return Layout(columns.by_name(source, header, filled), header, skip)
     named = any(not name.isdecimal() for name in source.options.columns)
     if not (named or source.options.HasField("header")) and _starts_with_names(filled):
         fix = "name the text with --set read.columns=..., or --set read.header=0 if the row is data"
@@ -75,7 +85,10 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
 
 
 def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) -> bool:
-    """In a TSV, quotes are text, unless they all stand as a CSV writer puts them and some are doubled."""
+    """In a TSV, quotes are text, unless they all stand as a CSV writer puts them and some are doubled.
+
+    Excel also quotes each cell that has a comma.
+    """
     start = block.rfind(b"\n", 0, block.index(b'"')) + 1
     text = block[start : block.find(b"\n", start + 2**18)].decode()
     edge = f"[^{re.escape(delimiter)}\n]"
@@ -84,10 +97,15 @@ def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) 
         return False
     if any('""' in cell[0][1:-1] for cell in cells):
         return True
-    if broken := next((cell for cell in cells if "\n" in cell[0]), None):
-        line = first + block.count(b"\n", 0, start) + text.count("\n", 0, broken.start())
-        fix = "--set read.quoted=true if it is one cell, or read.quoted=false if the quotes are text"
-        raise source.error(f"quotes enclose a line break; {fix}", "AMBIGUOUS_FILE", line)
+    commas = [cell[0].count(",") for cell in cells]
+    as_excel = all(commas) and sum(commas) == text.count(",") and block.find(b",", 0, start) < 0
+    if as_excel and len(cells) > 2:
+        return True
+    if unsure := next((cell for cell in cells if as_excel or "\n" in cell[0]), None):
+        line = first + block.count(b"\n", 0, start) + text.count("\n", 0, unsure.start())
+        what = "a line break" if "\n" in unsure[0] else "a comma"
+        fix = "--set read.quoted=true if they only mark a cell, or read.quoted=false if they are text"
+        raise source.error(f"quotes enclose {what}; {fix}", "AMBIGUOUS_FILE", line)
     return False
 
 
@@ -108,7 +126,7 @@ def _stands_as_header(source: SourceFile, rows: Rows, index: int) -> bool:
         return True
     expected = source.format in ("csv", "xlsx") or bool(source.options.columns)
     if len(row) == 1:
-        return expected and columns.is_query_name(row[0]) and len(above) < 10
+        return expected and is_query_name(row[0]) and len(above) < 10
     return expected or source.want == "queries" or all(_filled(each) < len(row) for each in above)
 
 
@@ -123,8 +141,8 @@ def _delimiter(source: SourceFile) -> str:
     for each, header in sorted(headers.items(), key=lambda item: (-columns.known_names(item[1]), -len(item[1]))):
         named = source.format != "text" or source.options.columns or columns.known_names(header) > 1
         if each != "\t" and source.format != "csv":  # In a list of queries, `search, count` is one more.
-            below = tables[each][_header_number(source, tables[each]) :]
-            named = named and (_is_table(below) or not any(map(_trimmed, below)))
+            below = [row for row in tables[each][_header_number(source, tables[each]) :] if _trimmed(row)]
+            named = (_is_table(below) or not below) if named else _is_table(below) and any(map(is_query_name, header))
         if len(header) > 1 and (named or (each == "\t" and _is_table(tables[each]))):
             return each
     if source.format == "csv":
@@ -163,6 +181,18 @@ def _is_trec(head: list[str]) -> bool:
         return False
     steps = [b - a for a, b in itertools.pairwise(int(match[1]) for match in matches if match)]
     return min(steps) > 0 and 2 * steps.count(1) >= len(steps)
+
+
+def _check_lines(source: SourceFile) -> None:
+    """Lines whose marks would else pass for part of each text."""
+    lines = [[line] for line in map(str.strip, source.head) if line]
+    if len(lines) > 1 and mostly(lines, lambda row: row[0].startswith('{"') and row[0].endswith("}")):
+        problem, name = "its lines look like JSON", "jsonl"
+    elif len(lines) >= 10 and mostly(lines, lambda row: re.match(r"(?!\d\d?:\d\d\b)\d+:", row[0])):
+        problem, name = "its lines look like TREC topics, but are not in sequence", "trec"
+    else:
+        return
+    raise source.error(f"{problem}; --set read.format={name}, or =lines to take them whole", "AMBIGUOUS_FILE")
 
 
 def _starts_with_names(rows: Rows) -> bool:

@@ -39,7 +39,7 @@ def jsonl_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
 
 
 def json_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
-    """A list of records, or COCO's captions. A record's `line` is its place in the list."""
+    """A list of records, queries with their counts, or COCO's captions. A record's `line` is its place in the list."""
     text = source.whole_text()
     try:
         document = json.loads(text)
@@ -49,6 +49,8 @@ def json_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
         raise source.error("not valid JSON; fix it", "BAD_FILE", getattr(error, "lineno", None)) from None
     if isinstance(document, dict) and "annotations" in document:
         document = _captions(source, document["annotations"])
+    elif isinstance(document, dict) and {type(value) for value in document.values()} == {int}:
+        document = [{"query": query, "count": count} for query, count in document.items()]
     elif isinstance(document, dict):
         lists = [value for value in document.values() if isinstance(value, list) and value]
         document = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else [document]
