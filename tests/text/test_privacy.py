@@ -19,6 +19,14 @@ PERSONAL = [
     *("gb82 west 1234 5698 7654 32", "078-05-1120", "ssn 078 05 1120", "078051120", "qq 12 34 56 c"),
     *("passport no x1234567", "742 evergreen terrace", "1600 pennsylvania ave", "221b baker street london"),
     *("12 main st., springfield", "350 w 42nd st", "2004 n oak way", "p.o. box 12", "10 rue cler", "hauptstraße 5"),
+    *(
+        "1500 martin luther king blvd",
+        "1500 k street nw",
+        "45 park place",
+        "12 oak way",
+        "212 555 01 43",
+        "212+555+0143",
+    ),
 ]
 HARMLESS = [
     *("route 66", "form 1040 2006", "1099-misc", "irs form 8863", "i-130", "zip code 90210", "02134-1234", "007"),

@@ -14,7 +14,7 @@ INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\
 _START, _END = r"(?:^|[^a-z0-9])", r"(?:$|[^a-z0-9])"
 _NO_DIGIT_BEFORE, _NO_DIGIT_AFTER = r"(?:^|[^0-9])", r"(?:$|[^0-9])"
 _DASHES = "\u2010-\u2015\u2212-"
-_GAP = f"(?: ?[./_{_DASHES}] ?| )"
+_GAP = f"(?: ?[./_+{_DASHES}] ?| )"
 _MAILBOXES = "gmail|googlemail|hotmail|yahoo|outlook|aol|icloud|protonmail|comcast"
 _STREETS = (
     "street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|drive|dr|court|ct|circle|cir|terrace|parkway|pkwy|crescent"
@@ -48,7 +48,7 @@ PATTERNS: dict[str, str] = {
                 rf"0[1-9](?:\)?{_GAP}?[0-9]){{8,10}}",
                 rf"(?:[0-9]{_GAP}){{8}}[0-9]",
                 rf"1[3-9][0-9]{_GAP}[0-9]{{4}}{_GAP}[0-9]{{4}}",  # China
-                rf"\(?9[0-9]{{2}}\)?{_GAP}?[0-9]{{3}}(?:{_GAP}[0-9]{{2}}){{2}}",  # Russia
+                rf"\(?[2-9][0-9]{{2}}\)?{_GAP}?[0-9]{{3}}(?:{_GAP}[0-9]{{2}}){{2}}",
                 rf"[6-9][0-9]{{2}}(?:{_GAP}[0-9]{{2}}){{3}}",  # Spain
                 r"[6-9][0-9]{4} [0-9]{5}",  # India
             ),
@@ -81,6 +81,8 @@ PATTERNS: dict[str, str] = {
             rf"(?:^|[ ,(]){_HOUSE},? (?:{_COMPASS} )?(?:{_NAME} ){{1,2}}(?:{_STREETS})(?:$|[ ,.)])",
             rf"(?:^|[ ,(])[0-9]{{1,5}} {_COMPASS} (?:{_NAME} ){{1,2}}(?:{_STREETS}|{_WEAK_STREETS})(?:$|[ ,.)])",
             rf"(?:^|[ ,(])[0-9]{{4}} (?:{_NAME} ){{1,2}}(?:avenue|ave|blvd|boulevard|rd|ln|pkwy)(?:$|[ ,.)])",
+            rf"(?:^|[ ,(]){_HOUSE} (?:{_NAME} ){{3,5}}(?:avenue|ave|blvd|boulevard|rd|pkwy)(?:$|[ ,.)])",
+            rf"(?:^|[ ,(]){_HOUSE} (?:[a-z] (?:street|st|avenue|ave)(?:$|[ ,.)])|{_NAME} (?:way|place|close)(?:$|,))",
             rf"{_START}p\.? ?o\.? ?box #?[0-9]",
             rf"{_START}[0-9]{{1,4}},? (?:rue|calle|avenida|rua) [a-z]",
             r"[a-z] ?(?:stra(?:ss|ß)e|straat|gasse) [0-9]{1,3}[a-z]?(?:$|[ ,])",
