@@ -1,6 +1,7 @@
 import pytest
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.flows import stages
 from phrasemill.flows.recipe import complete, load
 from phrasemill.v1.recipes_pb2 import QueryRecipe
 
@@ -53,3 +54,20 @@ def test_no_teacher_is_used_unless_one_is_named():
     files = {"train": ["a"], "test": ["b"], "seed": 1}
     assert not load("staged", files).HasField("teacher")
     assert load("staged", files, ["teacher.max_sources=5"]).teacher.seed == 1
+
+
+def test_a_flag_wins_over_the_recipes_steps_and_stages(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text(
+        "{flow: paraphrase, train: [a], test: [b], training: {steps: 9, seed: 1},"
+        " pretrain: [{files: [c], training: {epochs: 1}}]}"
+    )
+    recipe = load(str(path), {"training.steps": 5, "seed": 2})
+    assert (stages.layered(recipe.training, recipe.pretrain[0].training).steps, recipe.training.seed) == (5, 2)
+    assert not load(str(path), settings=["training.epochs=3"]).training.HasField("steps")
+
+
+def test_another_log_is_not_public_because_the_recipes_own_was(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("{flow: queries, input: [a], privacy: {public: true}}")
+    assert load(str(path)).privacy.public
+    assert not load(str(path), {"input": ["b"]}).privacy.public
+    assert load(str(path), {"input": ["b"], "privacy.public": True}).privacy.public

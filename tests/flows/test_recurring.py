@@ -37,3 +37,10 @@ def test_an_unchanged_model_takes_no_more_disk(tmp_path):
         recurring.mark_latest(tmp_path / name)
     assert [(tmp_path / name / "model/weights").stat().st_nlink for name in "123"] == [2, 2, 1]
     assert (tmp_path / "latest/model/weights").read_text() == "else"
+
+
+def test_brackets_in_the_working_folder_are_no_pattern(tmp_path, monkeypatch):
+    log = write(tmp_path / "search [2026]/logs/a.txt")
+    monkeypatch.chdir(tmp_path / "search [2026]")
+    for name in ("logs/*.txt", "logs/a.txt"):
+        assert list(recurring.expanded(recipe.load("queries", {"input": [name]}), tmp_path).input) == [log]

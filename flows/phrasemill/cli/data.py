@@ -77,9 +77,12 @@ def show(artifact_id: str, as_json: bool) -> None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="For a corpus a file, or else a folder.")
 def save(artifact_id: str, out: Path) -> None:
     """Copy an artifact out of the store. A corpus takes the format that the extension names."""
+    from phrasemill.core import corpus
+
     with connect() as client:
         artifact = client.locate(client.resolve(artifact_id))[1]
-        (client.save_corpus if "rows" in artifact.counts else client.download)(artifact, out)
+        is_corpus = artifact.kind != "file" and any(file.name == corpus.FILE for file in artifact.files)
+        (client.save_corpus if is_corpus else client.download)(artifact, out)
     note(f"wrote {out}")
 
 

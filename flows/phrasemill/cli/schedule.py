@@ -72,13 +72,13 @@ def create(
 
     A file may be a pattern in quotes, as in --input 'logs/*.gz', which is matched again at each run.
     """
-    from phrasemill.flows import recurring, runner
+    from phrasemill.flows import checks, recurring
 
     if (when := cron or every) is None or (cron and every):
         raise click.UsageError("Give either --cron or --every.")
     recipe = load_recipe(**flags)
     with connect() as client:
-        runner.check(client, recurring.expanded(recipe, out), recurring.folder_for(out, datetime.now(UTC), timezone))
+        checks.check(client, recurring.expanded(recipe, out), recurring.folder_for(out, datetime.now(UTC), timezone))
     with _prefect() as api:
         from phrasemill.flows import schedules
 

@@ -1,6 +1,5 @@
 """`phrasemill train`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +42,7 @@ def train(
     Paraphrase presets: bart, t5-small, transformer, transformer-small, fast, luong, conv, ...
     """
     from phrasemill.client.artifacts import check_source
-    from phrasemill.client.models import check_model_destination
+    from phrasemill.client.model_folders import check_model_destination
     from phrasemill.client.training import cleaning_for
     from phrasemill.core import options
     from phrasemill.flows import protection
@@ -66,11 +65,7 @@ def train(
             cleaned = client.clean_pairs(files, None if dev else _DEV, exclude_pairs=filter(None, [held_out]))
         held_out = held_out or (cleaned.dev if cleaned.HasField("dev") else None)
         result = client.train(cleaned.corpus, chosen, dev=held_out, privacy=privacy)
-        if result.privacy.mode == "rules":
-            os.umask(0o077)  # The model is as private as its log.
         client.download(result.model, out)
-        if result.HasField("privacy") and result.privacy.mode != "rules":
-            (out / "seen.bin").unlink(missing_ok=True)  # That of the model which this one replaces.
     if as_json:
         print_json(result)
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from phrasemill.client import wiring
+from phrasemill.client import model_folders, wiring
 from phrasemill.client.connection import Connection
 from phrasemill.core import outputs, settings, store
 from phrasemill.core.errors import InvalidInput, NotFound, PermissionDenied, explain
@@ -75,6 +75,8 @@ class ArtifactCalls(Connection):
         service, manifest = self.locate(artifact if isinstance(artifact, str) else artifact.id)
         with outputs.atomic_folder(Path(folder)) as draft:
             transfer.write_chunks(self._chunks(service, manifest), manifest, draft)
+            if manifest.kind == "model":
+                model_folders.make_way(draft, Path(folder))
 
     @contextmanager
     def opened(self, artifact: str | pb.Artifact) -> Iterator[Path]:

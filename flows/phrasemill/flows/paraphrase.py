@@ -10,7 +10,7 @@ from phrasemill.client import Client
 from phrasemill.client.artifacts import Source
 from phrasemill.core import options
 from phrasemill.flows import promotion, published, release, report, stages, steps, verdict
-from phrasemill.flows.recipe import complete
+from phrasemill.flows.checks import prepared
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
@@ -35,8 +35,8 @@ class Data:
 @steps.pipeline("phrasemill-paraphrase")
 def paraphrase_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Write `model/`, `paraphrases.tsv` and a report in the folder `out`. Returns the report."""
-    plan = complete(ParaphraseRecipe, recipe)
     with steps.connected() as client:
+        plan = prepared(client, ParaphraseRecipe, recipe, Path(out))
         test = clean_held_out(client, plan, "the test set", plan.test)
         dev = clean_held_out(client, plan, "the dev set", plan.dev).corpus if plan.dev else None
         last = clean_last_stage(client, plan, test.corpus, dev)

@@ -11,7 +11,7 @@ from phrasemill.client.training import cleaning_for
 from phrasemill.core import options, settings
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
 from phrasemill.flows import promotion, protection, published, release, report, steps, traffic, verdict
-from phrasemill.flows.recipe import complete
+from phrasemill.flows.checks import prepared
 from phrasemill.flows.steps import say, step
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.assessment_pb2 import AssessResponse
@@ -28,10 +28,8 @@ _terminal = logging.getLogger("phrasemill.flows")
 @steps.pipeline("phrasemill-queries")
 def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Turn query logs into `queries.txt` and a report in the folder `out`. Returns the report."""
-    plan = complete(QueryRecipe, recipe)
-    if plan.generation.public and not plan.privacy.public:
-        raise InvalidInput("generation.public would turn off half of the privacy rules; use --public", "INVALID_OPTION")
     with steps.connected() as client:
+        plan = prepared(client, QueryRecipe, recipe, Path(out))
         cleaned = clean(client, plan)
         trained = train(client, plan, cleaned)
         generated = generate(client, plan, trained)

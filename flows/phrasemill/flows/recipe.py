@@ -1,5 +1,6 @@
 """Recipes: YAML that is parsed into the contract's own messages, over the defaults of its flow."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence
 from pathlib import Path
@@ -15,7 +16,8 @@ from phrasemill.flows.study import recipe as studies
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
 from phrasemill.v1.studies_pb2 import StudyRecipe
 
-Recipe = QueryRecipe | ParaphraseRecipe | StudyRecipe
+Run = QueryRecipe | ParaphraseRecipe
+Recipe = Run | StudyRecipe
 R = TypeVar("R", bound=Recipe)
 FLOWS: dict[str, type[Recipe]] = {"queries": QueryRecipe, "paraphrase": ParaphraseRecipe, "study": StudyRecipe}
 _BUILT_IN = Path(__file__).parent / "recipes"
@@ -29,12 +31,14 @@ def load(name: str, values: Mapping[str, Any] | None = None, settings: Iterable[
     if not path.is_file():
         raise InvalidInput(f"there is no recipe {name!r}; name a YAML file, or one of {', '.join(built_in)}")
     flow, written = _read(path)
-    recipe = options.build(FLOWS[flow], written)
+    recipe, settings = options.build(FLOWS[flow], written), list(settings)
     if isinstance(recipe, StudyRecipe):
         values = studies.from_flags(recipe, values or {})
-        studies.adapt(recipe, options.build(StudyRecipe, values, settings := list(settings)))
+        studies.adapt(recipe, options.build(StudyRecipe, values, settings))
         if name in built_in and not recipe.data and any(file_lists(recipe)):
             raise InvalidInput(f"{name} needs --data DIR, the folder of its data files", "INVALID_OPTION")
+    else:
+        _adapt(recipe, options.build(type(recipe), values, settings))
     _anchor_paths(recipe, path.parent)
     options.update(recipe, values or {})
     recipe = options.build(FLOWS[flow], recipe, settings)
@@ -67,6 +71,21 @@ def file_lists(recipe: Recipe) -> Iterator[MutableSequence[str]]:
         yield from studies.file_lists(recipe)
     else:
         yield from (recipe.train, recipe.test, recipe.dev, *(stage.files for stage in recipe.pretrain))
+
+
+def _adapt(recipe: Run, changes: Run) -> None:
+    """Take out of a recipe, as it was written, whatever would outweigh the changes that flags are about to make."""
+    if changes.HasField("seed"):
+        for step in _seeded(recipe):
+            step.ClearField("seed")
+    stages = [stage.training for stage in recipe.pretrain] if isinstance(recipe, ParaphraseRecipe) else []
+    if changes.training.HasField("steps") or changes.training.HasField("epochs"):
+        for training in (recipe.training, *stages):
+            training.ClearField("steps")
+            training.ClearField("epochs")
+    if isinstance(recipe, QueryRecipe) and isinstance(changes, QueryRecipe) and recipe.input and changes.input:
+        for section in (recipe.privacy, recipe.cleaning, recipe.generation):
+            section.ClearField("public")  # It spoke of the recipe's own log.
 
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
@@ -109,6 +128,8 @@ def _anchor_paths(recipe: Recipe, folder: Path) -> None:
 
     def anchored(name: str, folder: Path = folder) -> str:
         path = folder / Path(name).expanduser()
+        if glob.escape(name) != name and not path.exists():  # A pattern, to which its folder's brackets are text.
+            path = glob.escape(str(folder.absolute())) / Path(name).expanduser()
         return name if store.is_artifact_id(name) and not path.exists() else os.path.normpath(path.absolute())
 
     data, trainings = folder, [recipe.training]
@@ -125,11 +146,13 @@ def _anchor_paths(recipe: Recipe, folder: Path) -> None:
 def _spread_seed(recipe: Recipe) -> None:
     if isinstance(recipe, StudyRecipe) or not recipe.HasField("seed"):
         return
-    steps: list[Any] = [recipe.cleaning.split, recipe.training]
-    if isinstance(recipe, QueryRecipe):
-        steps += [recipe.generation, recipe.assessment]
-    else:
-        steps += [recipe.scoring, recipe.teacher] if recipe.HasField("teacher") else [recipe.scoring]
-    for step in steps:
+    for step in _seeded(recipe):
         if not step.HasField("seed"):
             step.seed = recipe.seed
+
+
+def _seeded(recipe: Run) -> list[Any]:
+    steps = [recipe.cleaning.split, recipe.training]
+    if isinstance(recipe, QueryRecipe):
+        return [*steps, recipe.generation, recipe.assessment]
+    return [*steps, recipe.scoring, recipe.teacher] if recipe.HasField("teacher") else [*steps, recipe.scoring]

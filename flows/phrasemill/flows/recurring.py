@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from phrasemill.core import options
 from phrasemill.core.errors import NotFound, check_version
-from phrasemill.flows.recipe import FLOWS, Recipe, complete, file_lists
+from phrasemill.flows.recipe import FLOWS, R, Recipe, complete, file_lists
 
 FORMAT_VERSION = 1
 """Of a schedule's parameters in Prefect."""
@@ -29,7 +29,7 @@ def folder_for(out: Path, due: datetime, timezone: str) -> Path:
     return out / f"{due.astimezone(ZoneInfo(timezone)):%Y-%m-%dT%H%M%S%z}"
 
 
-def expanded(recipe: Recipe, out: Path) -> Recipe:
+def expanded(recipe: R, out: Path) -> R:
     """A copy in which each pattern is replaced by the files that it matches now."""
     recipe = options.build(type(recipe), recipe)
     for files in file_lists(recipe):

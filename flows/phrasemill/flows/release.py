@@ -33,11 +33,16 @@ def stop_if_rejected(figures: dict[str, Any], out: Path) -> None:
 
 @contextmanager
 def publishing(figures: dict[str, Any], out: Path) -> Iterator[Path]:
-    """Yield a folder whose files go into `out` with the report, if the block succeeds."""
+    """Yield a folder whose files go into `out` with the report, if the block succeeds.
+
+    The last run's files go, since they may have been made under weaker privacy.
+    """
+    stale = {*report.files_beside(out, like=figures), out / _REJECTED / "report.html", out / _REJECTED / "report.json"}
     with outputs.atomic_folder(out) as draft:
         yield draft
+        figures["files"] = sorted(str(file.relative_to(draft)) for file in draft.rglob("*") if file.is_file())
         report.write(figures, draft)
-    for name in ("report.html", "report.json"):  # An earlier run's, perhaps under weaker privacy.
-        (out / _REJECTED / name).unlink(missing_ok=True)
+        for file in stale.difference(out / name for name in figures["files"]):
+            file.unlink(missing_ok=True)
     with suppress(OSError):
         (out / _REJECTED).rmdir()

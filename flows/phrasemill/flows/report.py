@@ -45,6 +45,18 @@ def write(report: Mapping[str, Any], folder: Path) -> None:
     (folder / "report.html").write_text(render(report), encoding="utf-8")
 
 
+def files_beside(folder: Path, like: Mapping[str, Any] | None = None) -> list[Path]:
+    """The other files of the run that left its report in `folder`, unless it was of another kind than `like`."""
+    try:
+        last = json.loads((folder / "report.json").read_bytes())
+        files = [folder / name for name in last["files"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    if like and any(last.get(key) != like.get(key) for key in ("flow", "task")):
+        return []
+    return [file for file in files if file.is_file() and file.resolve().is_relative_to(folder.resolve())]
+
+
 def render(report: Mapping[str, Any]) -> str:
     """The page, from `templates/FLOW.html.j2`."""
     environment = jinja2.Environment(

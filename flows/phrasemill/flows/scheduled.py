@@ -13,10 +13,9 @@ from phrasemill.flows import recurring, runner, steps
 @flow(name="phrasemill-scheduled", persist_result=False)
 def scheduled_flow(recipe: dict[str, Any], out: str, timezone: str = "UTC", format_version: int = 1) -> Any:
     """Run a recipe into a folder under `out` that is named for the time when the run was due."""
-    with steps.withholding(), steps.connected() as client:
+    with steps.withholding():
         folder = recurring.folder_for(Path(out), runtime.flow_run.scheduled_start_time, timezone)
         plan = recurring.expanded(recurring.stored_recipe(recipe, format_version), Path(out))
-        runner.check(client, plan, folder)
         result = runner.flow_of(plan).fn(options.to_settings(plan), str(folder))
         if isinstance(result, State):  # It was cancelled.
             return result

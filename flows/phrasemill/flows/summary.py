@@ -8,7 +8,7 @@ from phrasemill.core.figures import show
 
 
 def markdown(report: Mapping[str, Any]) -> str:
-    headline, *lines = (_plain(line["text"]) for line in report["verdict"])
+    headline, *lines = (plain(line["text"]) for line in report["verdict"])
     parts = [f"# {headline}", "\n".join(f"- {line}" for line in lines)]
     if assessed := report.get("assessment"):
         rows = (
@@ -32,9 +32,9 @@ def _score(score: Mapping[str, Any]) -> Sequence[str]:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([_plain(cell) for cell in row] for row in rows)]
+    lines = [header, ["---"] * len(header), *([plain(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|#!&~]", r"\\\g<0>", " ".join(text.split()))

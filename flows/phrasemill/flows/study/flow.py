@@ -11,9 +11,9 @@ from prefect import Task
 from prefect.futures import PrefectFuture
 
 from phrasemill.client import Client
-from phrasemill.core import options, outputs
-from phrasemill.flows import report, steps
-from phrasemill.flows.recipe import complete
+from phrasemill.core import options
+from phrasemill.flows import release, report, steps
+from phrasemill.flows.checks import prepared
 from phrasemill.flows.study import tables
 from phrasemill.flows.study.recipe import plan_of
 from phrasemill.flows.study.work import Graph, Results, Work
@@ -27,16 +27,15 @@ _IN_FLIGHT = 64  # Under a server's limit on unfinished jobs.
 @steps.pipeline("phrasemill-study")
 def study_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
     """Write every row's texts and a report in the folder `out`. Returns the report."""
-    plan = plan_of(complete(StudyRecipe, recipe))
     with steps.connected() as client:
+        plan = plan_of(prepared(client, StudyRecipe, recipe, Path(out)))
         results = _run(client, plan.graph)
         figures = {"task": plan.task, **plan.figures(client, results)}
         figures["tables"] = tables.tables(figures)
         figures = report.assemble("study", options.to_settings(plan.recipe), figures, plan.verdict(figures))
-        with outputs.atomic_folder(Path(out)) as draft:
+        with release.publishing(figures, Path(out)) as draft:
             (draft / plan.folder).mkdir()
             plan.write_texts(client, results, draft / plan.folder)
-            report.write(figures, draft)
             (draft / "tables.md").write_text(tables.markdown(figures), encoding="utf-8")
         return figures
 

@@ -1,5 +1,7 @@
 """A dry run: the study's work, which of it is done, and what its teacher would cost."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ from phrasemill.client.artifacts import check_source
 from phrasemill.client.lookout import Lookout, NotDone
 from phrasemill.core import options
 from phrasemill.core.errors import InvalidInput, NotFound
+from phrasemill.flows import recurring
 from phrasemill.flows.study import paraphrase_steps
 from phrasemill.flows.study.recipe import file_lists, plan_of
 from phrasemill.flows.study.work import Results, Work
@@ -16,6 +19,8 @@ from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
 
 def preview(client: Client, recipe: StudyRecipe) -> dict[str, Any]:
+    with suppress(NotFound):  # The pattern is then a missing file.
+        recipe = recurring.expanded(recipe, Path(os.devnull))
     graph = plan_of(recipe).graph
     faults = {name: fault for files in file_lists(recipe) for name in files if (fault := _fault(name))}
     results: dict[Work, Any] = {}

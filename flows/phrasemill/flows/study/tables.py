@@ -6,6 +6,7 @@ from typing import Any
 from phrasemill.core.figures import show
 from phrasemill.flows import published
 from phrasemill.flows.study.paraphrase_verdict import side
+from phrasemill.flows.summary import plain
 from phrasemill.flows.summary import table as markdown_table
 
 Figures = Mapping[str, Any]
@@ -26,13 +27,13 @@ def tables(figures: Figures) -> list[dict[str, Any]]:
 
 
 def markdown(report: Figures) -> str:
-    parts = ["\n".join(f"- {line['text']}" for line in report["verdict"])]
+    parts = ["\n".join(f"- {plain(line['text'])}" for line in report["verdict"])]
     for each in report["tables"]:
         rows = (
             [cell["text"] + (f" ({cell['beside']})" if cell["beside"] else "") for cell in row] for row in each["rows"]
         )
         note = ("Not comparable. " if each["warn"] else "") + each["note"]
-        parts += [f"## {each['section']}: {each['title']}", note, markdown_table(each["header"], rows)]
+        parts += [f"## {plain(each['section'])}: {each['title']}", note, markdown_table(each["header"], rows)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""A server's address, and whether the key in the environment was set for it."""
+"""A teacher's address, and whether the key in the environment was set for it."""
 
 import os
 from dataclasses import dataclass
