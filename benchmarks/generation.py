@@ -158,11 +158,11 @@ def sampling_losses(client, model, samples):
 
 
 def characters(client, models, scale):
-    """Each count is two of that model's batches. The models take turns, so that both meet the same machine."""
+    """The models take turns of about equal time, so that both meet the same machine."""
     runs = {"lstm": [], "lstm-window": []}
     for name in runs:
         list(client.generate(models[name], 2, UNFILTERED))
-    for name, count in 2 * [("lstm", 32_000 * scale), ("lstm-window", 4_000 * scale)]:
+    for name, count in 3 * [("lstm", 80_000 * scale), ("lstm-window", 4_000 * scale)]:
         seconds, texts = best_of(1, lambda n=name, c=count: list(client.generate(models[n], c, UNFILTERED)))
         runs[name].append((sum(len(text) + 1 for text in texts) / seconds, count / seconds))
     print("\nSampling from the character models\n")

@@ -1,4 +1,4 @@
-"""The CPU's training kernels, against torch's own layers."""
+"""The CPU's kernels, against torch's own layers."""
 
 import numpy as np
 import pytest
@@ -92,3 +92,19 @@ def test_a_model_trains_on_the_scores_that_it_is_used_with(shape, lengths):
     batch = Batch.of(None, Sequences(torch.randint(11, (lengths.sum(),)), lengths), 0)
     assert not model.pads
     assert_same(model.train()(batch), model.eval()(batch), list(model.parameters()))
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
+@torch.inference_mode()
+def test_the_steps_of_many_rows_are_those_of_few(cell, dtype, tolerance, monkeypatch):
+    torch.manual_seed(0)
+    shape = Shape(architecture="recurrent", cell=cell, layers=2, width=64, embedding=9, vocabulary=20, max_tokens=9)
+    model, tokens, found, calls = registry.build(shape).eval().to(dtype), torch.randint(20, (6, 7)), [], []
+    monkeypatch.setattr(layers, "step", lambda *given, step=layers.step: calls.append(step(*given)))
+    for capacity in (7, 2**14):
+        _, state = model.start(None, [2], capacity, len(tokens))
+        state.select(torch.zeros(1, 7, dtype=torch.long))
+        found.append(torch.stack([model.step(state, each) for each in tokens]))
+    assert len(calls) == 2 * len(tokens)
+    torch.testing.assert_close(*found, atol=tolerance, rtol=0)

@@ -17,6 +17,7 @@ _TURNS = 8
 _CPU_CACHE_BYTES = 2**32
 
 devices.limit_kernel_cache()
+devices.keep_freed_memory()
 
 
 class TorchBackend:

@@ -35,6 +35,11 @@ def limit_kernel_cache() -> None:
         os.environ.setdefault(name, "128")
 
 
+def keep_freed_memory() -> None:
+    """Once it has freed a large block, glibc reuses smaller ones, instead of having the system zero new pages."""
+    torch.empty(2**24, dtype=torch.uint8)
+
+
 def run_rnn(layer: torch.nn.Module, inputs: torch.Tensor, memory: Any = None) -> Any:
     """On CUDA, autocast would run an RNN in float16, where small gradients vanish. It stays in float32 there."""
     if not (inputs.is_cuda and torch.is_autocast_enabled("cuda")):

@@ -20,6 +20,8 @@ class State:
     sources: int
     rows: int
     position: int = 0
+    capacity: int = 0
+    """The most rows that the search will have run."""
     per_source: list[Tensor] = field(default_factory=list)
     """[sources, ...]: shared by the rows of a source, such as its encoding."""
     per_row: list[Tensor] = field(default_factory=list)
@@ -96,7 +98,7 @@ class Model(nn.Module, ABC):
     def start(self, source: Sequences | None, prefix: Sequence[int], capacity: int, steps: int) -> tuple[Tensor, State]:
         """Read the sources and a prefix that all targets share. `steps` more tokens may follow, in `capacity` rows."""
         rows = 1 if source is None else len(source)
-        state = self.begin(State(rows, rows), source, capacity, len(prefix) + steps)
+        state = self.begin(State(rows, rows, capacity=capacity), source, capacity, len(prefix) + steps)
         for token in prefix:
             scores = self.step(state, torch.full((rows,), token, device=self.device))
         return scores, state

@@ -51,7 +51,7 @@ def sample(
     alive, waiting = waiting.tensor_split([reused or count])
     chosen, kept, moved = firsts[alive], torch.zeros_like(alive), True
     while len(alive):
-        size = round_up(len(alive), 2) if reused else len(alive)
+        size = round_up(max(len(alive), min(count, reused // 32)), 2) if reused else len(alive)
         if moved:
             state.select(F.pad(kept, (0, size - len(alive)))[None])
         chosen = drawn(model.step(state, F.pad(chosen, (0, size - len(alive))))[: len(alive)])
@@ -62,7 +62,10 @@ def sample(
             free = (~going).nonzero()[: len(waiting), 0]
             started, waiting = waiting.tensor_split([len(free)])
             alive[free], chosen[free], going[free] = started, firsts[started], True
-            state.per_row = [now.index_put_((free,), first) for now, first in zip(state.per_row, fresh, strict=True)]
+            state.per_row = [
+                now.index_copy_(0, free, first.expand(len(free), -1))
+                for now, first in zip(state.per_row, fresh, strict=True)
+            ]
         (kept,) = going.nonzero(as_tuple=True)
         alive, chosen, moved = alive[kept], chosen[kept], len(kept) < len(alive)
     flat = tokens[torch.arange(limit, device=tokens.device) < lengths[:, None]].tolist()

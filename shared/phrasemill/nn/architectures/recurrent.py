@@ -19,6 +19,7 @@ from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
 
 _FUSED_WIDTHS = range(64, 257)  # A narrower model is quick anyway, and a wider layer does not fit in a core's cache.
+_MANY_ROWS = 2**14  # Fewer samples do not repay the loading of numba.
 _SHARED_FEATURES = 12
 _TOKENS_UNIT = 64  # oneDNN compiles a kernel for each new number of rows, which takes as long as running it.
 
@@ -74,8 +75,11 @@ class Recurrent(Model):
             past = state.per_row[0][:, 1:] if state.position else tokens[:, None].expand(-1, window - 1)
             state.per_row = [torch.cat([past, tokens[:, None]], 1)]
             return self._after_windows(state.per_row[0])
-        features, memories = self._features(tokens[:, None], state.per_row[2:])
-        average, latest, score = self._projected(features[:, 0])
+        if state.position and state.capacity >= _MANY_ROWS and self._fuses() and not torch.compiler.is_compiling():
+            features = self._fused_step(tokens, memories := state.per_row[2:])
+        else:
+            features, memories = self._features(tokens[:, None], state.per_row[2:])
+        average, latest, score = self._projected(features.flatten(1))
         total = score = score.float()
         if state.position:
             total = torch.logaddexp(state.per_row[1], score)
@@ -100,7 +104,7 @@ class Recurrent(Model):
         return torch.cat([outputs[..., : self.common].to(uncommon.dtype), uncommon], -1)
 
     def _fuses(self) -> bool:
-        """Whether training runs on the kernels of `nn.fused`, which need no padding."""
+        """Whether training, and the steps of many rows, run on the kernels of `nn.fused`, which need no padding."""
         return self.device.type == "cpu" and self.shape.width in _FUSED_WIDTHS
 
     def _unpadded(self, inputs: Sequences) -> Tensor:
@@ -120,6 +124,15 @@ class Recurrent(Model):
         for layer in self.layers:
             outputs.append(layers.recur(layer, outputs[-1], schedule))
         return torch.cat([output.to(outputs[-1].dtype) for output in outputs], -1)
+
+    def _fused_step(self, tokens: Tensor, memories: list[Tensor]) -> Tensor:
+        from phrasemill.nn.fused import layers
+
+        outputs, each = [self.embedding(tokens)], len(memories) // len(self.layers)
+        for index, layer in enumerate(self.layers):
+            layers.step(layer, outputs[-1], memories[each * index : each * (index + 1)])
+            outputs.append(memories[each * index])
+        return torch.cat(outputs, 1)
 
     def _running(self, tokens: Tensor) -> Tensor:
         """At each position, the average of the features so far, and the latest ones."""

@@ -67,6 +67,15 @@ def backward(
             _backward(places[block], panels, upstream, saved, gradients, _scratch(panels))
 
 
+@_compiled(parallel=True)
+def step(shares: Integers, entered: Words, recurrent: Words, biases: Floats, outputs: Words, cells: Words) -> None:
+    """Move many sequences' `outputs` and `cells` on by a step, from both parts of their gates. A GRU's two are one."""
+    for thread in prange(len(shares) - 1):
+        scratch = np.zeros((10, biases.shape[2]), np.float32)
+        gate, part, hidden = scratch[:5], scratch[5 : 5 + len(biases[0])].ravel(), scratch[9]
+        _step(shares[thread : thread + 2], entered, recurrent, biases, outputs, cells, gate, part, hidden)
+
+
 @_leaf
 def average(lengths: Integers, values: Floats, scores: Floats, averages: Floats) -> None:
     """Each token's softmax-weighted average of its sequence's values so far. A score becomes its weight in that."""
@@ -120,34 +129,61 @@ def _forward(
         for row, token in enumerate(tokens):
             if token < 0:
                 break
-            hidden, gate, recurrent, lstm = state[row, :width], saved[token], product[row], len(biases[0]) == 4
-            for index in range(len(biases[0])):
-                own, part, bias, other = gate[index], recurrent[index * width :], biases[0, index], biases[1, index]
-                _read(entered[token, index], own)
-                if index != 2:
-                    for unit in range(width):
-                        own[unit] = _HALF + _HALF * _tanh(_HALF * (own[unit] + bias[unit] + part[unit] + other[unit]))
-                elif lstm:
-                    for unit in range(width):
-                        own[unit] = _tanh(own[unit] + bias[unit] + part[unit] + other[unit])
-                else:
-                    for unit in range(width):
-                        gate[4, unit] = part[unit] + other[unit]
-                    for unit in range(width):
-                        own[unit] = _tanh(own[unit] + bias[unit] + gate[0, unit] * gate[4, unit])
+            hidden = state[row, :width]
             _write(hidden, outputs[1, token])
-            if lstm:
-                before = saved[block[step - 1, row], 4] if step else hidden  # Which starts as zeros too.
-                for unit in range(width):
-                    gate[4, unit] = gate[1, unit] * before[unit] + gate[0, unit] * gate[2, unit]
-                for unit in range(width):
-                    hidden[unit] = gate[3, unit] * _tanh(gate[4, unit])
-            else:
-                for unit in range(width):
-                    gate[3, unit] = hidden[unit]
-                for unit in range(width):
-                    hidden[unit] = gate[2, unit] + gate[1, unit] * (hidden[unit] - gate[2, unit])
+            before = saved[block[step - 1, row], 4] if step else hidden  # Which starts as zeros too.
+            _cell(entered[token], product[row], biases, before, saved[token], hidden)
             _write(hidden, outputs[0, token])
+
+
+@_leaf
+def _step(
+    span: Integers,
+    entered: Words,
+    recurrent: Words,
+    biases: Floats,
+    outputs: Words,
+    cells: Words,
+    gate: Floats,
+    part: Floats,
+    hidden: Floats,
+) -> None:
+    for row in range(span[0], span[1]):
+        _read(recurrent[row], part)
+        _read(cells[row], hidden)
+        _cell(entered[row], part, biases, hidden, gate, hidden)
+        _write(gate[4], cells[row])
+        _write(hidden, outputs[row])
+
+
+@_compiled(_nrt=False, forceinline=True)
+def _cell(entered: Words, recurrent: Floats, biases: Floats, before: Floats, gate: Floats, hidden: Floats) -> None:
+    """One token's `gate`, as `forward` saves it, and its new `hidden`. An LSTM's cell was `before`."""
+    width, lstm = len(hidden), len(biases[0]) == 4
+    for index in range(len(biases[0])):
+        own, part, bias, other = gate[index], recurrent[index * width :], biases[0, index], biases[1, index]
+        _read(entered[index], own)
+        if index != 2:
+            for unit in range(width):
+                own[unit] = _HALF + _HALF * _tanh(_HALF * (own[unit] + bias[unit] + part[unit] + other[unit]))
+        elif lstm:
+            for unit in range(width):
+                own[unit] = _tanh(own[unit] + bias[unit] + part[unit] + other[unit])
+        else:
+            for unit in range(width):
+                gate[4, unit] = part[unit] + other[unit]
+            for unit in range(width):
+                own[unit] = _tanh(own[unit] + bias[unit] + gate[0, unit] * gate[4, unit])
+    if lstm:
+        for unit in range(width):
+            gate[4, unit] = gate[1, unit] * before[unit] + gate[0, unit] * gate[2, unit]
+        for unit in range(width):
+            hidden[unit] = gate[3, unit] * _tanh(gate[4, unit])
+    else:
+        for unit in range(width):
+            gate[3, unit] = hidden[unit]
+        for unit in range(width):
+            hidden[unit] = gate[2, unit] + gate[1, unit] * (hidden[unit] - gate[2, unit])
 
 
 @_leaf

@@ -1,5 +1,6 @@
 """The kernels as differentiable functions of a flat list of tokens. The large matrix products stay with torch."""
 
+import threading
 from typing import Any
 
 import numba
@@ -13,6 +14,7 @@ from phrasemill.nn.fused import kernels
 from phrasemill.nn.fused.kernels import ROWS, Floats, Words
 
 _COLUMNS = 64 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 16
+_stepping = threading.Lock()  # Without OpenMP, numba ends the process if two threads start parallel loops at once.
 
 
 class Schedule:
@@ -27,9 +29,7 @@ class Schedule:
         steps = np.arange(lengths.max())[:, None]
         self.rightward = np.where(steps < sizes, starts + steps, -1)
         self.leftward = np.where(steps < sizes, starts + sizes - 1 - steps, -1)
-        threads, work = torch.get_num_threads(), sizes[:, 0, 0]
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        torch.set_num_threads(threads)  # Starting numba's threads resets OpenMP's count.
+        threads, work = _threads(), sizes[:, 0, 0]
         self.shares = np.searchsorted(work.cumsum() - work / 2, np.linspace(0, work.sum(), threads + 1))
 
 
@@ -43,6 +43,17 @@ def recur(layer: nn.Module, inputs: Tensor, schedule: Schedule) -> Tensor:
         )
     ]
     return torch.cat(outputs, 1) if layer.bidirectional else outputs[0]
+
+
+def step(layer: nn.Module, inputs: Tensor, memory: list[Tensor]) -> None:
+    """Move a one-way layer's `memory` on by one step, in place and without gradients."""
+    assert isinstance(layer, nn.RNNBase)
+    ((enter, weight, *biases),), (rows, width) = layer.all_weights, memory[0].shape
+    entered, recurrent = F.linear(inputs, enter).view(rows, -1, width), F.linear(memory[0], weight)
+    shares, by_gate = np.linspace(0, rows, _threads() + 1, dtype=np.int64), torch.stack(biases).view(2, -1, width)
+    outputs, cells = _words(memory[0]), _words(memory[-1])
+    with _stepping:
+        kernels.step(shares, _words(entered), _words(recurrent), _floats(by_gate), outputs, cells)
 
 
 def running_average(values: Tensor, scores: Tensor, lengths: Integers) -> Tensor:
@@ -86,6 +97,13 @@ class _RunningAverage(torch.autograd.Function):
         del ctx.kept
         kernels.average_backward(lengths, averages, _floats(upstream), values, shares, np.empty_like(values[0]))
         return torch.from_numpy(values), torch.from_numpy(shares), None
+
+
+def _threads() -> int:
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    torch.set_num_threads(threads)  # Starting numba's threads resets OpenMP's count.
+    return threads
 
 
 def _floats(tensor: Tensor) -> Floats:
