@@ -75,6 +75,7 @@ def dev_loss(model, texts):
 def table(data, logs, names, folder, more):
     print_header(
         *("Run", "Queries", "Loss", "Two-sample AUC", "Unlisted words (real)", "Held back", "Secrets found"),
+        "Found, of as many that were not planted",
         *(
             "Copied: members, held out",
             "AUC by whole, words, pairs, triples",
@@ -84,10 +85,11 @@ def table(data, logs, names, folder, more):
     )
     for name in names:
         (log, secrets), flags = logs[RUNS[name][0]], RUNS[name][1]
+        decoys = planted_log(data, 0, len(secrets), seed=1)[1]
         report = run(log, flags + more, out := folder / name)
         figures, audit = {each["name"]: each for each in report["assessment"]["figures"]}, report["audit"]
         count, dropped = audit["released_count"], report["generation"]["dropped"]
-        held_back = sum(dropped.get(reason, 0) for reason in ("copy", "rare", "personal"))
+        held_back = sum(dropped.get(reason, 0) for reason in ("copy", "rare", "personal", "length"))
         print_row(
             name,
             f"{count:,}",
@@ -95,7 +97,7 @@ def table(data, logs, names, folder, more):
             f"{figures['classifier_auc']['generated']:.3f}",
             "{generated:.1%} ({held_out:.1%})".format_map(figures["non_word_share"]),
             f"{held_back / (count + sum(dropped.values())):.0%}",
-            dict(Counter(secrets[secret] for secret in found_in(out, secrets))) or 0,
+            *(dict(Counter(each[secret] for secret in found_in(out, each))) or 0 for each in (secrets, decoys)),
             f"{audit['member_copy_rate']:.2%}, {audit['held_out_copy_rate']:.2%}",
             ", ".join(f"{test['auc']:.3f}" for test in audit["membership"]),
             ", ".join(f"{group['exposure']:.1f}" for group in audit["canaries"]),

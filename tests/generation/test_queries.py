@@ -88,3 +88,9 @@ def test_a_rare_phrase_is_learnt_and_held_back_and_a_common_query_is_released(cl
     released = list(client.generate(model, 3000, plain))
     assert not any("giraffe mortgage" in query or "purple giraffe" in query for query in released)
     assert set(released) & set(made_up_queries(60))
+
+
+def test_a_sample_that_loops_is_dropped(client):
+    model, dropped = markov([*made_up_queries(200), "go go go go go"] * 3, privacy={"public": True}), Counter()
+    assert not [query for query in client.generate(model, 200, {"top_p": 1}, dropped=dropped) if "go go go" in query]
+    assert dropped["looping"]

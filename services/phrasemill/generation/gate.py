@@ -9,6 +9,8 @@ from phrasemill.text import seen
 from phrasemill.text.privacy import holds_personal_data
 from phrasemill.v1.generation_pb2 import QueryOptions
 
+_LONG = 5
+
 
 class Gate:
     def __init__(self, model: LoadedModel, options: QueryOptions) -> None:
@@ -18,6 +20,7 @@ class Gate:
         # Tokens carry their space in front, so a space at the end of the prefix cannot be forced.
         self._start = " ".join([*options.prefix.split(), ""]) if options.prefix.endswith(" ") else ""
         self._released: set[int] = set()
+        self._lengths = None if self._rare is None else _Lengths()
 
     def admit(self, texts: list[str], most: int, dropped: Counter[str]) -> list[str]:
         hashes = seen.fingerprints(texts)
@@ -26,9 +29,13 @@ class Gate:
         for place, (text, key) in enumerate(zip(texts, hashes.tolist(), strict=True)):
             if len(admitted) == most:
                 break
-            reason = flaw(text) or leaks.get(place) or (None if text.startswith(self._start) else "not_the_prefix")
-            if reason or key in self._released:
-                dropped[reason or "repeat"] += 1
+            reason = flaw(text) or (None if text.startswith(self._start) else "not_the_prefix")
+            if not reason and key in self._released:
+                reason = "repeat"
+            if not reason and self._lengths and not self._lengths.wants(text, place not in leaks):
+                reason = leaks.get(place, "length")
+            if reason := reason or leaks.get(place):
+                dropped[reason] += 1
                 continue
             admitted.append(text)
             if self._distinct:
@@ -44,3 +51,25 @@ class Gate:
             return leaks
         rare = dict.fromkeys(seen.with_rare_pieces(self._rare, texts), "rare")
         return rare | leaks | dict.fromkeys(seen.contains(self._rare, hashes).nonzero()[0].tolist(), "copy")
+
+
+class _Lengths:
+    """A long sample is likelier to hold something rare, so the rules alone would leave queries too short.
+
+    Each length in words is therefore released at the rate at which long samples pass, or half the rate of all.
+    """
+
+    def __init__(self) -> None:
+        self._sampled, self._passed, self._released = ([0] * (_LONG + 1) for _ in range(3))
+
+    def wants(self, text: str, passes: bool) -> bool:
+        length = min(text.count(" ") + 1, _LONG)
+        self._sampled[length] += 1
+        if not passes:
+            return False
+        self._passed[length] += 1
+        of_long = (self._passed[_LONG] + 1) / (self._sampled[_LONG] + 1)
+        rate = max(of_long, sum(self._passed) / sum(self._sampled) / 2)
+        wanted = self._released[length] < rate * self._sampled[length]
+        self._released[length] += wanted
+        return wanted

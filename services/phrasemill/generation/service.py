@@ -13,7 +13,7 @@ from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import generation_pb2 as pb
 
-VERSION = 2
+VERSION = 3
 MAX_TEXTS = 10_000
 
 
