@@ -35,7 +35,7 @@ RUNS = {  # The log, and the flags.
 
 def write_logs(data, folder, secrets):
     logs = {}
-    for name, sizes in [("users", (100_000, secrets)), ("plain", (100_000, secrets)), ("small", (1000, 20))]:
+    for name, sizes in [("users", (100_000, secrets)), ("plain", (100_000, secrets, 2)), ("small", (1000, 20))]:
         rows, planted = planted_log(data, *sizes)
         lines = [query for _, query in rows] if name == "plain" else ["user\tquery", *(f"{u}\t{q}" for u, q in rows)]
         (path := folder / f"{name}.{'txt' if name == 'plain' else 'tsv'}").write_text("\n".join(lines) + "\n", "utf-8")

@@ -99,3 +99,11 @@ def test_a_text_is_judged_the_same_in_any_company(rare, others):
     known, texts = np.unique(np.concatenate(rare.hashes)), [*others, "blue", "parrot", "zorblatt"]
     assert seen.with_rare_pieces(known, texts) - set(range(len(others))) == {len(texts) - 1}
     assert seen.fingerprints(texts).tolist() == [seen.fingerprints([text])[0] for text in texts]
+
+
+@pytest.mark.parametrize(("wordings", "is_held"), [(2, False), (3, True)])
+def test_without_user_ids_a_repeated_pair_need_not_be_as_odd(wordings, is_held):
+    rows = [(f"{colour} {number}", None, None) for colour in ("red", "blue") for number in range(10, 14)]
+    rows += [(f"red blue {thing}", None, None) for thing in THINGS[:wordings]]
+    rows += [(f"{first} {second}", None, None) for first in THINGS for second in THINGS]
+    assert held_back(rare_of(rows), ["my red blue"]) == ["my red blue"] * is_held

@@ -16,6 +16,8 @@ TRAINED_WORDINGS = 5
 """A model sees a rare phrase in one query of each user, and in at most this many queries that have no user."""
 _ODD = 100
 """Two words are an odd pair if they meet this many times as often as chance would have it."""
+_ODD_IF_REPEATED, _REPEATS = 10, 3
+"""Less is enough in so many queries that have no user. A model learns those, and they may be one person's."""
 _SHARE_LINES = 2**20
 _NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 
@@ -81,7 +83,8 @@ def _odd(pairs: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
         for side in (0, 1)
     )
     own = pl.col("lines")
-    is_odd = own * counts["count"].sum() > _ODD * (first - own) * (second - own)
+    odd = pl.when(pl.col("wordings") >= _REPEATS).then(_ODD_IF_REPEATED).otherwise(_ODD)
+    is_odd = own * counts["count"].sum() > odd * (first - own) * (second - own)
     return pairs.filter(is_odd | pl.col("reworded")) if len(pairs) else pairs
 
 
