@@ -50,7 +50,7 @@ def step(layer: nn.Module, inputs: Tensor, memory: list[Tensor]) -> None:
     assert isinstance(layer, nn.RNNBase)
     ((enter, weight, *biases),), (rows, width) = layer.all_weights, memory[0].shape
     entered, recurrent = F.linear(inputs, enter).view(rows, -1, width), F.linear(memory[0], weight)
-    shares, by_gate = np.linspace(0, rows, _threads() + 1, dtype=np.int64), torch.stack(biases).view(2, -1, width)
+    shares, by_gate = np.linspace(0, rows, _threads() + 1, dtype=np.int64), torch.stack([*biases]).view(2, -1, width)
     outputs, cells = _words(memory[0]), _words(memory[-1])
     with _stepping:
         kernels.step(shares, _words(entered), _words(recurrent), _floats(by_gate), outputs, cells)
