@@ -91,7 +91,7 @@ def calls(work, name, kind, source, rounds):
         report(work, name, way, "pandas", seconds, theirs)
 
 
-def against_peers(data, work, rows, datatrove):
+def against_peers(data, work, rows, datatrove, only_log):
     log, quoted, pairs, shards = (work / name for name in ("log.txt", "log.csv", "pairs.tsv", "shards"))
     (work / "patterns.json").write_text(json.dumps(PATTERNS))
     cleaning_inputs.write_log(data, log, rows)
@@ -100,7 +100,8 @@ def against_peers(data, work, rows, datatrove):
     table.write_csv(quoted, quote_style="always")
     os.sync()
     print_header("Input", "Way", "Phrasemill", "Peer", "Ratio", "Rows kept by each")
-    for name, kind, source in (("Log", "queries", log), ("Quoted CSV", "queries", quoted), ("Pairs", "pairs", pairs)):
+    inputs = [("Log", "queries", log), ("Quoted CSV", "queries", quoted), ("Pairs", "pairs", pairs)]
+    for name, kind, source in inputs[:1] if only_log else inputs:
         rounds = 5 if source == log else 2
         commands(work, name, kind, source, (sys.executable, f"pandas-{kind}", source), rounds)
         if source != quoted:
@@ -131,6 +132,7 @@ def full_size(data, work, kinds):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--only-log", action="store_true")
     parser.add_argument("--datatrove", metavar="PYTHON", help="an interpreter that has datatrove and its dedup imports")
     parser.add_argument("--full-size", nargs="+", choices=["queries", "pairs"], help="needs 30 GB of disk")
     given = parser.parse_args()
@@ -138,7 +140,7 @@ def main():
         if given.full_size:
             full_size(given.data, Path(work), given.full_size)
         else:
-            against_peers(given.data, Path(work), given.rows, given.datatrove)
+            against_peers(given.data, Path(work), given.rows, given.datatrove, given.only_log)
 
 
 if __name__ == "__main__":

@@ -170,8 +170,9 @@ def test_a_run_with_epsilon_shares_no_figure_of_the_log(deployment, phrasemill, 
     report = json.loads((out / "report.json").read_text())
     assert set(report) == {
         *("format_version", "phrasemill", "flow", "verdict", "versions", "recipe"),
-        *("model", "generation", "privacy", "samples", "promotion"),
+        *("model", "generation", "privacy", "samples", "promotion", "files"),
     }
+    assert report["files"] == ["queries.txt"]
     assert list(report["privacy"]) == ["mode", "guarantee"]
     assert "protects each user, with all their queries, at ε = 8" in read_report(browser, out / "report.html")[0]
     sent = json.dumps(everything_about(deployment[0], runs(deployment[0])[-1]))
