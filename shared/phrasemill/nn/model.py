@@ -66,8 +66,8 @@ class Model(nn.Module, ABC):
         """[labels, vocabulary]: the scores at every target position."""
 
     @abstractmethod
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
-        """Fill in a state with one row for each source, and room for `capacity` rows and `steps` steps."""
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
+        """Fill in a state with one row for each source, and room for `state.capacity` rows and `steps` steps."""
 
     @abstractmethod
     def advance(self, state: State, tokens: Tensor) -> Tensor:
@@ -98,7 +98,7 @@ class Model(nn.Module, ABC):
     def start(self, source: Sequences | None, prefix: Sequence[int], capacity: int, steps: int) -> tuple[Tensor, State]:
         """Read the sources and a prefix that all targets share. `steps` more tokens may follow, in `capacity` rows."""
         rows = 1 if source is None else len(source)
-        state = self.begin(State(rows, rows, capacity=capacity), source, capacity, len(prefix) + steps)
+        state = self.begin(State(rows, rows, capacity=capacity), source, len(prefix) + steps)
         for token in prefix:
             scores = self.step(state, torch.full((rows,), token, device=self.device))
         return scores, state

@@ -102,7 +102,7 @@ class Convolutional(Model):
 
         return F.linear(self._run(self.decoder, batch.inputs, attend)[0], self.embedding.weight)
 
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         assert source is not None
         state.per_source = [*map(source.pad, self._encode(source)), source.mask[:, None, None]]
         sizes = zip(self.shape.kernels, [self.shape.channels[0], *self.shape.channels], strict=False)

@@ -51,11 +51,11 @@ class Luong(Model):
 
     def forward(self, batch: Batch) -> Tensor:
         inputs = batch.inputs
-        state = self.begin(State(len(inputs), len(inputs)), batch.source, 0, 0)
+        state = self.begin(State(len(inputs), len(inputs)), batch.source, 0)
         outputs = [self._decode(state, embedded) for embedded in inputs.pad(self._embed(inputs.tokens)).unbind(1)]
         return F.linear(inputs.unpad(torch.stack(outputs, 1)), self.embedding.weight)
 
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         assert source is not None
         # Reversing each sentence within its own length keeps the padding behind it in both directions.
         reverse = source.tensor(source.lengths.cumsum()[source.owners] - 1 - source.positions)

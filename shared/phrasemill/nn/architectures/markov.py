@@ -75,7 +75,7 @@ class Markov(Model):
     def forward(self, batch: Batch) -> Tensor:
         return self._predict(self._windows(batch.inputs), batch.labels if self.training else None)
 
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         return state
 
     def advance(self, state: State, tokens: Tensor) -> Tensor:

@@ -49,7 +49,7 @@ class Pretrained(Model):
         )
         return inputs.unpad(output.logits)
 
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         state = CachedState(state.sources, state.rows)
         if source is not None:
             encoded = self.network.get_encoder()(input_ids=source.pad(source.tokens), attention_mask=source.mask)

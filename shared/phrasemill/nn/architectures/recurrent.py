@@ -67,7 +67,7 @@ class Recurrent(Model):
     def by_example(self, tokens: Tensor) -> Tensor:
         return super().by_example(tokens) if self.shape.window else self._spread(self.output(self._running(tokens)))
 
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         return state
 
     def advance(self, state: State, tokens: Tensor) -> Tensor:

@@ -131,11 +131,11 @@ class Transformer(Model):
     def compile_training(self, mode: str) -> None:
         self._compiled = torch.compile(self._scores, mode=mode, dynamic=True, fullgraph=True)
 
-    def begin(self, state: State, source: Sequences | None, capacity: int, steps: int) -> State:
+    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         if source is not None:
             memories = self._encode(Packing.of(source, share_rows(source)))
             state.per_source = [*map(source.pad, memories), source.mask[:, None, None]]
-        size = (steps, capacity, 2 * self.shape.width)
+        size = (steps, state.capacity, 2 * self.shape.width)
         state.per_step = [self.embedding.weight.new_empty(size) for _ in self.decoder.layers]
         return state
 
