@@ -29,18 +29,24 @@ class Gate:
         for place, (text, key) in enumerate(zip(texts, hashes.tolist(), strict=True)):
             if len(admitted) == most:
                 break
-            reason = flaw(text) or (None if text.startswith(self._start) else "not_the_prefix")
-            if not reason and key in self._released:
-                reason = "repeat"
-            if not reason and self._lengths and not self._lengths.wants(text, place not in leaks):
-                reason = leaks.get(place, "length")
-            if reason := reason or leaks.get(place):
+            if reason := self._objection(text, key, leaks.get(place)):
                 dropped[reason] += 1
                 continue
             admitted.append(text)
             if self._distinct:
                 self._released.add(key)
         return admitted
+
+    def _objection(self, text: str, key: int, leak: str | None) -> str | None:
+        if reason := flaw(text):
+            return reason
+        if not text.startswith(self._start):
+            return "not_the_prefix"
+        if key in self._released:
+            return "repeat"
+        if self._lengths and not self._lengths.wants(text, passes=leak is None):
+            return leak or "length"
+        return leak
 
     def _leaks(self, texts: list[str], hashes: seen.Hashes) -> dict[int, str]:
         """The reason for each text that could give something away, by its place."""

@@ -99,11 +99,8 @@ def by_name(source: SourceFile, header: Sequence[str], rows: Rows = ()) -> Colum
     chosen = _finish(source, texts, {role: i for role, i in extras.items() if i not in texts}, header)
     if source.want == "queries":
         _check_users(source, names, chosen)
-    elif source.want == "groups" and not ("label" in chosen.extras or source.options.label_column):
-        for i in set(range(len(header))).difference(texts, chosen.extras.values()):
-            if len(rows) > 2 and _holds_labels(rows, i):
-                fix = f"--set read.label_column={i + 1} if it says which pairs are paraphrases, or else =none"
-                raise source.error(f"column {i + 1} holds only yes and no; {fix}", "AMBIGUOUS_FILE")
+    elif source.want == "groups":
+        _check_labels(source, len(header), rows, chosen)
     return replace(chosen, width=len(header))
 
 
@@ -119,6 +116,16 @@ def _check_users(source: SourceFile, names: Sequence[str], chosen: Columns) -> N
     if users is not None and names[users] == "users" and users < text and not source.options.users_column:
         fix = "--set read.user_column=users if it holds ids, or read.users_column=users if it counts people"
         raise source.error(f"the column `users` could be read in two ways; {fix}", "AMBIGUOUS_FILE")
+
+
+def _check_labels(source: SourceFile, width: int, rows: Rows, chosen: Columns) -> None:
+    """A label under an unknown name would let pairs that differ in meaning pass for paraphrases."""
+    if "label" in chosen.extras or source.options.label_column or len(rows) <= 2:
+        return
+    for i in set(range(width)).difference(chosen.texts or (), chosen.extras.values()):
+        if _holds_labels(rows, i):
+            fix = f"--set read.label_column={i + 1} if it says which pairs are paraphrases, or else =none"
+            raise source.error(f"column {i + 1} holds only yes and no; {fix}", "AMBIGUOUS_FILE")
 
 
 def _holds_labels(rows: Rows, position: int) -> bool:

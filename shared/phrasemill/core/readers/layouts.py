@@ -17,6 +17,7 @@ TITLE = r"^\s*<title>\s*(?:Topic:\s*)?"
 """The prefix in tagged TREC topics, whose other lines are no rows."""
 _DELIMITERS = "\t;,|"
 _MAX_TITLE_ROWS = 30
+_CLOCK = r"\d\d?:\d\d\b"
 _QUOTED_CELL = r'"(?:[^"]|"")*+"'
 
 
@@ -177,7 +178,7 @@ def _is_quoted(source: SourceFile, delimiter: str) -> bool | None:
 def _is_trec(head: list[str]) -> bool:
     """Whether the lines are numbered in sequence, as in `20001:query`."""
     matches = [re.match(r"(\d{1,9}):", line) for line in head if line.strip()]
-    if len(matches) < 2 or not all(matches) or all(re.match(r"\d\d?:\d\d\b", line) for line in head if line.strip()):
+    if len(matches) < 2 or not all(matches) or all(re.match(_CLOCK, line) for line in head if line.strip()):
         return False
     steps = [b - a for a, b in itertools.pairwise(int(match[1]) for match in matches if match)]
     return min(steps) > 0 and 2 * steps.count(1) >= len(steps)
@@ -188,7 +189,7 @@ def _check_lines(source: SourceFile) -> None:
     lines = [[line] for line in map(str.strip, source.head) if line]
     if len(lines) > 1 and mostly(lines, lambda row: row[0].startswith('{"') and row[0].endswith("}")):
         problem, name = "its lines look like JSON", "jsonl"
-    elif len(lines) >= 10 and mostly(lines, lambda row: re.match(r"(?!\d\d?:\d\d\b)\d+:", row[0])):
+    elif len(lines) >= 10 and mostly(lines, lambda row: re.match(rf"(?!{_CLOCK})\d+:", row[0])):
         problem, name = "its lines look like TREC topics, but are not in sequence", "trec"
     else:
         return
