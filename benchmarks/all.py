@@ -9,7 +9,7 @@ from timing import arguments
 
 HERE = Path(__file__).parent
 MORE = {
-    "cleaning": ["--full-size queries pairs"],
+    "cleaning": ["--rows 5000000 --only-log", "--full-size queries pairs"],
     "synthesis": ["--part memory --part local"],
 }
 """The parts that a script runs only when asked."""
