@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
 DRAFT_LOCK = "in-use"
+_EAGER_BYTES = 2**28
 _MANIFEST = "manifest.json"
 _KIND = "[a-z_]{1,32}"
 _ID = re.compile(_KIND + "-[0-9a-f]{24}")
@@ -135,11 +137,13 @@ class Store:
     def add(self, kind: str, files: Sequence[Path]) -> Artifact:
         """Copy local files in as an artifact, unless the store has them."""
         before = [_version(path) for path in files]
-        if (artifact := describe(kind, files)).id in self:
-            return self.get(artifact.id)
-        with self.draft() as draft:
-            for path, version in zip(files, before, strict=True):
-                shutil.copyfile(path, draft / path.name)
+        # A user's file is most often new. A small one is copied while it is hashed, and little is lost if it was not.
+        is_eager = kind == "file" and sum(size for _, size, _ in before) <= _EAGER_BYTES
+        with self.draft() as draft, ThreadPoolExecutor(1) as pool:
+            copies = (pool.map if is_eager else map)(lambda path: shutil.copyfile(path, draft / path.name), files)
+            if (artifact := describe(kind, files)).id in self:
+                return self.get(artifact.id)
+            for path, version, _ in zip(files, before, copies, strict=True):
                 if _version(path) != version:
                     raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
             return self._publish(draft, artifact)
