@@ -1,4 +1,5 @@
-import pyarrow as pa
+import polars as pl
+import pyarrow.parquet as pq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -9,10 +10,9 @@ texts = st.lists(st.text(), max_size=4)
 
 @settings(max_examples=40)
 @given(st.one_of(st.tuples(st.just("queries"), texts), st.tuples(st.just("groups"), st.lists(texts, max_size=4))))
-def test_rows_are_written_as_arrow_itself_would(tmp_path, case):
-    kind, rows = case
-    getattr(corpus, f"write_{kind}")(tmp_path / "ours", rows)
-    with corpus.writer(tmp_path / "arrow", columns := corpus.schema(kind)) as file:
-        if rows:
-            file.write_table(pa.table([rows], schema=columns))
-    assert (tmp_path / "ours").read_bytes() == (tmp_path / "arrow").read_bytes()
+def test_written_rows_are_valid_and_come_back_through_either_library(tmp_path, case):
+    (kind, rows), path = case, tmp_path / "rows.parquet"
+    assert getattr(corpus, f"write_{kind}")(path, rows) == len(rows)
+    (table := pq.read_table(path)).validate(full=True)
+    assert table.to_pydict() == {"text" if kind == "queries" else "texts": rows}
+    assert pl.read_parquet(path).to_series().to_list() == rows

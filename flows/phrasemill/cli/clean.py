@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -116,10 +115,7 @@ def _upload(client: "Client", files: tuple[str, ...]) -> list[str]:
     """Hashing and copying leave Python idle, so the libraries that are needed next load meanwhile."""
     with ThreadPoolExecutor(1) as pool:
         pool.map(import_module, ["phrasemill.core.readers.writing", "numpy"])
-        ids = [client.provide("cleaning", file) for file in files]
-    if client.addresses["cleaning"] is None:  # Arrow is needed only once the rows have been read.
-        Thread(target=import_module, args=["pyarrow.parquet"]).start()
-    return ids
+        return [client.provide("cleaning", file) for file in files]
 
 
 def _finish(client: "Client", result: "CleaningResult", paths: dict[str, Path], as_json: bool) -> None:

@@ -1,22 +1,26 @@
 """Writing a closed ledger's rows to the store: the corpus, its splits and the list of rejects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from phrasemill.cleaning import users
 from phrasemill.cleaning.ledger import Ledger
-from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.reasons import CODES, REASONS, SPLITS, VERDICTS
+from phrasemill.cleaning.spill import Spill
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions, QueryCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
+
+_GROUP_ROWS = 2**15
 
 
 def publish(
@@ -34,38 +38,44 @@ def publish(
         raise InvalidInput("every user fell to dev or test; lower their shares, or give more users", "NO_ROWS")
     if not counts["corpus"]:
         raise _nothing_left(rejected)
-    schema = corpus.schema(kind, ledger.totals)
-    schemas = {name: schema for name in SPLITS if counts[name]}
-    if options.list_rejects:
-        schemas["rejects"], counts["rejects"] = corpus.schema(corpus.REJECTS), sum(rejected.values())
+    names = [name for name in SPLITS if counts[name]] + ["rejects"] * options.list_rejects
+    counts["rejects"] = sum(rejected.values())
 
     with ExitStack() as stack:
-        drafts = {name: stack.enter_context(store.draft()) for name in schemas}
-        writers = {
-            name: stack.enter_context(corpus.writer(drafts[name] / corpus.FILE, schemas[name])) for name in schemas
-        }
+        drafts = {name: stack.enter_context(store.draft()) for name in names}
+        later = Spill(Path(stack.enter_context(TemporaryDirectory(dir=job.folder))))
 
-        def convert(part: tuple[slice, pl.DataFrame]) -> tuple[int, dict[str, Any]]:
-            return part[0].start, {
-                name: _rows(ledger, *part, name).select(schemas[name].names).to_arrow() for name in schemas
-            }
+        def corpus_rows() -> Iterator[pl.DataFrame]:
+            """The ledger is read once, so the rows of the other outputs are put aside."""
+            for at, frame in ledger.take():
+                job.progress(at.start, ledger.rows, "rows", "writing")
+                for pile, name in enumerate(names[1:], 1):
+                    later.add(_rows(ledger, at, frame, name), pile)
+                yield _rows(ledger, at, frame, "corpus")
 
-        for done, tables in in_order(convert, ledger.take()):
-            job.progress(done, ledger.rows, "rows", "writing")
-            for name, table in tables.items():
-                if len(table):
-                    writers[name].write_table(table)
-        for name, writer in writers.items():
-            writer.close()
-            artifact = store.publish(
-                drafts[name],
-                corpus.REJECTS if name == "rejects" else kind,
-                inputs=inputs,
-                options=options,
-                counts={"rows": counts[name]},
-            )
+        for pile, name in enumerate(names):
+            _write(drafts[name] / corpus.FILE, later.take(pile) if pile else corpus_rows(), job)
+        for name, draft in drafts.items():
+            of_kind = corpus.REJECTS if name == "rejects" else kind
+            artifact = store.publish(draft, of_kind, inputs=inputs, options=options, counts={"rows": counts[name]})
             getattr(result, name).CopyFrom(artifact)
     return result
+
+
+def _write(path: Path, frames: Iterator[pl.DataFrame], job: JobContext) -> None:
+    """polars encodes on every core, and gives the same bytes however the rows are cut into frames."""
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        yield first
+        for frame in frames:
+            job.check()
+            yield frame
+
+    first = next(frames)
+    with path.open("wb") as file:
+        register_io_source(source, schema=first.schema).sink_parquet(
+            file, compression="zstd", compression_level=1, statistics=False, row_group_size=_GROUP_ROWS
+        )
 
 
 def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -75,9 +85,11 @@ def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataF
         chosen = np.flatnonzero(verdicts == CODES[name])
         totals = [pl.Series(column, total[at][chosen]) for column, total in ledger.totals.items()]
         totals = [users.nullable(each) if each.name == "user" else each for each in totals]
-        return frame.filter(verdicts == CODES[name]).hstack(totals)
+        return pl.DataFrame([frame["texts" if "texts" in frame else "text"].gather(chosen), *totals])
     frame = frame.with_columns(reason=pl.Series(VERDICTS).gather(verdicts)).filter(verdicts >= len(SPLITS))
-    return frame.with_columns(text=pl.col("texts").list.join(" ||| ")) if "texts" in frame else frame
+    return frame.select(
+        "file", "line", "reason", text=pl.col("texts").list.join(" ||| ") if "texts" in frame else "text"
+    )
 
 
 def _nothing_left(rejected: dict[str, int]) -> InvalidInput:

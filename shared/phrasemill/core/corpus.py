@@ -4,7 +4,7 @@ Kind `queries` has a string column `text`; kind `groups` has a column `texts`, a
 Either may have more columns: cleaned queries have `count` and, if the log had user ids, the number of `users` and
 `user`, the least hash of their ids (null if no row had one). A corpus that was cleaned with `per_user` also has `unit`:
 the hash of the user's id or, with no ids, of the query. Hashes are 63 bits of XXH3, and never leave the store.
-The manifest counts its `rows`.
+Kind `rejects` has each rejected row's `file`, `line`, `reason` and `text`. The manifest counts the `rows`.
 """
 
 import array
@@ -15,31 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # Arrow takes a tenth of a second to load, and many callers need it late or never.
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
 FILE = "rows.parquet"
 QUERIES = "queries"
 GROUPS = "groups"
 REJECTS = "rejects"
 _BATCH_ROWS = 16_384
-
-
-def schema(kind: str, totals: Iterable[str] = ()) -> "pa.Schema":
-    """The types are those that polars gives Arrow. Parquet stores them as plain strings and lists."""
-    import pyarrow as pa
-
-    if kind == REJECTS:
-        string = pa.large_string()
-        return pa.schema({"file": string, "line": pa.uint32(), "reason": string, "text": string})
-    text = {"text": pa.large_string()} if kind == QUERIES else {"texts": pa.large_list(pa.large_string())}
-    return pa.schema(text | dict.fromkeys(totals, pa.int64()))
-
-
-def writer(path: Path, columns: "pa.Schema") -> "pq.ParquetWriter":
-    import pyarrow.parquet as pq
-
-    lean = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
-    return pq.ParquetWriter(path, columns, compression="snappy", **lean)
 
 
 def read_groups(path: Path) -> Iterator[list[list[str]]]:
@@ -72,12 +53,12 @@ def read_rare(path: Path, min_users: int) -> Iterator[str]:
 
 def write_groups(path: Path, groups: Iterable[Sequence[str]]) -> int:
     """Write a `groups` file without holding it in memory, and return its number of rows."""
-    return _write(path, schema(GROUPS), iter(groups))
+    return _write(path, "texts", iter(groups))
 
 
 def write_queries(path: Path, texts: Iterable[str]) -> int:
     """The same for a `queries` file."""
-    return _write(path, schema(QUERIES), iter(texts))
+    return _write(path, "text", iter(texts))
 
 
 def _column(values: list[Any], kind: "pa.DataType") -> "pa.Array":
@@ -93,11 +74,13 @@ def _column(values: list[Any], kind: "pa.DataType") -> "pa.Array":
     return pa.Array.from_buffers(kind, len(parts), [None, offsets, pa.py_buffer(b"".join(parts))])
 
 
-def _write(path: Path, columns: "pa.Schema", values: Iterator[object]) -> int:
+def _write(path: Path, name: str, values: Iterator[object]) -> int:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
-    rows = 0
-    with writer(path, columns) as file:
+    rows, columns = 0, pa.schema({name: pa.large_list(pa.large_string()) if name == "texts" else pa.large_string()})
+    lean = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
+    with pq.ParquetWriter(path, columns, compression="snappy", **lean) as file:
         while batch := list(itertools.islice(values, _BATCH_ROWS)):
             file.write_table(pa.Table.from_arrays([_column(batch, columns.types[0])], schema=columns))
             rows += len(batch)
