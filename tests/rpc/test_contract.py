@@ -1,6 +1,7 @@
 """What a caller sees is the same in-process, over gRPC and over JSON."""
 
 import errno
+import hashlib
 import os
 
 import pytest
@@ -34,6 +35,7 @@ def test_a_call_gets_its_defaults_and_leaves_the_request_alone(channel):
 def test_files_go_up_and_come_down(channel):
     stub, data = ArtifactServiceStub(channel("cleaning")), os.urandom(2**20 + 5)
     artifact = upload(stub, {"a": len(data), "b": 0}, [("a", data[:9]), ("a", data[9:]), ("b", b"")])
+    assert [file.sha256 for file in artifact.files] == [hashlib.sha256(each).hexdigest() for each in (data, b"")]
     chunks = [each.chunk for each in stub.DownloadArtifact(pb.DownloadArtifactRequest(id=artifact.id))]
     assert [chunk.name for chunk in chunks] == ["a", "a", "b"] and b"".join(each.data for each in chunks) == data
     assert [each.artifact for each in stub.ListArtifacts(pb.ListArtifactsRequest())] == [artifact]
@@ -50,6 +52,7 @@ def test_a_bad_upload_leaves_nothing(channel, home):
         ({"a": 1}, [("a", b"x"), ("b", b""), ("a", b"")], {}),
         ({"a": 1}, [("a", b"x")], {"kind": "../up"}),
         ({"a": 1}, [("a", b"x")], {"inputs": ["x" * 2**20]}),
+        ({}, [("a", b"x")], {"files": [{"name": "a", "size": 1, "sha256": hashlib.sha256(b"y").hexdigest()}]}),
         ({"a": 2**50}, [], {}),
         ({str(number): 0 for number in range(101)}, [], {}),
         ({}, [], {}),

@@ -103,6 +103,7 @@ class ArtifactFile(_message.Message):
     name: _builtins.str
     size: _builtins.int
     sha256: _builtins.str
+    """In hexadecimal. An upload may leave it out; if it is given, the file must match it."""
     def __init__(
         self,
         *,

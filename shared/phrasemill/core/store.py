@@ -20,7 +20,6 @@ from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
 DRAFT_LOCK = "in-use"
-_EAGER_BYTES = 2**28
 _MANIFEST = "manifest.json"
 _KIND = "[a-z_]{1,32}"
 _ID = re.compile(_KIND + "-[0-9a-f]{24}")
@@ -37,12 +36,18 @@ def check_kind(kind: str) -> None:
 
 def describe(kind: str, files: Iterable[Path]) -> Artifact:
     """The manifest that `files` would have as an artifact. Equal names and contents give an equal id."""
+    return _identified(kind, map(_hashed, files))
+
+
+def _hashed(path: Path) -> ArtifactFile:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return ArtifactFile(name=path.name, size=file.tell(), sha256=digest)
+
+
+def _identified(kind: str, files: Iterable[ArtifactFile]) -> Artifact:
     check_kind(kind)
-    artifact = Artifact(kind=kind, format_version=FORMAT_VERSION)
-    for path in sorted(files, key=lambda path: path.name):
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-            artifact.files.append(ArtifactFile(name=path.name, size=file.tell(), sha256=digest))
+    artifact = Artifact(kind=kind, format_version=FORMAT_VERSION, files=sorted(files, key=lambda file: file.name))
     listing = "".join(f"{file.name}\0{file.sha256}\0" for file in artifact.files)
     artifact.id = f"{kind}-{hashlib.sha256(listing.encode()).hexdigest()[:24]}"
     return artifact
@@ -58,6 +63,16 @@ def file_in(folder: Path, name: str) -> Path:
 def _version(path: Path) -> tuple[int, int, int]:
     status = path.stat()
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
+def _copy(source: Path, target: Path) -> None:
+    shutil.copyfile(source, target)
+    _sync(target)
 
 
 class Store:
@@ -125,9 +140,13 @@ class Store:
         inputs: Iterable[str] = (),
         options: Message | None = None,
         counts: Mapping[str, int] | None = None,
+        hashed: Sequence[ArtifactFile] = (),
     ) -> Artifact:
-        """Turn a draft's files into an artifact. If the store has the same files already, they stay as they are."""
-        artifact = describe(kind, draft.iterdir())
+        """Turn a draft's files into an artifact. If the store has the same files already, they stay as they are.
+
+        `hashed` lists them all, if they were hashed as they were written.
+        """
+        artifact = _identified(kind, hashed or map(_hashed, draft.iterdir()))
         artifact.inputs.extend(inputs)
         artifact.counts.update(counts or {})
         if options is not None:
@@ -137,16 +156,24 @@ class Store:
     def add(self, kind: str, files: Sequence[Path]) -> Artifact:
         """Copy local files in as an artifact, unless the store has them."""
         before = [_version(path) for path in files]
-        # A user's file is most often new. A small one is copied while it is hashed, and little is lost if it was not.
-        is_eager = kind == "file" and sum(size for _, size, _ in before) <= _EAGER_BYTES
         with self.draft() as draft, ThreadPoolExecutor(1) as pool:
-            copies = (pool.map if is_eager else map)(lambda path: shutil.copyfile(path, draft / path.name), files)
+            # What is sure to be new is copied while it is hashed.
+            each = map if self._may_have(kind, files) else pool.map
+            copies = each(_copy, files, [draft / path.name for path in files])
             if (artifact := describe(kind, files)).id in self:
                 return self.get(artifact.id)
             for path, version, _ in zip(files, before, copies, strict=True):
                 if _version(path) != version:
                     raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
             return self._publish(draft, artifact)
+
+    def _may_have(self, kind: str, files: Sequence[Path]) -> bool:
+        """Whether an artifact here has files of these names and sizes."""
+        for folder in self._artifacts.glob(f"{kind}-*"):
+            with suppress(OSError):
+                if all((folder / "files" / path.name).stat().st_size == path.stat().st_size for path in files):
+                    return True
+        return False
 
     def _publish(self, draft: Path, artifact: Artifact) -> Artifact:
         artifact.create_time.GetCurrentTime()
@@ -224,8 +251,7 @@ class Store:
         """Move a finished draft into its place, in one step."""
         for path in draft.parent.rglob("*"):
             if path.is_file():
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
+                _sync(path)
         try:
             draft.parent.rename(self._artifacts / artifact_id)
         except OSError:

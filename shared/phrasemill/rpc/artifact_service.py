@@ -54,9 +54,9 @@ class ArtifactService(Service):
         if size > shutil.disk_usage(store.root).free:
             raise Exhausted(f"the store's disk has no room for {size:,} bytes; try `phrasemill prune`", "DISK_FULL")
         with store.draft() as draft:
-            transfer.write_chunks((request.chunk for request in requests), manifest, draft)
+            files = transfer.write_chunks((request.chunk for request in requests), manifest, draft)
             artifact = store.publish(
-                draft, manifest.kind, inputs=manifest.inputs, options=options, counts=manifest.counts
+                draft, manifest.kind, inputs=manifest.inputs, options=options, counts=manifest.counts, hashed=files
             )
         return pb.UploadArtifactResponse(artifact=artifact)
 
