@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasemill.cleaning import queries
+from phrasemill.cleaning.memo import Memo
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
@@ -94,7 +95,9 @@ def test_a_threshold_on_users_needs_users(client, write):
 
 @pytest.mark.parametrize("settings", [{}, {"keep_websites": True, "max_words": 2}, {"normal_form": "NFC"}])
 @given(st.lists(st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join), min_size=1))
-def test_the_short_cut_gives_the_verdicts_of_the_full_rules(settings, texts):
+def test_the_short_cuts_give_the_verdicts_of_the_full_rules(settings, texts):
     options, texts = resolve(QueryCleaningOptions(**settings)), pl.Series(texts)
-    judged = queries.judge(pl.DataFrame({"line": 1, "text": texts, "flaw": None}), options)
-    assert judged.select("text", "key", "spelling", "verdict").equals(queries._examine(texts, options))
+    memo = Memo()
+    for some in (texts[::2], texts, texts.reverse()):  # The memo knows none of them, then some, then all that it can.
+        judged = queries.judge(pl.DataFrame({"line": 1, "text": some, "flaw": None}), options, memo)
+        assert judged.select("text", "key", "spelling", "verdict").equals(queries._examine(some, options))

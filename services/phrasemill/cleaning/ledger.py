@@ -4,9 +4,11 @@ Text is written once and read once. Repeats are found among 64-bit keys, one sha
 holds a few bytes a row however long the texts are.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,7 +22,7 @@ from phrasemill.core.errors import InvalidInput
 
 MAX_ROWS = 500_000_000
 _SHARES = 32
-_FEW_SHARES = 8
+_SHARE_ROWS = 2**17
 _BUFFER_ROWS = 2**20
 _KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
 _NOTE_COLUMNS = ("sentences", "dropped")
@@ -33,14 +35,17 @@ class Ledger:
         self.rows = 0
         self.verdicts: NDArray[np.uint8] = np.zeros(0, np.uint8)
         """One for each row, after `close`."""
-        self.keys: NDArray[np.uint64] = np.zeros(0, np.uint64)
-        """The key of each kept row, after `close`. It has a place for every row, as each of `totals` has."""
-        self.totals: dict[str, NDArray[np.int64]] = {}
+        self.totals: list[str] = []
+        """What `close` added up."""
         self.columns: set[frozenset[str]] = set()
         """Each set of `count`, `user`, `users` and `unit` that rows came with."""
         self._rows, self._shares = Spill(folder / "rows"), Spill(folder / "keys")
         self._verdicts: list[NDArray[np.uint8]] = []
-        self._buffer: list[pl.DataFrame] = []
+        self._buffer: list[tuple[pl.DataFrame, NDArray[np.intp]]] = []
+        """Keys in the order of their shares, and where each share starts."""
+        self._values: dict[str, NDArray[Any]] = {}
+        self._places: NDArray[np.uint32] = np.zeros(0, np.uint32)
+        """Where each kept row is in `_values`."""
 
     def add(self, judged: pl.DataFrame) -> None:
         """Take the next rows. Among repeats, the first row with the lowest `spelling` will stay."""
@@ -49,14 +54,15 @@ class Ledger:
         names = [name for name in _KEY_COLUMNS if name in judged]
         self.columns.add(frozenset(names[2:]))
         self._verdicts.append(verdicts := judged["verdict"].to_numpy())
-        kept = judged[names].filter(verdicts == KEPT)
-        rows = (np.flatnonzero(verdicts == KEPT) + self.rows).view(np.uint64)
-        self._buffer.append(kept.with_columns(spelling=(kept["spelling"].to_numpy() >> 32 << 32) + rows))
+        rows, starts = _by_share(judged["key"], verdicts)
+        kept = judged[names][rows]
+        spelling = (kept["spelling"].to_numpy() >> 32 << 32) + (rows + self.rows).view(np.uint64)
+        self._buffer.append((kept.with_columns(spelling=spelling), starts))
         if notes := [name for name in _NOTE_COLUMNS if name in judged]:
             self._rows.add(judged[notes], _NOTES)
         self._rows.add(judged.drop(*names, *notes, "verdict"), _TEXTS)
         self.rows += len(judged)
-        if sum(map(len, self._buffer)) >= _BUFFER_ROWS:
+        if sum(len(keys) for keys, _ in self._buffer) >= _BUFFER_ROWS:
             self._share_out()
 
     def has(self, *names: str) -> bool:
@@ -67,23 +73,28 @@ class Ledger:
         """Reject the repeats, unless they are allowed, and add up each query's count and users."""
         self.verdicts = np.concatenate([self.verdicts, *self._verdicts])
         self._verdicts.clear()
-        self.keys = np.zeros(self.rows, np.uint64)
         wanted = {
             "count": totals,
             "users": self.has("user", "users"),
             "user": self.has("user"),
             "unit": self.has("unit"),
         }
-        self.totals = {name: np.zeros(self.rows, np.int64) for name in wanted if wanted[name]}
+        self.totals = [name for name in wanted if wanted[name]]
+        self._values = {name: np.empty(self.rows, np.int64) for name in self.totals}
+        self._values["key"], self._places, end = np.empty(self.rows, np.uint64), np.empty(self.rows, np.uint32), 0
         self.verdicts[self.verdicts == KEPT] = CODES["repeat"]
         for share in self._each_share() if repeats else in_order(partial(_winners, totals=totals), self._each_share()):
             check()
             rows = share["spelling"].to_numpy().view(np.int64) & (2**32 - 1)
-            self.verdicts[rows] = KEPT
-            self.keys[rows] = share["key"].to_numpy()
-            for name, total in self.totals.items():
+            start, end = end, end + len(share)
+            self.verdicts[rows], self._places[rows] = KEPT, np.arange(start, end, dtype=np.uint32)
+            for name, values in self._values.items():
                 absent = NOBODY if name == "user" else 0
-                total[rows] = share[name].fill_null(absent).to_numpy() if name in share else absent
+                values[start:end] = share[name].fill_null(absent).to_numpy() if name in share else absent
+
+    def values(self, name: str, rows: NDArray[np.bool_] | NDArray[np.intp]) -> NDArray[Any]:
+        """The `key`, or one of the `totals`, of rows that `close` kept."""
+        return self._values[name][self._places[rows]]
 
     def frames(self, columns: list[str]) -> Iterator[tuple[slice, pl.DataFrame]]:
         """The `sentences` or `dropped` of the rows again, in order, each frame with its place among the verdicts."""
@@ -94,17 +105,26 @@ class Ledger:
         return _placed(self._rows.take(_TEXTS))
 
     def _share_out(self, shares: int = _SHARES) -> None:
-        keys = pl.concat(self._buffer, how="diagonal").with_columns(share=(pl.col("key") % shares).cast(pl.UInt8))
-        for (share,), frame in keys.partition_by("share", as_dict=True, include_key=False).items():
-            self._shares.add(frame, share)
+        for share, (first, last) in enumerate(itertools.pairwise(range(0, _SHARES + 1, _SHARES // shares))):
+            parts = (keys[starts[first] : starts[last]] for keys, starts in self._buffer)
+            self._shares.add(pl.concat(parts, how="diagonal"), share)
         self._buffer.clear()
 
     def _each_share(self) -> Iterator[pl.DataFrame]:
-        """Even a small job is shared out, so that each hash table fits the processor's cache."""
+        """Even a job that fits in memory is shared out, so that each hash table fits the processor's cache."""
         if self._buffer:
-            self._share_out(_SHARES if self._shares.piles() else _FEW_SHARES)
+            few = min(2 ** (self.rows // _SHARE_ROWS).bit_length(), _SHARES)
+            self._share_out(_SHARES if self._shares.piles() else few)
         for pile in self._shares.piles():
             yield pl.concat(self._shares.take(pile), how="diagonal", rechunk=True)
+
+
+def _by_share(keys: pl.Series, verdicts: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The places of the kept rows, in the order of their shares, and where each share starts and the last ends."""
+    shares = keys.fill_null(0).to_numpy().astype(np.uint8) & (_SHARES - 1) | (verdicts != KEPT) * np.uint8(_SHARES)
+    order = np.argsort(shares, kind="stable")
+    starts = np.searchsorted(shares, np.arange(_SHARES + 1, dtype=np.uint8), sorter=order)
+    return order[: starts[-1]], starts
 
 
 def _placed(frames: Iterator[pl.DataFrame]) -> Iterator[tuple[slice, pl.DataFrame]]:

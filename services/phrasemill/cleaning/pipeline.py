@@ -11,6 +11,7 @@ import polars as pl
 from phrasemill.cleaning import pairs, queries, splits
 from phrasemill.cleaning.leaks import HeldOut, flatten
 from phrasemill.cleaning.ledger import Ledger
+from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
 from phrasemill.cleaning.reasons import CODES, KEPT
@@ -24,11 +25,16 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
+# Once glibc has freed so much at one go, it reuses smaller blocks, and does not map fresh pages for each that is read.
+# See the dynamic threshold in mallopt(3). The bytes are never touched.
+bytes(31 * 2**20)
+
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
     sources = _sources(store, request.inputs, "queries", options.read)
-    with _ledger(job, sources, lambda rows: queries.judge(rows, options), options.list_rejects) as ledger:
+    memo = Memo()
+    with _ledger(job, sources, lambda rows: queries.judge(rows, options, memo), options.list_rejects) as ledger:
         if options.min_users and not ledger.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
         if options.per_user and len({"user" in columns for columns in ledger.columns}) > 1:
@@ -36,7 +42,8 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
         ledger.close(job.check, repeats=False, totals=True)
         for name, least in (("count", options.min_count), ("users", options.min_users)):
             if least:
-                ledger.verdicts[(ledger.verdicts == KEPT) & (ledger.totals[name] < least)] = CODES["rare"]
+                kept = np.flatnonzero(ledger.verdicts == KEPT)
+                ledger.verdicts[kept[ledger.values(name, kept) < least]] = CODES["rare"]
         splits.sample(ledger, options.split)
         (splits.split_units if ledger.has("unit") else splits.split_rows)(ledger, options.split)
         return publish(ledger, corpus.QUERIES, request.inputs, options, store, job)

@@ -74,7 +74,7 @@ def _write(path: Path, frames: Iterator[pl.DataFrame], job: JobContext) -> None:
     first = next(frames)
     with path.open("wb") as file:
         register_io_source(source, schema=first.schema).sink_parquet(
-            file, compression="zstd", compression_level=1, statistics=False, row_group_size=_GROUP_ROWS
+            file, compression="lz4", statistics=False, row_group_size=_GROUP_ROWS
         )
 
 
@@ -83,7 +83,7 @@ def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataF
     verdicts = ledger.verdicts[at]
     if name in SPLITS:
         chosen = np.flatnonzero(verdicts == CODES[name])
-        totals = [pl.Series(column, total[at][chosen]) for column, total in ledger.totals.items()]
+        totals = [pl.Series(total, ledger.values(total, at.start + chosen)) for total in ledger.totals]
         totals = [users.nullable(each) if each.name == "user" else each for each in totals]
         return pl.DataFrame([frame["texts" if "texts" in frame else "text"].gather(chosen), *totals])
     frame = frame.with_columns(reason=pl.Series(VERDICTS).gather(verdicts)).filter(verdicts >= len(SPLITS))

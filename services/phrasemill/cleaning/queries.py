@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize, splits, users
+from phrasemill.cleaning.memo import UNKNOWN, Memo
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
 from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
@@ -37,32 +38,37 @@ _SPECIAL = "|".join([normalize.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
 """Text that does not match is tidy, in lower case, has a letter, and can hold no personal data."""
 
 
-def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
+def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.DataFrame:
     """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them."""
     texts = rows["text"].fill_null("").rechunk()
-    verdicts, special = _triage(texts, options)
-    examined = _examine(texts.gather(special), options)
-    keys, spelling = texts.hash(), np.zeros(len(rows), np.uint64)
-    verdicts[special], spelling[special] = examined["verdict"].to_numpy(), examined["spelling"].to_numpy()
-    keys.scatter(special, examined["key"])
-    if (changed := (examined["text"] != texts.gather(special)).to_numpy()).any():
-        texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
+    hashes = texts.hash().to_numpy()
+    keys, spelling, verdicts = hashes.copy(), np.zeros(len(rows), np.uint64), memo.get(hashes)
+    new = np.flatnonzero(verdicts == UNKNOWN)
+    verdicts[new], is_special = _triage(texts.gather(new), options)
+    if len(special := new[is_special]):
+        examined = _examine(raw := texts.gather(special), options)
+        for name, column in (("verdict", verdicts), ("key", keys), ("spelling", spelling)):
+            column[special] = examined[name].to_numpy()
+        if (changed := (examined["text"] != raw).to_numpy()).any():
+            texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
+    plain = new[keys[new] == hashes[new]]  # Tidy and in lower case already, so the verdict is all there is to know.
+    memo.put(hashes[plain], verdicts[plain])
     if rows["flaw"].null_count() < len(rows):
         for flaw in FLAWS:
             verdicts[rows["flaw"].eq_missing(flaw).to_numpy()] = CODES[flaw]
 
     if options.per_user or splits.is_seeded(options.split):
-        keys = hashing.stable(normalize.canonical(texts, options.ignore))
+        keys = hashing.stable(normalize.canonical(texts, options.ignore)).to_numpy()
     elif options.ignore != "case":
-        keys = normalize.canonical(texts, options.ignore).hash()
+        keys = normalize.canonical(texts, options.ignore).hash().to_numpy()
     judged = pl.DataFrame({"line": rows["line"], "text": texts, "key": keys, "verdict": verdicts, "spelling": spelling})
     extras = [whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
     judged = judged.hstack([*extras, users.hashes(rows["user"])] if "user" in rows else extras)
     return users.kept_apart(judged) if options.per_user else judged
 
 
-def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
-    """The verdicts of ordinary queries and plain websites, and the places of the few texts that need every rule.
+def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """The verdicts of ordinary queries and plain websites, and which few texts need every rule.
 
     A pass of any regex costs about the same, so most texts get only one.
     """
@@ -71,7 +77,7 @@ def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np
     unusual = np.flatnonzero(texts.str.contains(f"{_SPECIAL}|{WEBSITE}").to_numpy())
     special[unusual] |= texts.gather(unusual).str.contains(f"{_SPECIAL}|{NOT_WEBSITE}").to_numpy()
     verdicts[unusual] = KEPT if options.keep_websites else CODES["website"]
-    return verdicts, np.flatnonzero(special)
+    return verdicts, special
 
 
 def _examine(texts: pl.Series, options: QueryCleaningOptions) -> pl.DataFrame:

@@ -32,7 +32,7 @@ def sizes(rows: int, options: SplitOptions) -> dict[str, int]:
 def sample(ledger: Ledger, options: SplitOptions) -> None:
     kept = ledger.verdicts == KEPT
     if options.sample and options.sample < np.count_nonzero(kept):
-        chosen = _lowest(ledger.keys[kept], options.sample, options.seed)
+        chosen = _lowest(ledger.values("key", kept), options.sample, options.seed)
         ledger.verdicts[kept] = np.where(chosen, np.uint8(KEPT), np.uint8(CODES["not_sampled"]))
 
 
@@ -40,14 +40,14 @@ def split_rows(ledger: Ledger, options: SplitOptions) -> None:
     for name, size in sizes(int(np.count_nonzero(ledger.verdicts == KEPT)), options).items():
         if size:
             kept = ledger.verdicts == KEPT
-            chosen = _lowest(ledger.keys[kept], size, options.seed)
+            chosen = _lowest(ledger.values("key", kept), size, options.seed)
             ledger.verdicts[kept] = np.where(chosen, np.uint8(CODES[name]), np.uint8(KEPT))
 
 
 def split_units(ledger: Ledger, options: SplitOptions) -> None:
     """Split by each row's `unit` alone. No row has a say in another's split, so the sizes are not exact."""
     kept = ledger.verdicts == KEPT
-    shares = (ranks(ledger.totals["unit"][kept].view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
+    shares = (ranks(ledger.values("unit", kept).view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
     codes = np.array([CODES["test"], CODES["dev"], KEPT], np.uint8)
     ledger.verdicts[kept] = codes[np.digitize(shares, [options.test, options.test + options.dev])]
 
@@ -67,7 +67,7 @@ def split_components(ledger: Ledger, options: SplitOptions) -> None:
     links = (np.ones(len(flat), bool), (flat["row"].to_numpy(), flat["first"].to_numpy()))
     _, labels = connected_components(coo_array(links, shape=(len(rows), len(rows))), directed=False)
     components = (
-        pl.DataFrame({"label": labels, "key": ledger.keys[rows]})
+        pl.DataFrame({"label": labels, "key": ledger.values("key", rows)})
         .group_by("label")
         .agg(pl.col("key").min(), size=pl.len())
     )

@@ -61,7 +61,7 @@ class SourceFile:
         """Runs of whole lines in UTF-8, every line ending in LF, each run with the number of its first line."""
         number = 1
         # The rules for queries cost much to start, and little to run.
-        size = size or BLOCK_BYTES * (2 if self.want == "queries" else 1)
+        size = size or BLOCK_BYTES * (3 if self.want == "queries" else 1)
         with self._opened() as binary:
             file: IO[Any] = binary if self._encoding == "utf-8" else io.TextIOWrapper(binary, self._encoding)
             while True:

@@ -1,7 +1,6 @@
 """Saving a corpus in the format that a file's extension names, so that the readers give the same rows back."""
 
 import gzip
-import shutil
 from pathlib import Path
 from typing import IO, cast
 
@@ -32,16 +31,11 @@ def save(rows: Path, path: Path) -> None:
     """Write the Parquet file `rows` to `path`, whole or not at all."""
     extension = check_output(path)
     with atomic_file(path) as draft:
-        frame = pl.scan_parquet(rows, glob=False)
-        private = _PRIVATE.intersection(frame.collect_schema())
-        if extension == ".parquet" and not private:
-            shutil.copyfile(rows, draft)
-            return
-        frame = frame.drop(private)
+        frame = pl.scan_parquet(rows, glob=False).drop(_PRIVATE, strict=False)
         with gzip.open(draft, "wb", 6) if draft.suffix.lower() == ".gz" else draft.open("wb") as opened:
             file = cast(IO[bytes], opened)
             if extension == ".parquet":
-                frame.sink_parquet(file, compression="snappy")
+                frame.sink_parquet(file, compression="snappy")  # Which every reader knows.
             elif extension == ".jsonl":
                 frame.sink_ndjson(file)
             elif extension == ".csv":
