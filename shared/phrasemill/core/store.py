@@ -40,9 +40,11 @@ def describe(kind: str, files: Iterable[Path]) -> Artifact:
 
 
 def _hashed(path: Path) -> ArtifactFile:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return ArtifactFile(name=path.name, size=file.tell(), sha256=digest)
+        while data := file.read(2**21):  # `file_digest` takes less at a time, and so waits for other threads more.
+            digest.update(data)
+        return ArtifactFile(name=path.name, size=file.tell(), sha256=digest.hexdigest())
 
 
 def _identified(kind: str, files: Iterable[ArtifactFile]) -> Artifact:
