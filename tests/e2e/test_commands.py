@@ -136,7 +136,10 @@ def test_the_paraphrase_flow_trains_on_a_real_teachers_triplets(phrasemill, real
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
-        ("client, phrasemill.cleaning.service, phrasemill.training.service", {"torch", "ray", "prefect", "openai"}),
+        (
+            "client, phrasemill.cleaning.service, phrasemill.training.service",
+            {"torch", "ray", "prefect", "openai", "grpc"},
+        ),
         ("training.loop, phrasemill.nn.search", {"ray", "prefect", "transformers"}),
     ],
 )

@@ -12,7 +12,8 @@ from phrasemill.client import wiring
 from phrasemill.client.serving import Listening, serving
 from phrasemill.core import errors
 from phrasemill.rpc import auth
-from phrasemill.rpc.channels import Channel, LocalChannel, RemoteChannel
+from phrasemill.rpc.channels import Channel, LocalChannel
+from phrasemill.rpc.remote import RemoteChannel
 
 
 def send_post(url, path, body, token=None, headers=None):

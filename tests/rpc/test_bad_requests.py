@@ -15,8 +15,8 @@ from google.protobuf import json_format
 
 from phrasemill.client import Client, wiring
 from phrasemill.core import errors
-from phrasemill.rpc.channels import MAX_MESSAGE_BYTES
 from phrasemill.rpc.http import MAX_BODY_BYTES
+from phrasemill.rpc.remote import MAX_MESSAGE_BYTES
 
 pytestmark = pytest.mark.slow
 

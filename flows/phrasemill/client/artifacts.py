@@ -8,11 +8,11 @@ from pathlib import Path
 
 from phrasemill.client import model_folders, wiring
 from phrasemill.client.connection import Connection
+from phrasemill.client.stubs import ArtifactServiceStub
 from phrasemill.core import outputs, settings, store
 from phrasemill.core.errors import InvalidInput, NotFound, PermissionDenied, explain
 from phrasemill.rpc import transfer
 from phrasemill.v1 import artifacts_pb2 as pb
-from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
 
 Source = str | Path | pb.Artifact
 """A local path, an artifact's id, or an artifact."""

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from phrasemill.client.connection import Connection
+from phrasemill.client.stubs import EvaluationServiceStub
 from phrasemill.client.texts import checked
 from phrasemill.core.options import Options, build
 from phrasemill.v1.assessment_pb2 import AssessOptions, AssessRequest, AssessResponse
 from phrasemill.v1.audit_pb2 import AuditOptions, AuditRequest, AuditResponse
-from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.privacy_pb2 import Canary
 
 R = TypeVar("R", AssessRequest, AuditRequest)

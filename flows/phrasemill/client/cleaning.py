@@ -5,10 +5,10 @@ from pathlib import Path
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
+from phrasemill.client.stubs import CleaningServiceStub
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import cleaning_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
-from phrasemill.v1.cleaning_pb2_grpc import CleaningServiceStub
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from phrasemill.client import wiring
 from phrasemill.core.errors import InvalidInput
-from phrasemill.rpc.channels import Channel, LocalChannel, RemoteChannel
+from phrasemill.rpc.channels import Channel, LocalChannel
 from phrasemill.v1.jobs_pb2 import Job
 
 S = TypeVar("S")
@@ -49,7 +49,7 @@ class Connection:
         self._lock = threading.Lock()
 
     def stub(self, service: str, cls: Callable[[Any], S]) -> S:
-        """A generated stub on the channel to `service`. Its calls raise `PhrasemillError`."""
+        """A stub on the channel to `service`. Its calls raise `PhrasemillError`."""
         with self._lock:
             if service not in self._channels:
                 self._channels[service] = self._open(service)
@@ -68,6 +68,8 @@ class Connection:
 
     def _open(self, service: str) -> Channel:
         if address := self.addresses[service]:
+            from phrasemill.rpc.remote import RemoteChannel
+
             ca_file = os.environ.get("PHRASEMILL_CA_FILE")
             return RemoteChannel(service, address, self._token, ca_file, self._timeout, self._retry_seconds)
         host, dispatcher = wiring.assemble(service)

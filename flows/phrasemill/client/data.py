@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from phrasemill.client.artifacts import ArtifactCalls
+from phrasemill.client.stubs import ArtifactServiceStub
 from phrasemill.core import settings
 from phrasemill.core.errors import InvalidInput, NotFound
 from phrasemill.core.names import check_unnamed
 from phrasemill.core.readers.formats import check_output
 from phrasemill.v1.artifacts_pb2 import Artifact, DeleteArtifactRequest, ListArtifactsRequest
-from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
 from phrasemill.v1.jobs_pb2 import Job, Progress
 
 

@@ -12,6 +12,7 @@ from phrasemill.client.artifacts import Source
 from phrasemill.client.assessment import AssessmentCalls
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.scoring import ScoringCalls, in_order
+from phrasemill.client.stubs import JobServiceStub
 from phrasemill.core.lines import read_lines
 from phrasemill.core.options import Options, build, resolve
 from phrasemill.rpc.channels import Channel, LocalChannel
@@ -21,7 +22,6 @@ from phrasemill.rpc.job_service import JobService
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.assessment_pb2 import AssessOptions, AssessResponse
 from phrasemill.v1.audit_pb2 import AuditOptions, AuditResponse
-from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.scoring_pb2 import RivalScores, Score, ScoreOptions, ScoreResponse
 from phrasemill.v1.training_result_pb2 import TrainingResult

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.models import is_model_name, provide_model
+from phrasemill.client.stubs import GenerationServiceStub
 from phrasemill.client.texts import checked
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
-from phrasemill.v1.generation_pb2_grpc import GenerationServiceStub
 from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.jobs_pb2 import Job, Progress
 

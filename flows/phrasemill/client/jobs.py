@@ -7,9 +7,9 @@ from contextlib import suppress
 from contextvars import ContextVar
 
 from phrasemill.client.artifacts import ArtifactCalls
+from phrasemill.client.stubs import JobServiceStub
 from phrasemill.core import errors
 from phrasemill.v1 import jobs_pb2 as pb
-from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 
 _UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
 

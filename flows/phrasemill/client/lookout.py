@@ -7,13 +7,13 @@ from typing import Any, TypeVar, cast
 from google.protobuf.message import Message
 
 from phrasemill.client import Client
+from phrasemill.client.stubs import JobServiceStub
 from phrasemill.core import store
 from phrasemill.rpc.channels import Channel
 from phrasemill.rpc.job_service import starts_a_job
 from phrasemill.rpc.jobs import UNFINISHED, only_looking
 from phrasemill.v1 import jobs_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
-from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 
 M = TypeVar("M", bound=Message)
 

@@ -2,10 +2,10 @@
 
 from phrasemill.client.artifacts import ArtifactCalls, Source
 from phrasemill.client.models import is_model_name, provide_model
+from phrasemill.client.stubs import ArtifactServiceStub
 from phrasemill.core.errors import NotFound
 from phrasemill.core.names import check_name
 from phrasemill.v1 import artifacts_pb2 as pb
-from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
 
 
 class NameCalls(ArtifactCalls):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from phrasemill.client.connection import Connection
+from phrasemill.client.stubs import EvaluationServiceStub
 from phrasemill.client.texts import checked
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import review_pb2 as pb
-from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 
 
 class ReviewCalls(Connection):

@@ -5,9 +5,9 @@ from itertools import chain, islice
 from typing import Any
 
 from phrasemill.client.connection import Connection
+from phrasemill.client.stubs import EvaluationServiceStub
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import Options, build, resolve, update
-from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreRequest, ScoreResponse, ScoreStreamRequest, Segments
 
 References = Iterable[Sequence[str | None] | str]

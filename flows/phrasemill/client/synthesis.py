@@ -4,10 +4,10 @@ from pathlib import Path
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
+from phrasemill.client.stubs import SynthesisServiceStub
 from phrasemill.core.lines import read_lines
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import synthesis_pb2 as pb
-from phrasemill.v1.synthesis_pb2_grpc import SynthesisServiceStub
 from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
 
 

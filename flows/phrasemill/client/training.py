@@ -6,12 +6,12 @@ from pathlib import Path
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.models import is_stored_or_local, provide_model
+from phrasemill.client.stubs import TrainingServiceStub
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import training_pb2 as pb
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
-from phrasemill.v1.training_pb2_grpc import TrainingServiceStub
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 

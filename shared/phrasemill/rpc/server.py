@@ -14,9 +14,9 @@ from grpc_reflection.v1alpha import reflection
 from grpc_status import rpc_status
 
 from phrasemill.core.errors import Cancelled, CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.rpc.channels import CONNECTION_SETTINGS
 from phrasemill.rpc.dispatch import Call, Method
 from phrasemill.rpc.reception import Reception, Visit, request_id
+from phrasemill.rpc.remote import CONNECTION_SETTINGS
 
 _THREADS = 1024  # Well over what the reception admits, so that a health check never waits for one.
 _SETTINGS = [
