@@ -15,6 +15,7 @@ import polars as pl
 
 from phrasemill.core.readers import layouts
 from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
+from phrasemill.core.readers.quoting import is_regular
 from phrasemill.core.readers.source import HEAD_LINES, MAX_WHOLE_BYTES, SourceFile
 
 _MAX_QUOTED_CHARS = 2**17  # The limit of the csv module.
@@ -47,7 +48,7 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
         if (quoted := b'"' in block) and quoting is None:
             quoting = layouts.shows_quoting(source, first, block, layout.delimiter)
         quoted = quoted and bool(quoting)
-        if layout.columns.texts and layout.delimiter.isascii() and (not quoted or _is_regular(block, layout.delimiter)):
+        if layout.columns.texts and layout.delimiter.isascii() and (not quoted or is_regular(block, layout.delimiter)):
             yield _regular_cells(layout, first, block, quoted)
         elif quoted:
             cells, unfinished = _unquoted(source, layout.delimiter, first, block)
@@ -58,13 +59,6 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
             yield _by_position(layout, cells)
     if unfinished:
         raise _quote_error(source, opened)
-
-
-def _is_regular(block: bytes, delimiter: str) -> bool:
-    """Whether each line is a row of cells that are quoted whole or hold no quote."""
-    mark = f"\\x{ord(delimiter):02x}"
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
-    return bool(pl.read_lines(_LEAD + block).to_series().str.contains(f"^{cell}(?:{mark}{cell})*$").all())
 
 
 def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl.LazyFrame:
