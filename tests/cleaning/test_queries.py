@@ -1,4 +1,5 @@
 import itertools
+from unicodedata import normalize
 
 import polars as pl
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from phrasemill.cleaning import queries
 from phrasemill.cleaning.memo import Memo
+from phrasemill.cleaning.reasons import VERDICTS
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
@@ -100,4 +102,13 @@ def test_the_short_cuts_give_the_verdicts_of_the_full_rules(settings, texts):
     memo = Memo()
     for some in (texts[::2], texts, texts.reverse()):  # The memo knows none of them, then some, then all that it can.
         judged = queries.judge(pl.DataFrame({"line": 1, "text": some, "flaw": None}), options, memo)
-        assert judged.select("text", "key", "spelling", "verdict").equals(queries._examine(some, options))
+        assert judged.select("text", "key", "spelling", "verdict").equals(queries._examine(some, options, Memo()))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_verdict_is_not_shared_with_a_lower_case_that_differs_in_more(order):
+    options, memo = resolve(QueryCleaningOptions(max_chars=2)), Memo()
+    expected = {"İs": "corpus", "İs".lower(): "too_long", "J\u030c": "corpus", "j\u030c": "corpus"}
+    for text in list(expected)[::order] * 2:
+        judged = queries.judge(pl.DataFrame({"line": 1, "text": text, "flaw": None}), options, memo)
+        assert (judged["text"][0], VERDICTS[judged["verdict"][0]]) == (normalize("NFKC", text), expected[text])

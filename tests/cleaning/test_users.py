@@ -1,9 +1,14 @@
 import random
 
+import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from xxhash import xxh3_64_intdigest
 
+from phrasemill.cleaning import users
+from phrasemill.cleaning.memo import Memo
 from phrasemill.core.errors import InvalidInput
 
 HEADER = ("user", "query")
@@ -80,3 +85,12 @@ def test_inputs_that_hide_the_unit_are_refused(client, write):
         client.clean_queries([client.clean_queries([log]).corpus], {"per_user": True})
     with pytest.raises(InvalidInput, match="all the files or in none"):
         client.clean_queries([log, write(["map"])], {"per_user": True})
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", " a", "7", "7.0", "-", None, "tea"])), max_size=3))
+def test_an_id_has_one_hash_whatever_came_before(frames):
+    memo, names = Memo(), {"a": "a", " a": "a", "7": "7", "7.0": "7", "tea": "tea"}
+    memo.put(pl.Series(["tea"]).hash().to_numpy(), np.uint8([0]))
+    for ids in frames:
+        expected = [hashed(names[each]) if each in names else None for each in ids]
+        assert users.hashes(pl.Series(ids, dtype=pl.String), memo).to_list() == expected

@@ -1,30 +1,30 @@
-"""A cache of verdicts, so that the rules need not read a text each time that a log repeats it."""
+"""A cache of what was worked out for a text or a user id, since a log repeats most of them."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-UNKNOWN = 255
 _SLOTS = 2**20
+_PAIR = np.dtype("V16")
+"""NumPy moves two words faster as one item than as a row."""
 
 
 class Memo:
-    """Verdicts by 64-bit hash. A later hash may push an earlier one out, which only costs time.
+    """Numbers by 64-bit hash. A later hash may push an earlier one out, which only costs time.
 
-    A hash's low bits choose its slot, which holds the hash XOR the verdict. That is one word, so threads need no lock.
+    A slot holds a number, and that number XOR its hash. Half of another thread's write fails the same check as a
+    wrong hash does, so there is no lock.
     """
 
     def __init__(self) -> None:
-        self._slots = np.arange(2 * _SLOTS - 1, _SLOTS - 1, -1, dtype=np.uint64)  # No slot matches a hash of its own.
+        self._slots = np.zeros(_SLOTS, _PAIR)
 
-    def get(self, hashes: NDArray[np.uint64]) -> NDArray[np.uint8]:
-        """Each hash's verdict, or `UNKNOWN`."""
-        found = self._slots.take(_places(hashes))
-        found ^= hashes
-        return np.minimum(found, UNKNOWN, out=found).astype(np.uint8)
+    def get(self, hashes: NDArray[np.uint64]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """Each hash's number, and whether it is known. If not, the number may be anything."""
+        words = hashes.view(np.int64)
+        numbers, checks = self._slots.take(words & (_SLOTS - 1)).view(np.int64).reshape(-1, 2).T
+        return numbers, (numbers ^ checks == words) & (words != 0)  # An empty slot would pass for 0.
 
-    def put(self, hashes: NDArray[np.uint64], verdicts: NDArray[np.uint8]) -> None:
-        self._slots[_places(hashes)] = hashes ^ verdicts
-
-
-def _places(hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
-    return hashes.view(np.int64) & (_SLOTS - 1)
+    def put(self, hashes: NDArray[np.uint64], numbers: NDArray[np.integer]) -> None:
+        words = hashes.view(np.int64)
+        pairs = np.stack([numbers, numbers ^ words], axis=1, dtype=np.int64)
+        self._slots[words & (_SLOTS - 1)] = pairs.view(_PAIR).ravel()

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize, splits, users
-from phrasemill.cleaning.memo import UNKNOWN, Memo
+from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
 from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
@@ -39,20 +39,24 @@ _SPECIAL = "|".join([normalize.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
 
 
 def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.DataFrame:
-    """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them."""
+    """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them.
+
+    The memo has the verdicts of texts that are tidy and in lower case, so that there is nothing else to find out.
+    """
     texts = rows["text"].fill_null("").rechunk()
     hashes = texts.hash().to_numpy()
-    keys, spelling, verdicts = hashes.copy(), np.zeros(len(rows), np.uint64), memo.get(hashes)
-    new = np.flatnonzero(verdicts == UNKNOWN)
+    known, is_known = memo.get(hashes)
+    new = np.flatnonzero(~is_known)
+    keys, spelling, verdicts = hashes.copy(), np.zeros(len(rows), np.uint64), known.astype(np.uint8)
     verdicts[new], is_special = _triage(texts.gather(new), options)
-    if len(special := new[is_special]):
-        examined = _examine(raw := texts.gather(special), options)
+    plain, special = new[~is_special], new[is_special]
+    memo.put(hashes[plain], verdicts[plain])
+    if len(special):
+        examined = _examine(raw := texts.gather(special), options, memo)
         for name, column in (("verdict", verdicts), ("key", keys), ("spelling", spelling)):
             column[special] = examined[name].to_numpy()
         if (changed := (examined["text"] != raw).to_numpy()).any():
             texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
-    plain = new[keys[new] == hashes[new]]  # Tidy and in lower case already, so the verdict is all there is to know.
-    memo.put(hashes[plain], verdicts[plain])
     if rows["flaw"].null_count() < len(rows):
         for flaw in FLAWS:
             verdicts[rows["flaw"].eq_missing(flaw).to_numpy()] = CODES[flaw]
@@ -63,7 +67,7 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.D
         keys = normalize.canonical(texts, options.ignore).hash().to_numpy()
     judged = pl.DataFrame({"line": rows["line"], "text": texts, "key": keys, "verdict": verdicts, "spelling": spelling})
     extras = [whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
-    judged = judged.hstack([*extras, users.hashes(rows["user"])] if "user" in rows else extras)
+    judged = judged.hstack([*extras, users.hashes(rows["user"], memo)] if "user" in rows else extras)
     return users.kept_apart(judged) if options.per_user else judged
 
 
@@ -80,10 +84,22 @@ def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np
     return verdicts, special
 
 
-def _examine(texts: pl.Series, options: QueryCleaningOptions) -> pl.DataFrame:
-    texts = normalize.tidy(texts, options.normal_form)
+def _examine(raw: pl.Series, options: QueryCleaningOptions, memo: Memo) -> pl.DataFrame:
+    texts = normalize.tidy(raw, options.normal_form)
     lower = texts.str.to_lowercase()
     texts = lower if options.lowercase else texts
+    keys = lower.hash().to_numpy()
+    # A text shares the verdict of its lower case, unless lowering can change its length or its normal form.
+    shares = ((texts.str.len_bytes() == texts.str.len_chars()) | (raw == lower)).to_numpy()
+    verdicts, is_known = memo.get(keys)
+    new = np.flatnonzero(~(is_known & shares))
+    verdicts[new] = _verdicts(texts.gather(new), lower.gather(new), options)
+    memo.put(keys[shares], verdicts[shares])
+    spelling = (texts.hash().to_numpy() // 2 + 2**63) * (texts != lower).to_numpy()
+    return pl.DataFrame({"text": texts, "key": keys, "spelling": spelling, "verdict": verdicts.astype(np.uint8)})
+
+
+def _verdicts(texts: pl.Series, lower: pl.Series, options: QueryCleaningOptions) -> NDArray[np.uint8]:
     folded = lower if options.normal_form == "NFKC" else normalize.tidy(texts, "NFKC").str.to_lowercase()
     verdict = first_that_holds(
         blank=texts == "",
@@ -92,8 +108,7 @@ def _examine(texts: pl.Series, options: QueryCleaningOptions) -> pl.DataFrame:
         personal=not options.public and normalize.refined(folded, folded.str.contains(privacy.SIGN), _is_personal),
         website=not options.keep_websites and normalize.refined(folded, folded.str.contains(WEBSITE), _is_website),
     )
-    spelling = (texts.hash() // 2 + 2**63) * (texts != lower).cast(pl.UInt64)
-    return pl.DataFrame({"text": texts, "key": lower.hash(), "spelling": spelling}).with_columns(verdict=verdict)
+    return pl.select(verdict).to_series().to_numpy()
 
 
 def _is_website(texts: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from phrasemill.cleaning import hashing, normalize
+from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.reasons import CODES, KEPT
 
 NOBODY = -1
@@ -14,17 +15,20 @@ _PLACEHOLDER = (
 )
 
 
-def hashes(ids: pl.Series) -> pl.Series:
+def hashes(ids: pl.Series, memo: Memo) -> pl.Series:
     """63 bits for each id, or null for a placeholder. A corpus holds hashes already."""
     if ids.dtype == pl.Int64:
         return ids
-    lengths, runs = ids.rle().struct.unnest()  # Logs are often in order of user.
-    distinct = runs.unique().drop_nulls()
+    quick = ~ids.hash().to_numpy()  # Inverted, so that an id does not find the entry of an equal text.
+    starts = np.flatnonzero(np.r_[True, quick[1:] != quick[:-1]][: len(ids)])  # Logs are often in order of user.
+    values, is_known = memo.get(quick := quick[starts])
+    new = np.flatnonzero(~is_known)
     # In a column with gaps, pandas writes the id 7 as 7.0.
-    names = normalize.rewritten(distinct.str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
-    values = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_PLACEHOLDER), NOBODY)
-    values = runs.replace_strict(distinct, values, default=NOBODY, return_dtype=pl.Int64)
-    return nullable(pl.Series(ids.name, np.repeat(values.to_numpy(), lengths.to_numpy())))
+    names = normalize.rewritten(ids.gather(starts[new]).fill_null("").str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
+    stable = (hashing.stable(names).to_numpy() >> 1).view(np.int64)
+    values[new] = np.where(names.str.contains(_PLACEHOLDER).to_numpy(), NOBODY, stable)
+    memo.put(quick[new], values[new])
+    return nullable(pl.Series(ids.name, np.repeat(values, np.diff(starts, append=len(ids)))))
 
 
 def nullable(hashes: pl.Series) -> pl.Series:
