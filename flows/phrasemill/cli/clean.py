@@ -113,6 +113,7 @@ def _outputs(options: Any, flags: dict[str, Any], inputs: tuple[str, ...]) -> di
 
 def _upload(client: "Client", files: tuple[str, ...]) -> list[str]:
     """Hashing and copying leave Python idle, so the libraries that are needed next load meanwhile."""
+    import_module("filelock")  # The store needs it first, and two threads that import at once slow each other.
     with ThreadPoolExecutor(1) as pool:
         pool.map(import_module, ["phrasemill.core.readers.writing", "numpy"])
         return [client.provide("cleaning", file) for file in files]

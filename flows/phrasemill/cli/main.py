@@ -1,10 +1,12 @@
 """The entry point. A command's module is imported only when it runs, and every error becomes one line."""
 
+import atexit
 import gc
 import os
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 
 import click
 
@@ -52,9 +54,19 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     gc.set_threshold(100_000)  # Large imports otherwise set off hundreds of collections.
-    status = _run()
-    gc.freeze()  # Spares the last collection, at exit.
-    sys.exit(status)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # The first to be registered runs last, once all threads have ended.
+    statuses.append(_run())
+    sys.exit(statuses[0])
+
+
+def _leave(statuses: list[int]) -> None:
+    """End the process without taking its modules apart, which would be up to a tenth of a short command's time."""
+    for status in statuses:
+        with suppress(OSError, ValueError, AttributeError):  # Python's own exit reports a stream that is gone.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
 
 
 def _run() -> int:
