@@ -44,7 +44,8 @@ print(usage.ru_utime, usage.ru_stime, usage.ru_maxrss)
 
 def run(work, *command):
     with tempfile.TemporaryDirectory(dir=work) as home:
-        done = subprocess.run(command, env=os.environ | {"PHRASEMILL_HOME": home}, capture_output=True, text=True)
+        settings = {"PHRASEMILL_HOME": home, "PYTHONDONTWRITEBYTECODE": ""}  # The peers are installed with bytecode.
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout

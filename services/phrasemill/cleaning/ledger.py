@@ -53,7 +53,8 @@ class Ledger:
             raise InvalidInput(f"a job reads at most {MAX_ROWS:,} rows; clean the files in parts", "TOO_LARGE")
         names = [name for name in _KEY_COLUMNS if name in judged]
         self.columns.add(frozenset(names[2:]))
-        self._verdicts.append(verdicts := judged["verdict"].to_numpy())
+        verdicts = judged["verdict"].to_numpy()
+        self._verdicts.append(verdicts + (verdicts == KEPT) * np.uint8(CODES["repeat"] - KEPT))  # Until it wins.
         rows, starts = _by_share(judged["key"], verdicts)
         kept = judged[names][rows]
         spelling = (kept["spelling"].to_numpy() >> 32 << 32) + (rows + self.rows).view(np.uint64)
@@ -82,19 +83,17 @@ class Ledger:
         self.totals = [name for name in wanted if wanted[name]]
         self._values = {name: np.empty(self.rows, np.int64) for name in self.totals}
         self._values["key"], self._places, end = np.empty(self.rows, np.uint64), np.empty(self.rows, np.uint32), 0
-        self.verdicts[self.verdicts == KEPT] = CODES["repeat"]
         for share in self._each_share() if repeats else in_order(partial(_winners, totals=totals), self._each_share()):
             check()
             rows = share["spelling"].to_numpy().view(np.int64) & (2**32 - 1)
             start, end = end, end + len(share)
             self.verdicts[rows], self._places[rows] = KEPT, np.arange(start, end, dtype=np.uint32)
             for name, values in self._values.items():
-                absent = NOBODY if name == "user" else 0
-                values[start:end] = share[name].fill_null(absent).to_numpy() if name in share else absent
+                values[start:end] = _filled(share, name, NOBODY if name == "user" else 0)
 
     def values(self, name: str, rows: NDArray[np.bool_] | NDArray[np.intp]) -> NDArray[Any]:
         """The `key`, or one of the `totals`, of rows that `close` kept."""
-        return self._values[name][self._places[rows]]
+        return self._values[name].take(self._places[rows])
 
     def frames(self, columns: list[str]) -> Iterator[tuple[slice, pl.DataFrame]]:
         """The `sentences` or `dropped` of the rows again, in order, each frame with its place among the verdicts."""
@@ -134,18 +133,24 @@ def _placed(frames: Iterator[pl.DataFrame]) -> Iterator[tuple[slice, pl.DataFram
         start += len(frame)
 
 
+def _filled(share: pl.DataFrame, name: str, absent: int) -> NDArray[Any] | int:
+    if name not in share:
+        return absent
+    return (share[name].fill_null(absent) if share[name].has_nulls() else share[name]).to_numpy()
+
+
 def _winners(share: pl.DataFrame, totals: bool) -> pl.DataFrame:
     if "user" in share:
         share = share.with_columns(is_new_user=_is_new_user(share))
     winners = share.lazy().group_by("key").agg(pl.col("spelling").min(), *_totals(share) if totals else ())
-    return winners.collect(engine="streaming")
+    return winners.collect(engine="streaming").rechunk()
 
 
 def _is_new_user(share: pl.DataFrame) -> pl.Series:
     """True at one row for each user of each key. Sorting is several times faster than `n_unique` in each group."""
     pairs = share["key"].to_numpy() + share["user"].hash().to_numpy()
     order = np.argsort(pairs)
-    pairs, is_new = pairs[order], np.ones(len(pairs), bool)
+    pairs, is_new = pairs.take(order), np.ones(len(pairs), bool)
     is_new[order[1:][pairs[1:] == pairs[:-1]]] = False
     return pl.Series(is_new) & share["user"].is_not_null()
 

@@ -22,9 +22,11 @@ class Memo:
         """Each hash's number, and whether it is known. If not, the number may be anything."""
         words = hashes.view(np.int64)
         numbers, checks = self._slots.take(words & (_SLOTS - 1)).view(np.int64).reshape(-1, 2).T
-        return numbers, (numbers ^ checks == words) & (words != 0)  # An empty slot would pass for 0.
+        checks ^= numbers
+        return numbers, (checks == words) & (words != 0)  # An empty slot would pass for 0.
 
     def put(self, hashes: NDArray[np.uint64], numbers: NDArray[np.integer]) -> None:
         words = hashes.view(np.int64)
-        pairs = np.stack([numbers, numbers ^ words], axis=1, dtype=np.int64)
+        pairs = np.stack([numbers, words], axis=1, dtype=np.int64)
+        pairs[:, 1] ^= pairs[:, 0]
         self._slots[words & (_SLOTS - 1)] = pairs.view(_PAIR).ravel()

@@ -18,7 +18,7 @@ from phrasemill.cleaning.reasons import CODES, KEPT
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
-from phrasemill.core.readers.frames import read_frames, scan_frames
+from phrasemill.core.readers.frames import read_frames
 from phrasemill.core.readers.source import SourceFile, Want
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
@@ -122,14 +122,14 @@ def _ledger(
 ) -> Iterator[Ledger]:
     """A ledger of the judged rows. Its files go when the block ends, however it ends."""
 
-    def work(part: tuple[SourceFile, pl.LazyFrame]) -> pl.DataFrame:
+    def work(part: tuple[SourceFile, pl.DataFrame]) -> pl.DataFrame:
         source, rows = part
-        judged = judge(rows.collect(engine="in-memory"))
+        judged = judge(rows)
         return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
 
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
         ledger = Ledger(Path(folder))
-        for judged in in_order(work, ((source, rows) for source in sources for rows in scan_frames(source))):
+        for judged in in_order(work, ((source, rows) for source in sources for rows in read_frames(source))):
             ledger.add(judged)
             job.progress(ledger.rows, unit="rows", note="reading")
         yield ledger

@@ -20,11 +20,11 @@ _RECORDS = {"parquet": records.parquet_records, "jsonl": records.jsonl_records, 
 
 
 def read_frames(source: SourceFile) -> Iterator[pl.DataFrame]:
-    return (frame.collect() for frame in scan_frames(source))
+    """The file in parts of a few megabytes."""
+    return (frame.collect(engine="in-memory") for frame in _scan(source))
 
 
-def scan_frames(source: SourceFile) -> Iterator[pl.LazyFrame]:
-    """The file in parts of a few megabytes, which any thread may collect."""
+def _scan(source: SourceFile) -> Iterator[pl.LazyFrame]:
     if source.format in _RECORDS:
         yield from (_from_records(source, frame) for frame in _RECORDS[source.format](source))
     elif source.format == "xlsx":
