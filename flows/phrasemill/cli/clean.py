@@ -1,5 +1,6 @@
 """`phrasemill clean`."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Callable
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 M = TypeVar("M", bound="Message")
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
 _PATH = click.Path(path_type=Path)
 _SHARED = [
     click.argument("files", nargs=-1, required=True, metavar="FILE..."),
@@ -49,6 +51,8 @@ def clean() -> None:
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin at import, and have no work here.
     sys.setswitchinterval(2e-4)  # The threads here make many short calls outside Python, and wait after each.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)  # They reuse each other's memory, and need fewer fresh pages.
 
 
 @clean.command()
