@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phrasemill.cleaning.memo import Memo
+from phrasemill.cleaning.memo import Memo, representatives
 
 crowded = st.builds(lambda high, low: (high << 20) + low, st.sampled_from([0, 1, 2, 2**44 - 1]), st.integers(0, 3))
 hashes = crowded | st.integers(0, 2**64 - 1)
@@ -17,3 +17,14 @@ def test_a_hash_has_its_own_number_or_none(numbers, others):
     asked = [*numbers, *others]
     for each, number, is_known in zip(asked, *memo.get(np.array(asked, np.uint64)), strict=True):
         assert not is_known or number == numbers[each]
+
+
+@given(st.lists(hashes))
+def test_each_hash_has_an_equal_representative(values):
+    values = np.array(values, np.uint64)
+    chosen, twins = representatives(values)
+    assert values[chosen][twins].tolist() == values.tolist()
+
+
+def test_hashes_that_have_a_slot_each_lose_all_their_repeats():
+    assert len(representatives(np.arange(1000, dtype=np.uint64) % 300)[0]) == 300

@@ -102,7 +102,8 @@ def test_the_short_cuts_give_the_verdicts_of_the_full_rules(settings, texts):
     memo = Memo()
     for some in (texts[::2], texts, texts.reverse()):  # The memo knows none of them, then some, then all that it can.
         judged = queries.judge(pl.DataFrame({"line": 1, "text": some, "flaw": None}), options, memo)
-        assert judged.select("text", "key", "spelling", "verdict").equals(queries._examine(some, options, Memo()))
+        expected = queries._examine(some, options, Memo()).drop("is_changed")
+        assert judged.select(expected.columns).equals(expected)
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -30,3 +30,14 @@ class Memo:
         pairs = np.stack([numbers, words], axis=1, dtype=np.int64)
         pairs[:, 1] ^= pairs[:, 0]
         self._slots[words & (_SLOTS - 1)] = pairs.view(_PAIR).ravel()
+
+
+def representatives(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """What `np.unique` gives as index and inverse, in a third of its time, but with a few repeats left in."""
+    size, own = 1 << len(hashes).bit_length(), np.arange(len(hashes), dtype=np.int32)
+    slots, table = hashes.view(np.int64) & (size - 1), np.empty(size, np.int32)
+    table[slots] = own
+    twins = table.take(slots)
+    twins = np.where(hashes.take(twins) == hashes, twins, own)
+    is_chosen = twins == own
+    return np.flatnonzero(is_chosen), np.cumsum(is_chosen, dtype=np.int32).take(twins) - 1

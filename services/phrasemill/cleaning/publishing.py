@@ -72,9 +72,12 @@ def _write(path: Path, frames: Iterator[pl.DataFrame], job: JobContext) -> None:
             yield frame
 
     first = next(frames)
+    is_bulky = (
+        "texts" in first or "reason" in first
+    )  # Queries, beside their users' hashes, would shrink by only a fifth.
     with path.open("wb") as file:
         register_io_source(source, schema=first.schema).sink_parquet(
-            file, compression="lz4", statistics=False, row_group_size=_GROUP_ROWS
+            file, compression="lz4" if is_bulky else "uncompressed", statistics=False, row_group_size=_GROUP_ROWS
         )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize, splits, users
-from phrasemill.cleaning.memo import Memo
+from phrasemill.cleaning.memo import Memo, representatives
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
 from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
@@ -39,24 +39,14 @@ _SPECIAL = "|".join([normalize.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
 
 
 def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.DataFrame:
-    """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them.
-
-    The memo has the verdicts of texts that are tidy and in lower case, so that there is nothing else to find out.
-    """
+    """Each row's tidy `text`, `verdict`, `key` and `spelling`, and its `count`, `user` and `users` if it has them."""
     texts = rows["text"].fill_null("").rechunk()
-    hashes = texts.hash().to_numpy()
-    known, is_known = memo.get(hashes)
-    new = np.flatnonzero(~is_known)
-    keys, spelling, verdicts = hashes.copy(), np.zeros(len(rows), np.uint64), known.astype(np.uint8)
-    verdicts[new], is_special = _triage(texts.gather(new), options)
-    plain, special = new[~is_special], new[is_special]
-    memo.put(hashes[plain], verdicts[plain])
-    if len(special):
-        examined = _examine(raw := texts.gather(special), options, memo)
-        for name, column in (("verdict", verdicts), ("key", keys), ("spelling", spelling)):
-            column[special] = examined[name].to_numpy()
-        if (changed := (examined["text"] != raw).to_numpy()).any():
-            texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
+    keys, spelling = texts.hash().to_numpy(writable=True), np.zeros(len(rows), np.uint64)
+    verdicts, special, examined = _by_short_cuts(texts, keys, options, memo)
+    for name, column in (("verdict", verdicts), ("key", keys), ("spelling", spelling)):
+        column[special] = examined[name].to_numpy()
+    if (changed := examined["is_changed"].to_numpy()).any():
+        texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
     if rows["flaw"].null_count() < len(rows):
         for flaw in FLAWS:
             verdicts[rows["flaw"].eq_missing(flaw).to_numpy()] = CODES[flaw]
@@ -69,6 +59,25 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.D
     extras = [whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
     judged = judged.hstack([*extras, users.hashes(rows["user"], memo)] if "user" in rows else extras)
     return users.kept_apart(judged) if options.per_user else judged
+
+
+def _by_short_cuts(
+    texts: pl.Series, hashes: NDArray[np.uint64], options: QueryCleaningOptions, memo: Memo
+) -> tuple[NDArray[np.uint8], NDArray[np.intp], pl.DataFrame]:
+    """The verdicts of most texts, the places of the others, and a row from `_examine` for each of those.
+
+    The memo has only texts that are tidy and in lower case, so that their verdict is all there is to find out.
+    """
+    known, is_known = memo.get(hashes)
+    verdicts, unknown = known.astype(np.uint8), np.flatnonzero(~is_known)
+    chosen, twins = representatives(hashes.take(unknown))
+    new = unknown.take(chosen)
+    found, is_special = _triage(texts.gather(new), options)
+    memo.put(hashes.take(new[~is_special]), found[~is_special])
+    verdicts[unknown] = found.take(twins)
+    examined = _examine(texts.gather(new[is_special]), options, memo)
+    special = np.flatnonzero(is_special.take(twins))
+    return verdicts, unknown.take(special), examined[np.cumsum(is_special).take(twins.take(special)) - 1]
 
 
 def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
@@ -96,7 +105,8 @@ def _examine(raw: pl.Series, options: QueryCleaningOptions, memo: Memo) -> pl.Da
     verdicts[new] = _verdicts(texts.gather(new), lower.gather(new), options)
     memo.put(keys[shares], verdicts[shares])
     spelling = (texts.hash().to_numpy() // 2 + 2**63) * (texts != lower).to_numpy()
-    return pl.DataFrame({"text": texts, "key": keys, "spelling": spelling, "verdict": verdicts.astype(np.uint8)})
+    columns = {"text": texts, "key": keys, "spelling": spelling, "verdict": verdicts.astype(np.uint8)}
+    return pl.DataFrame(columns | {"is_changed": texts != raw})
 
 
 def _verdicts(texts: pl.Series, lower: pl.Series, options: QueryCleaningOptions) -> NDArray[np.uint8]:
