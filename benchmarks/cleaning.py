@@ -93,19 +93,21 @@ def calls(work, name, kind, source, rounds):
 
 
 def against_peers(data, work, rows, datatrove, only_log):
-    log, quoted, pairs, shards = (work / name for name in ("log.txt", "log.csv", "pairs.tsv", "shards"))
+    names = ("log.txt", "log.csv", "typed.txt", "pairs.tsv", "shards")
+    log, quoted, typed, pairs, shards = (work / name for name in names)
     (work / "patterns.json").write_text(json.dumps(PATTERNS))
     cleaning_inputs.write_log(data, log, rows)
     cleaning_inputs.write_pairs(data, pairs, rows)
     table = pl.read_csv(log, separator="\t", quote_char=None, infer_schema=False)
     table.write_csv(quoted, quote_style="always")
+    cleaning_inputs.as_typed(table).write_csv(typed, separator="\t", quote_style="never")
     os.sync()
     print_header("Input", "Way", "Phrasemill", "Peer", "Ratio", "Rows kept by each")
-    inputs = [("Log", "queries", log), ("Quoted CSV", "queries", quoted), ("Pairs", "pairs", pairs)]
-    for name, kind, source in inputs[:1] if only_log else inputs:
-        rounds = 5 if source == log else 2
+    inputs = [("Log", log), ("Log as quoted CSV", quoted), ("Log as typed", typed), ("Pairs", pairs)]
+    for name, source in inputs[:1] if only_log else inputs:
+        kind, rounds = ("pairs", 2) if source == pairs else ("queries", 5)
         commands(work, name, kind, source, (sys.executable, f"pandas-{kind}", source), rounds)
-        if source != quoted:
+        if source in (log, pairs):
             calls(work, name, kind, source, rounds)
     if datatrove:
         shards.mkdir()

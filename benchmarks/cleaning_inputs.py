@@ -46,6 +46,16 @@ def write_log(data, path, rows):
             ).write_csv(file, separator="\t", quote_style="never", include_header=index[0] == 0)
 
 
+def as_typed(log):
+    """The log as a site would keep it: users' rows mingled, long ids, and 40% capitals and 6% spaces left as typed."""
+    random, query = np.random.default_rng(0), pl.col("Query")
+    ids = pl.Series([random.bytes(16).hex() for _ in range(len(log) // 7 + 1)])
+    chance = pl.lit(pl.Series(random.random(len(log))))
+    capital = query.str.head(1).str.to_uppercase() + query.str.slice(1)
+    typed = pl.when(chance < 0.4).then(capital).when(chance < 0.46).then(query + " ").otherwise(query)
+    return log.with_columns(AnonID=ids.gather(random.integers(len(ids), size=len(log))), Query=typed)
+
+
 def write_pairs(data, path, rows, corpus="qqp/train.tsv.gz"):
     """Pairs in ParaNMT-50M's format: a corpus's pairs, each copy starting with another word, and a score."""
     pairs, words = _table(data / corpus), _words(data)
