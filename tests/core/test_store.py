@@ -215,3 +215,13 @@ def test_writers_of_one_name_lose_no_change(store):
     history = list(Names(store).history("a@b"))
     assert sorted(records, key=lambda each: -each.version) == history and len(history) == 6
     assert [each.previous for each in history] == [*(each.model for each in history[1:]), ""]
+
+
+def test_a_file_is_added_once_and_a_repeat_writes_nothing(store, tmp_path, monkeypatch):
+    path, ids = tmp_path / "log.txt", []
+    for content in (b"tea", b"map", b"longer"):
+        path.write_bytes(content)
+        ids.append(store.add("file", [path]).id)
+    assert [(store.folder(each) / path.name).read_bytes() for each in ids] == [b"tea", b"map", b"longer"]
+    monkeypatch.delattr(Store, "draft")
+    assert store.add("file", [path]).id == ids[-1]

@@ -20,6 +20,7 @@ from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
 DRAFT_LOCK = "in-use"
+_SMALL_BYTES = 2**28
 _MANIFEST = "manifest.json"
 _KIND = "[a-z_]{1,32}"
 _ID = re.compile(_KIND + "-[0-9a-f]{24}")
@@ -70,11 +71,6 @@ def _version(path: Path) -> tuple[int, int, int]:
 def _sync(path: Path) -> None:
     with path.open("rb") as file:
         os.fsync(file.fileno())
-
-
-def _copy(source: Path, target: Path) -> None:
-    shutil.copyfile(source, target)
-    _sync(target)
 
 
 class Store:
@@ -157,25 +153,35 @@ class Store:
 
     def add(self, kind: str, files: Sequence[Path]) -> Artifact:
         """Copy local files in as an artifact, unless the store has them."""
+        check_kind(kind)
         before = [_version(path) for path in files]
+        artifact = None if self._is_small_and_new(kind, files) else describe(kind, files)
+        if artifact and artifact.id in self:
+            return self.get(artifact.id)
         with self.draft() as draft, ThreadPoolExecutor(1) as pool:
-            # What is sure to be new is copied while it is hashed.
-            each = map if self._may_have(kind, files) else pool.map
-            copies = each(_copy, files, [draft / path.name for path in files])
-            if (artifact := describe(kind, files)).id in self:
-                return self.get(artifact.id)
-            for path, version, _ in zip(files, before, copies, strict=True):
+            hashing = pool.submit(lambda: artifact or describe(kind, files))
+            for path in files:
+                shutil.copyfile(path, draft / path.name)
+                _sync(draft / path.name)
+            described = hashing.result()
+            for path, version in zip(files, before, strict=True):
                 if _version(path) != version:
                     raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
-            return self._publish(draft, artifact)
+            return self._publish(draft, described)
 
-    def _may_have(self, kind: str, files: Sequence[Path]) -> bool:
-        """Whether an artifact here has files of these names and sizes."""
+    def _is_small_and_new(self, kind: str, files: Sequence[Path]) -> bool:
+        """Whether no artifact has files of these names and sizes. They are then hashed while they are copied.
+
+        Only small ones are, since an interrupt has to wait for the hash.
+        """
+        sizes = {path.name: path.stat().st_size for path in files}
+        if self.bucket or sum(sizes.values()) > _SMALL_BYTES:
+            return False
         for folder in self._artifacts.glob(f"{kind}-*"):
             with suppress(OSError):
-                if all((folder / "files" / path.name).stat().st_size == path.stat().st_size for path in files):
-                    return True
-        return False
+                if all((folder / "files" / name).stat().st_size == size for name, size in sizes.items()):
+                    return False
+        return True
 
     def _publish(self, draft: Path, artifact: Artifact) -> Artifact:
         artifact.create_time.GetCurrentTime()

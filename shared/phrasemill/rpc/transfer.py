@@ -44,4 +44,4 @@ def write_chunks(chunks: Iterable[Chunk], manifest: Artifact, folder: Path) -> l
 
 
 def _mismatch(name: str) -> InvalidInput:
-    return InvalidInput(f"{name} does not match its manifest; did it change while it was sent?")
+    return InvalidInput(f"{name} does not match its manifest; it changed while it was sent, or is damaged")
