@@ -4,7 +4,9 @@ import itertools
 
 import pytest
 
+from phrasemill.cleaning import ledger, spill
 from phrasemill.core import corpus
+from phrasemill.core.readers import source
 
 
 @pytest.fixture
@@ -33,3 +35,11 @@ def rows(client):
         return [text for (text,) in groups] if artifact.kind == corpus.QUERIES else groups
 
     return run
+
+
+@pytest.fixture
+def cramped(monkeypatch):
+    """Small files take the path of large ones: many frames, shared-out keys and a spill to disk."""
+    monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(ledger, "_BUFFER_ROWS", 500)
+    monkeypatch.setattr(spill, "MEMORY_BYTES", 10_000)

@@ -4,17 +4,8 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from phrasemill.cleaning import ledger, spill
+from phrasemill.cleaning import ledger
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers import source
-
-
-@pytest.fixture
-def cramped(monkeypatch):
-    """Small files take the path of large ones: many frames, shared-out keys and a spill to disk."""
-    monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(ledger, "_BUFFER_ROWS", 500)
-    monkeypatch.setattr(spill, "MEMORY_BYTES", 10_000)
 
 
 def test_a_spilled_log_has_the_totals_that_a_counter_finds(client, write, home, cramped):

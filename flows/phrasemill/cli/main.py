@@ -54,15 +54,15 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     gc.set_threshold(100_000)  # Large imports otherwise set off hundreds of collections.
-    statuses: list[int] = []
-    atexit.register(_leave, statuses)  # The first to be registered runs last, once all threads have ended.
-    statuses.append(_run())
-    sys.exit(statuses[0])
+    status = None
+    atexit.register(lambda: _leave(status))  # The first to be registered runs last, once all threads have ended.
+    status = _run()
+    sys.exit(status)
 
 
-def _leave(statuses: list[int]) -> None:
+def _leave(status: int | None) -> None:
     """End the process without taking its modules apart, which would be up to a tenth of a short command's time."""
-    for status in statuses:
+    if status is not None:
         with suppress(OSError, ValueError, AttributeError):  # Python's own exit reports a stream that is gone.
             sys.stdout.flush()
             sys.stderr.flush()

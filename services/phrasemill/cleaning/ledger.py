@@ -32,7 +32,7 @@ _TEXTS, _NOTES = range(2)
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
-        self.rows = 0
+        self.rows = self.text_bytes = 0
         self.verdicts: NDArray[np.uint8] = np.zeros(0, np.uint8)
         """One for each row, after `close`."""
         self.totals: list[str] = []
@@ -54,14 +54,15 @@ class Ledger:
         names = [name for name in _KEY_COLUMNS if name in judged]
         self.columns.add(frozenset(names[2:]))
         verdicts = judged["verdict"].to_numpy()
-        self._verdicts.append(verdicts + (verdicts == KEPT) * np.uint8(CODES["repeat"] - KEPT))  # Until it wins.
+        self._verdicts.append(np.where(verdicts == KEPT, np.uint8(CODES["repeat"]), verdicts))  # Until it wins.
         rows, starts = _by_share(judged["key"], verdicts)
         kept = judged[names][rows]
         spelling = (kept["spelling"].to_numpy() >> 32 << 32) + (rows + self.rows).view(np.uint64)
         self._buffer.append((kept.with_columns(spelling=spelling), starts))
         if notes := [name for name in _NOTE_COLUMNS if name in judged]:
             self._rows.add(judged[notes], _NOTES)
-        self._rows.add(judged.drop(*names, *notes, "verdict"), _TEXTS)
+        self._rows.add(texts := judged.drop(*names, *notes, "verdict"), _TEXTS)
+        self.text_bytes += int(texts.estimated_size())
         self.rows += len(judged)
         if sum(len(keys) for keys, _ in self._buffer) >= _BUFFER_ROWS:
             self._share_out()
@@ -82,7 +83,9 @@ class Ledger:
         }
         self.totals = [name for name in wanted if wanted[name]]
         self._values = {name: np.empty(self.rows, np.int64) for name in self.totals}
-        self._values["key"], self._places, end = np.empty(self.rows, np.uint64), np.empty(self.rows, np.uint32), 0
+        self._values["key"] = np.empty(self.rows, np.uint64)  # Only as much of each as is filled takes memory.
+        self._places = np.empty(self.rows, np.uint32)
+        end = 0
         for share in self._each_share() if repeats else in_order(partial(_winners, totals=totals), self._each_share()):
             check()
             rows = share["spelling"].to_numpy().view(np.int64) & (2**32 - 1)
@@ -120,7 +123,8 @@ class Ledger:
 
 def _by_share(keys: pl.Series, verdicts: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The places of the kept rows, in the order of their shares, and where each share starts and the last ends."""
-    shares = keys.fill_null(0).to_numpy().astype(np.uint8) & (_SHARES - 1) | (verdicts != KEPT) * np.uint8(_SHARES)
+    shares = keys.fill_null(0).to_numpy().astype(np.uint8) & (_SHARES - 1)
+    shares += (verdicts != KEPT) * np.uint8(_SHARES)  # Rejected rows come after the last share.
     order = np.argsort(shares, kind="stable")
     starts = np.searchsorted(shares, np.arange(_SHARES + 1, dtype=np.uint8), sorter=order)
     return order[: starts[-1]], starts

@@ -1,5 +1,6 @@
 """A cleaning job from end to end: read and judge the rows, reject repeats, split, and publish."""
 
+import functools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -24,10 +25,6 @@ from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
-
-# Once glibc has freed so much at one go, it reuses smaller blocks, and does not map fresh pages for each that is read.
-# See the dynamic threshold in mallopt(3). The bytes are never touched.
-bytes(31 * 2**20)
 
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
@@ -127,9 +124,19 @@ def _ledger(
         judged = judge(rows)
         return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
 
+    _reuse_memory()
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
         ledger = Ledger(Path(folder))
         for judged in in_order(work, ((source, rows) for source in sources for rows in read_frames(source))):
             ledger.add(judged)
             job.progress(ledger.rows, unit="rows", note="reading")
         yield ledger
+
+
+@functools.cache
+def _reuse_memory() -> None:
+    """Once glibc has freed so much at one go, it reuses smaller blocks, and maps no fresh pages for each that is read.
+
+    See the dynamic threshold in mallopt(3).
+    """
+    bytes(31 * 2**20)

@@ -20,7 +20,10 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions, QueryCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
+_GROUP_BYTES = 2**25
 _GROUP_ROWS = 2**15
+_FEW_ROWS = _GROUP_ROWS // 8
+"""A row group is written when it is full, so it holds on to at most eight frames that were not detached."""
 
 
 def publish(
@@ -43,18 +46,21 @@ def publish(
 
     with ExitStack() as stack:
         drafts = {name: stack.enter_context(store.draft()) for name in names}
-        later = Spill(Path(stack.enter_context(TemporaryDirectory(dir=job.folder))))
+        later = Spill(Path(stack.enter_context(TemporaryDirectory(dir=job.folder)), "later"))
 
         def corpus_rows() -> Iterator[pl.DataFrame]:
             """The ledger is read once, so the rows of the other outputs are put aside."""
             for at, frame in ledger.take():
                 job.progress(at.start, ledger.rows, "rows", "writing")
                 for pile, name in enumerate(names[1:], 1):
-                    later.add(_rows(ledger, at, frame, name), pile)
-                yield _rows(ledger, at, frame, "corpus")
+                    later.add(_detached(_rows(ledger, at, frame, name)), pile)
+                rows = _rows(ledger, at, frame, "corpus")
+                yield _detached(rows) if len(rows) < _FEW_ROWS else rows
 
+        group_rows = min(_GROUP_ROWS, 1 + _GROUP_BYTES * ledger.rows // (1 + ledger.text_bytes))
         for pile, name in enumerate(names):
-            _write(drafts[name] / corpus.FILE, later.take(pile) if pile else corpus_rows(), job)
+            frames = later.take(pile) if pile else corpus_rows()
+            _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, job)
         for name, draft in drafts.items():
             of_kind = corpus.REJECTS if name == "rejects" else kind
             artifact = store.publish(draft, of_kind, inputs=inputs, options=options, counts={"rows": counts[name]})
@@ -62,7 +68,7 @@ def publish(
     return result
 
 
-def _write(path: Path, frames: Iterator[pl.DataFrame], job: JobContext) -> None:
+def _write(path: Path, frames: Iterator[pl.DataFrame], rows: int, group_rows: int, job: JobContext) -> None:
     """polars encodes on every core, and gives the same bytes however the rows are cut into frames."""
 
     def source(*_: object) -> Iterator[pl.DataFrame]:
@@ -72,13 +78,18 @@ def _write(path: Path, frames: Iterator[pl.DataFrame], job: JobContext) -> None:
             yield frame
 
     first = next(frames)
-    is_bulky = (
-        "texts" in first or "reason" in first
-    )  # Queries, beside their users' hashes, would shrink by only a fifth.
+    is_bulky = "texts" in first or "reason" in first  # Queries, with their users' hashes, shrink by only a fifth.
     with path.open("wb") as file:
         register_io_source(source, schema=first.schema).sink_parquet(
-            file, compression="lz4" if is_bulky else "uncompressed", statistics=False, row_group_size=_GROUP_ROWS
+            file, compression="lz4" if is_bulky else "uncompressed", statistics=False, row_group_size=group_rows
         )
+    if (written := pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()) != rows:
+        raise RuntimeError(f"polars wrote {written} of {rows} rows")
+
+
+def _detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A copy with only its own text. Rows that were picked from a frame keep all of that frame's text in memory."""
+    return pl.read_ipc(rows.write_ipc(None).getvalue())
 
 
 def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataFrame:

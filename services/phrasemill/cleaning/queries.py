@@ -71,13 +71,14 @@ def _by_short_cuts(
     known, is_known = memo.get(hashes)
     verdicts, unknown = known.astype(np.uint8), np.flatnonzero(~is_known)
     chosen, twins = representatives(hashes.take(unknown))
-    new = unknown.take(chosen)
+    new = unknown.take(chosen)  # `texts[unknown[i]]` is the same as `texts[new[twins[i]]]`.
     found, is_special = _triage(texts.gather(new), options)
     memo.put(hashes.take(new[~is_special]), found[~is_special])
     verdicts[unknown] = found.take(twins)
+
     examined = _examine(texts.gather(new[is_special]), options, memo)
-    special = np.flatnonzero(is_special.take(twins))
-    return verdicts, unknown.take(special), examined[np.cumsum(is_special).take(twins.take(special)) - 1]
+    examined_at, has_special_twin = np.cumsum(is_special) - 1, is_special.take(twins)
+    return verdicts, unknown[has_special_twin], examined[examined_at.take(twins[has_special_twin])]
 
 
 def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
@@ -99,11 +100,11 @@ def _examine(raw: pl.Series, options: QueryCleaningOptions, memo: Memo) -> pl.Da
     texts = lower if options.lowercase else texts
     keys = lower.hash().to_numpy()
     # A text shares the verdict of its lower case, unless lowering can change its length or its normal form.
-    shares = ((texts.str.len_bytes() == texts.str.len_chars()) | (raw == lower)).to_numpy()
+    is_like_lower = ((texts.str.len_bytes() == texts.str.len_chars()) | (raw == lower)).to_numpy()
     verdicts, is_known = memo.get(keys)
-    new = np.flatnonzero(~(is_known & shares))
+    new = np.flatnonzero(~(is_known & is_like_lower))
     verdicts[new] = _verdicts(texts.gather(new), lower.gather(new), options)
-    memo.put(keys[shares], verdicts[shares])
+    memo.put(keys[is_like_lower], verdicts[is_like_lower])
     spelling = (texts.hash().to_numpy() // 2 + 2**63) * (texts != lower).to_numpy()
     columns = {"text": texts, "key": keys, "spelling": spelling, "verdict": verdicts.astype(np.uint8)}
     return pl.DataFrame(columns | {"is_changed": texts != raw})

@@ -21,13 +21,14 @@ def hashes(ids: pl.Series, memo: Memo) -> pl.Series:
         return ids
     quick = ~ids.hash().to_numpy()  # Inverted, so that an id does not find the entry of an equal text.
     starts = np.flatnonzero(np.r_[True, quick[1:] != quick[:-1]][: len(ids)])  # Logs are often in order of user.
-    values, is_known = memo.get(quick := quick[starts])
+    runs = quick[starts]
+    values, is_known = memo.get(runs)
     new = np.flatnonzero(~is_known)
     # In a column with gaps, pandas writes the id 7 as 7.0.
     names = normalize.rewritten(ids.gather(starts[new]).fill_null("").str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
     stable = (hashing.stable(names).to_numpy() >> 1).view(np.int64)
     values[new] = np.where(names.str.contains(_PLACEHOLDER).to_numpy(), NOBODY, stable)
-    memo.put(quick[new], values[new])
+    memo.put(runs[new], values[new])
     return nullable(pl.Series(ids.name, np.repeat(values, np.diff(starts, append=len(ids)))))
 
 
