@@ -47,7 +47,7 @@ def main():
     outcomes = {}
     for name in given.only:
         peer = [PEERS[name], python] if (python := getattr(given, name, None)) else []
-        start, runs = time.monotonic(), [peer, *map(str.split, MORE.get(name, []))]
+        start, runs = time.monotonic(), [[*flags.split(), *peer] for flags in ("", *MORE.get(name, []))]
         with (given.out / f"{name}.md").open("w", encoding="utf-8") as out:
             passed = [run(name, [str(given.data), *flags], out) for flags in runs]
         outcomes[name] = all(passed), time.monotonic() - start

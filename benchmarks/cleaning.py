@@ -122,7 +122,7 @@ def full_size(data, work, kinds):
     sizes = {"queries": (cleaning_inputs.write_log, 36_000_000), "pairs": (cleaning_inputs.write_pairs, 50_000_000)}
     for kind in kinds:
         write, most = sizes[kind]
-        for rows in (most // 10, most):
+        for rows in (most // 10, most // 3, most):
             write(data, source, rows)
             command = clean(kind, source, work / "out.tsv", "--dev", "0.01", "--set", "split.max_dev=5000")
             start = time.perf_counter()
