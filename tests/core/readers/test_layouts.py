@@ -50,7 +50,9 @@ def test_a_text_file_is_its_lines(texts, lines):
 
 
 def test_a_query_that_looks_like_a_header_costs_no_rows(texts):
-    assert texts("log.tsv", "tea\nquery\nmap\n") == ["tea", "query", "map"]
+    assert texts("log.tsv", "tea\nquery\nmap\n", header=0) == ["tea", "query", "map"]
+    assert texts("log.tsv", "query\ntea\nquery\nsearch\n") == ["tea", "query", "search"]
+    assert len(texts("log.tsv", "tea\n" * 10 + "query\nmap\n")) == 12
     assert len(texts("pairs.tsv", "a b\tc d\ntext\tparaphrase\ne\tf\n", "groups")) == 3
 
 
@@ -98,6 +100,8 @@ def test_tagged_trec_topics_give_their_titles(texts):
         ("a.log", '{"query": "tea"}\n{"query": "map"}\n', "read.format=jsonl"),
         ("a.txt", "".join(f"{number}:tea\n" for number in range(20, 0, -2)), "read.format=trec"),
         ("a.csv", "tea\nmap\n\nsearch\nshoes\n", "line 4.*read.header=4"),
+        ("a.tsv", "Search report\nquery\ntea\n", "line 2.*read.header=2"),
+        ("a.csv", "Search report\nquestion\ntea\n", "line 2.*read.header=2"),
         ("a.tsv", 'id\tquery\n1\t"paris, texas"\n2\ttea\n', "line 2.*a comma.*read.quoted"),
     ],
 )

@@ -30,6 +30,7 @@ def test_what_is_saved_is_read_back(texts, tmp_path, extension, queries, groups)
     [
         ["query", "tea"],
         ["text", "tea"],
+        ["tea", "query", "search", "map"],
         ["tea", "search, count", "map", "zoo"],
         [["question1", "question2"], ["a b", "c d", "e f"]],
         [["source", "target"], ["a b", "c d"]],

@@ -74,7 +74,7 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
     if skip:
         header = _trimmed(rows[skip - 1])
         told = source.options.HasField("header") or source.options.columns
-        if not told and len(header) == 1 and not is_query_name(header[0]) and any(map(_trimmed, rows[: skip - 1])):
+        if not told and len(header) == 1 and _may_be_a_text(source, header[0], rows[: skip - 1]):
             fix = f"--set read.header={skip} if the lines above it are titles, or read.header=0"
             raise source.error(f"it could be the header or a text; {fix}", "AMBIGUOUS_FILE", skip)
         return Layout(columns.by_name(source, header, filled), header, skip)
@@ -83,6 +83,13 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
         fix = "name the text with --set read.columns=..., or --set read.header=0 if the row is data"
         raise source.error(f"the first row looks like a header, but its names are unknown; {fix}", "AMBIGUOUS_FILE")
     return Layout(columns.by_content(source, filled))
+
+
+def _may_be_a_text(source: SourceFile, name: str, above: Rows) -> bool:
+    """Whether the header of a single column could be one more row. A TSV is often a list with no header."""
+    if not any(map(_trimmed, above)):
+        return False
+    return not is_query_name(name) or (source.format == "tsv" and bool(_trimmed(above[-1])))
 
 
 def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) -> bool:
@@ -127,7 +134,7 @@ def _stands_as_header(source: SourceFile, rows: Rows, index: int) -> bool:
         return True
     expected = source.format in ("csv", "xlsx") or bool(source.options.columns)
     if len(row) == 1:
-        return expected and is_query_name(row[0]) and len(above) < 10
+        return (expected or source.format == "tsv") and len(above) < 10
     return expected or source.want == "queries" or all(_filled(each) < len(row) for each in above)
 
 
