@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-_SLOTS = 2**20
+_MAX_SLOTS = 2**20
 _PAIR = np.dtype("V16")
 """NumPy moves two words faster as one item than as a row."""
 
@@ -15,13 +15,14 @@ class Memo:
     wrong hash does, so there is no lock.
     """
 
-    def __init__(self) -> None:
-        self._slots = np.zeros(_SLOTS, _PAIR)
+    def __init__(self, entries: int = _MAX_SLOTS) -> None:
+        self._mask = min(1 << entries.bit_length(), _MAX_SLOTS) - 1
+        self._slots = np.zeros(self._mask + 1, _PAIR)
 
     def get(self, hashes: NDArray[np.uint64]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """Each hash's number, and whether it is known. If not, the number may be anything."""
         words = hashes.view(np.int64)
-        numbers, checks = self._slots.take(words & (_SLOTS - 1)).view(np.int64).reshape(-1, 2).T
+        numbers, checks = self._slots.take(words & self._mask).view(np.int64).reshape(-1, 2).T
         checks ^= numbers
         return numbers, (checks == words) & (words != 0)  # An empty slot would pass for 0.
 
@@ -29,7 +30,7 @@ class Memo:
         words = hashes.view(np.int64)
         pairs = np.stack([numbers, words], axis=1, dtype=np.int64)
         pairs[:, 1] ^= pairs[:, 0]
-        self._slots[words & (_SLOTS - 1)] = pairs.view(_PAIR).ravel()
+        self._slots[words & self._mask] = pairs.view(_PAIR).ravel()
 
 
 def representatives(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:

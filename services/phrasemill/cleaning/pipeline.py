@@ -26,11 +26,14 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
+_BYTES_A_NEW_TEXT = 128
+"""About how much of a log there is for each distinct query. It only sizes the memo."""
+
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
     sources = _sources(store, request.inputs, "queries", options.read)
-    memo = Memo()
+    memo = Memo(sum(source.path.stat().st_size for source in sources) // _BYTES_A_NEW_TEXT)
     with _ledger(job, sources, lambda rows: queries.judge(rows, options, memo), options.list_rejects) as ledger:
         if options.min_users and not ledger.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
