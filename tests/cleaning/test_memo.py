@@ -28,3 +28,11 @@ def test_each_hash_has_an_equal_representative(values):
 
 def test_hashes_that_have_a_slot_each_lose_all_their_repeats():
     assert len(representatives(np.arange(1000, dtype=np.uint64) % 300)[0]) == 300
+
+
+@given(st.lists(st.lists(hashes), max_size=3), st.integers(0, 9))
+def test_recall_gives_what_the_work_would(frames, entries):
+    memo = Memo(entries)
+    for frame in (np.array(frame, np.uint64) for frame in frames):
+        expected = (frame // 3).view(np.int64)
+        assert memo.recall(frame, expected.take).tolist() == expected.tolist()

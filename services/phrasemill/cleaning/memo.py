@@ -1,9 +1,13 @@
 """A cache of what was worked out for a text or a user id, since a log repeats most of them."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
-_MAX_SLOTS = 2**20
+USER, STABLE_KEY = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1B54A32D192ED03)
+"""Added to a text's hash, so that these numbers are kept apart from each other and from the text's verdict."""
+_MAX_SLOTS = 2**24
 _PAIR = np.dtype("V16")
 """NumPy moves two words faster as one item than as a row."""
 
@@ -15,7 +19,7 @@ class Memo:
     wrong hash does, so there is no lock.
     """
 
-    def __init__(self, entries: int = _MAX_SLOTS) -> None:
+    def __init__(self, entries: int = 2**19) -> None:
         self._mask = min(1 << entries.bit_length(), _MAX_SLOTS) - 1
         self._slots = np.zeros(self._mask + 1, _PAIR)
 
@@ -31,6 +35,18 @@ class Memo:
         pairs = np.stack([numbers, words], axis=1, dtype=np.int64)
         pairs[:, 1] ^= pairs[:, 0]
         self._slots[words & self._mask] = pairs.view(_PAIR).ravel()
+
+    def recall(
+        self, hashes: NDArray[np.uint64], work: Callable[[NDArray[np.intp]], NDArray[np.int64]]
+    ) -> NDArray[np.int64]:
+        """Each hash's number. `work` gives those of the places that the memo cannot answer for."""
+        numbers, is_known = self.get(hashes)
+        unknown = np.flatnonzero(~is_known)
+        chosen, twins = representatives(hashes.take(unknown))
+        found = work(new := unknown.take(chosen))
+        self.put(hashes.take(new), found)
+        numbers[unknown] = found.take(twins)
+        return numbers
 
 
 def representatives(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize, splits, users
-from phrasemill.cleaning.memo import Memo, representatives
+from phrasemill.cleaning.memo import STABLE_KEY, Memo, representatives
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
 from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
@@ -52,13 +52,20 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.D
             verdicts[rows["flaw"].eq_missing(flaw).to_numpy()] = CODES[flaw]
 
     if options.per_user or splits.is_seeded(options.split):
-        keys = hashing.stable(normalize.canonical(texts, options.ignore)).to_numpy()
+        keys = _stable_keys(texts, options.ignore, memo)
     elif options.ignore != "case":
         keys = normalize.canonical(texts, options.ignore).hash().to_numpy()
     judged = pl.DataFrame({"line": rows["line"], "text": texts, "key": keys, "verdict": verdicts, "spelling": spelling})
     extras = [whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
     judged = judged.hstack([*extras, users.hashes(rows["user"], memo)] if "user" in rows else extras)
     return users.kept_apart(judged) if options.per_user else judged
+
+
+def _stable_keys(texts: pl.Series, ignore: str, memo: Memo) -> NDArray[np.uint64]:
+    def work(new: NDArray[np.intp]) -> NDArray[np.int64]:
+        return hashing.stable(normalize.canonical(texts.gather(new), ignore)).to_numpy().view(np.int64)
+
+    return memo.recall(texts.hash().to_numpy() + STABLE_KEY, work).astype(np.uint64)
 
 
 def _by_short_cuts(

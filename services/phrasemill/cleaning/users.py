@@ -2,9 +2,10 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize
-from phrasemill.cleaning.memo import Memo
+from phrasemill.cleaning.memo import USER, Memo
 from phrasemill.cleaning.reasons import CODES, KEPT
 
 NOBODY = -1
@@ -19,17 +20,17 @@ def hashes(ids: pl.Series, memo: Memo) -> pl.Series:
     """63 bits for each id, or null for a placeholder. A corpus holds hashes already."""
     if ids.dtype == pl.Int64:
         return ids
-    quick = ~ids.hash().to_numpy()  # Inverted, so that an id does not find the entry of an equal text.
+    quick = ids.hash().to_numpy()
     starts = np.flatnonzero(np.r_[True, quick[1:] != quick[:-1]][: len(ids)])  # Logs are often in order of user.
-    runs = quick[starts]
-    values, is_known = memo.get(runs)
-    new = np.flatnonzero(~is_known)
-    # In a column with gaps, pandas writes the id 7 as 7.0.
-    names = normalize.rewritten(ids.gather(starts[new]).fill_null("").str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
-    stable = (hashing.stable(names).to_numpy() >> 1).view(np.int64)
-    values[new] = np.where(names.str.contains(_PLACEHOLDER).to_numpy(), NOBODY, stable)
-    memo.put(runs[new], values[new])
+    values = memo.recall(quick[starts] + USER, lambda new: _stable(ids.gather(starts[new])))
     return nullable(pl.Series(ids.name, np.repeat(values, np.diff(starts, append=len(ids)))))
+
+
+def _stable(ids: pl.Series) -> NDArray[np.int64]:
+    # In a column with gaps, pandas writes the id 7 as 7.0.
+    names = normalize.rewritten(ids.fill_null("").str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
+    values = (hashing.stable(names).to_numpy() >> 1).view(np.int64)
+    return np.where(names.str.contains(_PLACEHOLDER).to_numpy(), NOBODY, values)
 
 
 def nullable(hashes: pl.Series) -> pl.Series:
