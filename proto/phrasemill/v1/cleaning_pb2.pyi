@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import jobs_pb2 as _jobs_pb2
+from phrasemill.v1 import personal_pb2 as _personal_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -40,6 +41,7 @@ class ReadOptions(_message.Message):
     SHEET_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
     USERS_COLUMN_FIELD_NUMBER: _builtins.int
+    USER_KIND_FIELD_NUMBER: _builtins.int
     user_column: _builtins.str
     """The column of user ids."""
     count_column: _builtins.str
@@ -64,6 +66,10 @@ class ReadOptions(_message.Message):
     """The file inside a zip archive."""
     users_column: _builtins.str
     """The column that says how many distinct users made a query."""
+    user_kind: _builtins.str
+    """What a user id, or a count of users, stands for: a `person`, or a `device`, which covers cookies and sessions.
+    `auto` goes by the column's name, and takes a name that it does not know for a device.
+    """
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text: one for queries; for groups two or more, the source first."""
@@ -84,10 +90,11 @@ class ReadOptions(_message.Message):
         sheet: _builtins.str | None = ...,
         member: _builtins.str | None = ...,
         users_column: _builtins.str | None = ...,
+        user_kind: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "users_column", b"users_column"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "users_column", b"users_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count_column: _TypeAlias = _typing.Literal["count_column"]  # noqa: Y015
     _WhichOneofArgType__count_column: _TypeAlias = _typing.Literal["_count_column", b"_count_column"]  # noqa: Y015
@@ -111,6 +118,8 @@ class ReadOptions(_message.Message):
     _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
     _WhichOneofReturnType__user_column: _TypeAlias = _typing.Literal["user_column"]  # noqa: Y015
     _WhichOneofArgType__user_column: _TypeAlias = _typing.Literal["_user_column", b"_user_column"]  # noqa: Y015
+    _WhichOneofReturnType__user_kind: _TypeAlias = _typing.Literal["user_kind"]  # noqa: Y015
+    _WhichOneofArgType__user_kind: _TypeAlias = _typing.Literal["_user_kind", b"_user_kind"]  # noqa: Y015
     _WhichOneofReturnType__users_column: _TypeAlias = _typing.Literal["users_column"]  # noqa: Y015
     _WhichOneofArgType__users_column: _TypeAlias = _typing.Literal["_users_column", b"_users_column"]  # noqa: Y015
     @_typing.overload
@@ -135,6 +144,8 @@ class ReadOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__user_column) -> _WhichOneofReturnType__user_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__user_kind) -> _WhichOneofReturnType__user_kind | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__users_column) -> _WhichOneofReturnType__users_column | None: ...
 
@@ -224,6 +235,7 @@ class QueryCleaningOptions(_message.Message):
     MIN_USERS_FIELD_NUMBER: _builtins.int
     LIST_REJECTS_FIELD_NUMBER: _builtins.int
     PER_USER_FIELD_NUMBER: _builtins.int
+    PERSONAL_FIELD_NUMBER: _builtins.int
     max_words: _builtins.int
     """A query with more words is rejected."""
     max_chars: _builtins.int
@@ -256,6 +268,10 @@ class QueryCleaningOptions(_message.Message):
     def read(self) -> Global___ReadOptions:
         """How to read the files."""
 
+    @_builtins.property
+    def personal(self) -> _personal_pb2.PersonalDataOptions:
+        """What else counts as personal data, and what does not."""
+
     def __init__(
         self,
         *,
@@ -272,10 +288,11 @@ class QueryCleaningOptions(_message.Message):
         min_users: _builtins.int | None = ...,
         list_rejects: _builtins.bool | None = ...,
         per_user: _builtins.bool | None = ...,
+        personal: _personal_pb2.PersonalDataOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
     _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from phrasemill.v1 import personal_pb2 as _personal_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -29,6 +30,7 @@ class PrivacyOptions(_message.Message):
     MIN_WORDINGS_FIELD_NUMBER: _builtins.int
     LANGUAGES_FIELD_NUMBER: _builtins.int
     CANARIES_FIELD_NUMBER: _builtins.int
+    PERSONAL_FIELD_NUMBER: _builtins.int
     EPSILON_FIELD_NUMBER: _builtins.int
     DELTA_FIELD_NUMBER: _builtins.int
     BATCH_USERS_FIELD_NUMBER: _builtins.int
@@ -56,6 +58,10 @@ class PrivacyOptions(_message.Message):
     def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The public word lists. A word that is in one is never rare by itself."""
 
+    @_builtins.property
+    def personal(self) -> _personal_pb2.PersonalDataOptions:
+        """What else counts as personal data, and what does not."""
+
     def __init__(
         self,
         *,
@@ -64,15 +70,16 @@ class PrivacyOptions(_message.Message):
         min_wordings: _builtins.int | None = ...,
         languages: _abc.Iterable[_builtins.str] | None = ...,
         canaries: _builtins.int | None = ...,
+        personal: _personal_pb2.PersonalDataOptions | None = ...,
         epsilon: _builtins.float | None = ...,
         delta: _builtins.float | None = ...,
         batch_users: _builtins.int | None = ...,
         ledger: _builtins.str | None = ...,
         budget: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_users", b"min_users", "min_wordings", b"min_wordings", "public", b"public"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_users", b"min_users", "min_wordings", b"min_wordings", "public", b"public"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__batch_users: _TypeAlias = _typing.Literal["batch_users"]  # noqa: Y015
     _WhichOneofArgType__batch_users: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users"]  # noqa: Y015
