@@ -69,7 +69,7 @@ def test_a_user_has_no_say_in_the_rows_of_others(client, write, table):
 
 
 def test_with_no_ids_a_query_is_the_unit(client, write, table):
-    result = client.clean_queries([write([("query", "users"), ("tea", "5"), ("Tea", "2")])], {"per_user": True})
+    result = client.clean_queries([write([("query", "unique users"), ("tea", "5"), ("Tea", "2")])], {"per_user": True})
     assert table(result.corpus).to_dicts() == [{"text": "tea", "count": 2, "unit": hashed("tea")}]
 
 

@@ -42,6 +42,8 @@ class ReadOptions(_message.Message):
     MEMBER_FIELD_NUMBER: _builtins.int
     USERS_COLUMN_FIELD_NUMBER: _builtins.int
     USER_KIND_FIELD_NUMBER: _builtins.int
+    TIME_COLUMN_FIELD_NUMBER: _builtins.int
+    MULTILINE_FIELD_NUMBER: _builtins.int
     user_column: _builtins.str
     """The column of user ids."""
     count_column: _builtins.str
@@ -70,6 +72,12 @@ class ReadOptions(_message.Message):
     """What a user id, or a count of users, stands for: a `person`, or a `device`, which covers cookies and sessions.
     `auto` goes by the column's name, and takes a name that it does not know for a device.
     """
+    time_column: _builtins.str
+    """The column that says when a query was made."""
+    multiline: _builtins.bool
+    """Whether a quoted cell may span lines. If not, each line is a row, and one with a stray quote is malformed.
+    Unset, it may, unless those lines look like rows. With `per_user`, it never may.
+    """
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text: one for queries; for groups two or more, the source first."""
@@ -91,10 +99,12 @@ class ReadOptions(_message.Message):
         member: _builtins.str | None = ...,
         users_column: _builtins.str | None = ...,
         user_kind: _builtins.str | None = ...,
+        time_column: _builtins.str | None = ...,
+        multiline: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count_column: _TypeAlias = _typing.Literal["count_column"]  # noqa: Y015
     _WhichOneofArgType__count_column: _TypeAlias = _typing.Literal["_count_column", b"_count_column"]  # noqa: Y015
@@ -110,12 +120,16 @@ class ReadOptions(_message.Message):
     _WhichOneofArgType__label_column: _TypeAlias = _typing.Literal["_label_column", b"_label_column"]  # noqa: Y015
     _WhichOneofReturnType__member: _TypeAlias = _typing.Literal["member"]  # noqa: Y015
     _WhichOneofArgType__member: _TypeAlias = _typing.Literal["_member", b"_member"]  # noqa: Y015
+    _WhichOneofReturnType__multiline: _TypeAlias = _typing.Literal["multiline"]  # noqa: Y015
+    _WhichOneofArgType__multiline: _TypeAlias = _typing.Literal["_multiline", b"_multiline"]  # noqa: Y015
     _WhichOneofReturnType__quoted: _TypeAlias = _typing.Literal["quoted"]  # noqa: Y015
     _WhichOneofArgType__quoted: _TypeAlias = _typing.Literal["_quoted", b"_quoted"]  # noqa: Y015
     _WhichOneofReturnType__score_column: _TypeAlias = _typing.Literal["score_column"]  # noqa: Y015
     _WhichOneofArgType__score_column: _TypeAlias = _typing.Literal["_score_column", b"_score_column"]  # noqa: Y015
     _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
     _WhichOneofArgType__sheet: _TypeAlias = _typing.Literal["_sheet", b"_sheet"]  # noqa: Y015
+    _WhichOneofReturnType__time_column: _TypeAlias = _typing.Literal["time_column"]  # noqa: Y015
+    _WhichOneofArgType__time_column: _TypeAlias = _typing.Literal["_time_column", b"_time_column"]  # noqa: Y015
     _WhichOneofReturnType__user_column: _TypeAlias = _typing.Literal["user_column"]  # noqa: Y015
     _WhichOneofArgType__user_column: _TypeAlias = _typing.Literal["_user_column", b"_user_column"]  # noqa: Y015
     _WhichOneofReturnType__user_kind: _TypeAlias = _typing.Literal["user_kind"]  # noqa: Y015
@@ -137,11 +151,15 @@ class ReadOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__member) -> _WhichOneofReturnType__member | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__multiline) -> _WhichOneofReturnType__multiline | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__quoted) -> _WhichOneofReturnType__quoted | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__score_column) -> _WhichOneofReturnType__score_column | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sheet) -> _WhichOneofReturnType__sheet | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_column) -> _WhichOneofReturnType__time_column | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__user_column) -> _WhichOneofReturnType__user_column | None: ...
     @_typing.overload

@@ -55,6 +55,7 @@ class CleaningResult(_message.Message):
     DROPPED_TEXTS_FIELD_NUMBER: _builtins.int
     HELD_OUT_FIELD_NUMBER: _builtins.int
     HELD_OUT_SEEN_FIELD_NUMBER: _builtins.int
+    READINGS_FIELD_NUMBER: _builtins.int
     read: _builtins.int
     """Rows read: those kept, in any split, plus those rejected."""
     kept: _builtins.int
@@ -85,6 +86,10 @@ class CleaningResult(_message.Message):
     def rejects(self) -> _artifacts_pb2.Artifact:
         """The file, line, reason and text of each rejected row. Set with `list_rejects`."""
 
+    @_builtins.property
+    def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
+        """How each input file was read."""
+
     def __init__(
         self,
         *,
@@ -98,11 +103,90 @@ class CleaningResult(_message.Message):
         dropped_texts: _builtins.int = ...,
         held_out: _builtins.int = ...,
         held_out_seen: _builtins.int = ...,
+        readings: _abc.Iterable[Global___Reading] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "dropped_texts", b"dropped_texts", "held_out", b"held_out", "held_out_seen", b"held_out_seen", "kept", b"kept", "read", b"read", "rejected", b"rejected", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "dropped_texts", b"dropped_texts", "held_out", b"held_out", "held_out_seen", b"held_out_seen", "kept", b"kept", "read", b"read", "readings", b"readings", "rejected", b"rejected", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CleaningResult: _TypeAlias = CleaningResult  # noqa: Y015
+
+@_typing.final
+class Reading(_message.Message):
+    """How a file was read. A column is given by its name, or as `column 3` if it has none, and is empty if there is no
+    such column. No field holds a cell of the file's rows.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    USER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    USERS_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    IGNORED_FIELD_NUMBER: _builtins.int
+    USER_KIND_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    SKIPPED_LINES_FIELD_NUMBER: _builtins.int
+    file: _builtins.str
+    """The file's name, without its folder."""
+    layout: _builtins.str
+    """What the file was taken for, such as `CSV` or `request log`."""
+    user: _builtins.str
+    """The column of user ids."""
+    time: _builtins.str
+    """The column that says when a query was made."""
+    count: _builtins.str
+    """The column that says how often a query was made."""
+    users: _builtins.str
+    """The column that says how many distinct users made a query."""
+    label: _builtins.str
+    """The column that says whether a pair is a duplicate."""
+    score: _builtins.str
+    """The column of a pair's score."""
+    user_kind: _builtins.str
+    """What `user` or `users` stands for: `person` or `device`. It is empty if the file has neither."""
+    skipped_lines: _builtins.int
+    """Lines that are no rows, such as a log's requests for other pages, or a report's further tables."""
+    @_builtins.property
+    def text(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns of text. There are none if each line, or each cell, is a text."""
+
+    @_builtins.property
+    def ignored(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns that were not read."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What may have been misread, with the option that mends it."""
+
+    def __init__(
+        self,
+        *,
+        file: _builtins.str = ...,
+        layout: _builtins.str = ...,
+        text: _abc.Iterable[_builtins.str] | None = ...,
+        user: _builtins.str = ...,
+        time: _builtins.str = ...,
+        count: _builtins.str = ...,
+        users: _builtins.str = ...,
+        label: _builtins.str = ...,
+        score: _builtins.str = ...,
+        ignored: _abc.Iterable[_builtins.str] | None = ...,
+        user_kind: _builtins.str = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        skipped_lines: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "file", b"file", "ignored", b"ignored", "label", b"label", "layout", b"layout", "notes", b"notes", "score", b"score", "skipped_lines", b"skipped_lines", "text", b"text", "time", b"time", "user", b"user", "user_kind", b"user_kind", "users", b"users"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reading: _TypeAlias = Reading  # noqa: Y015

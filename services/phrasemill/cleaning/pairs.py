@@ -7,7 +7,7 @@ from phrasemill.cleaning.detokenize import detokenize
 from phrasemill.cleaning.leaks import HeldOut
 from phrasemill.cleaning.reasons import first_that_holds
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers.columns import NO, YES
+from phrasemill.core.readers.cells import NO, YES
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 
 

@@ -32,7 +32,7 @@ _BYTES_A_NEW_TEXT = 128
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
-    sources = _sources(store, request.inputs, "queries", options.read)
+    sources = _sources(store, request.inputs, "queries", options.read, options.per_user)
     memo = Memo(sum(source.path.stat().st_size for source in sources) // _BYTES_A_NEW_TEXT)
     with _ledger(job, sources, lambda rows: queries.judge(rows, options, memo), options.list_rejects) as ledger:
         if options.min_users and not ledger.has("user", "users"):
@@ -46,7 +46,9 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
                 ledger.verdicts[kept[ledger.values(name, kept) < least]] = CODES["rare"]
         splits.sample(ledger, options.split)
         (splits.split_units if ledger.has("unit") else splits.split_rows)(ledger, options.split)
-        return publish(ledger, corpus.QUERIES, request.inputs, options, store, job)
+        result = publish(ledger, corpus.QUERIES, request.inputs, options, store, job)
+    result.readings.extend(source.reading for source in sources if not source.is_corpus)
+    return result
 
 
 def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> CleaningResult:
@@ -70,6 +72,7 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
                 each.notice(frame["sentences"].filter(ledger.verdicts[at] == KEPT).explode())
         inputs = [*request.inputs, *request.exclude_pairs, *request.exclude_texts]
         result = publish(ledger, corpus.GROUPS, inputs, options, store, job)
+    result.readings.extend(source.reading for source in sources if not source.is_corpus)
     result.dropped_texts = dropped
     result.held_out, result.held_out_seen = sum(map(len, held)), sum(each.groups_seen() for each in held)
     return result
@@ -102,7 +105,9 @@ def _held_out(store: Store, ids: Iterable[str], least: int) -> Iterator[pl.Serie
         yield from groups
 
 
-def _sources(store: Store, ids: Iterable[str], want: Want, options: ReadOptions) -> list[SourceFile]:
+def _sources(
+    store: Store, ids: Iterable[str], want: Want, options: ReadOptions, per_user: bool = False
+) -> list[SourceFile]:
     """The files of the artifacts. The options are for users' files, not for corpora."""
     how = {
         "file": options,
@@ -110,7 +115,7 @@ def _sources(store: Store, ids: Iterable[str], want: Want, options: ReadOptions)
         corpus.GROUPS: resolve(ReadOptions()),
     }
     return [
-        SourceFile(path, want, how[kind], is_corpus=kind != "file")
+        SourceFile(path, want, how[kind], is_corpus=kind != "file", per_user=per_user)
         for each, kind in ((each, store.get(each).kind) for each in ids)
         for path in sorted(store.folder(each).iterdir())
     ]

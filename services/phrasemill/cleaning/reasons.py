@@ -6,7 +6,8 @@ SPLITS = ("corpus", "dev", "test")
 REASONS = {
     "header": "it repeats the file's header",
     "total": "it is a spreadsheet's row of totals",
-    "malformed": "it does not fit the columns, or its label is not yes or no; see read.label_column",
+    "placeholder": "it is what an analytics tool writes in place of a query, such as (not set)",
+    "malformed": "it does not fit the columns, has a stray quote, or its label is not yes or no; see read.label_column",
     "blank": "it has no text",
     "no_information": "it has no letter or digit",
     "too_long": "it is over max_words or max_chars",

@@ -11,13 +11,15 @@ from phrasemill.v1.cleaning_pb2 import ReadOptions
 
 @pytest.fixture
 def read(tmp_path):
-    """Writes a file, unless `content` is None, and reads it as one frame."""
+    """Writes a file, unless `content` is None, and reads it as one frame. `read.reading` then says how."""
 
-    def run(name, content, want="queries", **options):
+    def run(name, content, want="queries", per_user=False, **options):
         path = tmp_path / name
         if content is not None:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return pl.concat(read_frames(SourceFile(path, want, resolve(build(ReadOptions, options)))))
+        source = SourceFile(path, want, resolve(build(ReadOptions, options)), per_user=per_user)
+        run.reading = source.reading
+        return pl.concat(read_frames(source))
 
     return run
 

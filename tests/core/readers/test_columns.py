@@ -9,11 +9,11 @@ QUORA = 'id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n0\t1\t2\t"Is ""a""\
 @pytest.mark.parametrize(
     ("name", "content", "row"),
     [
-        ("user-ct-test-collection-01.txt", AOL, {"text": "tea", "user": "7"}),
+        ("user-ct-test-collection-01.txt", AOL, {"text": "tea", "user": "7", "time": "2006-03-01 07:17:12"}),
         ("orcas-doctrain-queries.tsv", "9265503\ttea\n", {"text": "tea"}),
         ("orcas.tsv", "9265503\ttea\tD1265400\thttps://example.com\n", {"text": "tea"}),
         ("Queries.csv", "Top queries,Clicks,Impressions,CTR,Position\ntea,1,20,5%,2\n", {"text": "tea", "count": "20"}),
-        ("ads.csv", "Keyword,Search term,Users\nmap,tea,3\n", {"text": "tea", "users": "3"}),
+        ("ads.csv", "Keyword,Search term,Total users\nmap,tea,3\n", {"text": "tea", "users": "3"}),
         ("counts.tsv", "tea\t12\n", {"text": "tea", "count": "12"}),
         ("quora.tsv", QUORA, {"texts": ['Is "a"\nb?', "c?"], "label": "1"}),
         ("wang.tsv", "0\ta ?\tb ?\t50018\n", {"texts": ["a ?", "b ?"], "label": "0"}),
@@ -57,7 +57,7 @@ def test_columns_are_chosen_by_name_or_number(read):
 
 def test_what_could_pass_one_person_off_as_many_needs_an_option(read):
     two = "uid,user_id,query\n1,7,tea\n2,7,tea\n"
-    with pytest.raises(InvalidInput, match=r"columns 1 and 2.*read\.user_column"):
+    with pytest.raises(InvalidInput, match=r"columns 'uid' and 'user_id'.*read\.user_column"):
         read("a.csv", two)
     assert read("a.csv", two, user_column="user_id")["user"].to_list() == ["7", "7"]
     with pytest.raises(InvalidInput, match=r"read\.users_column"):

@@ -61,3 +61,21 @@ def test_a_column_of_lists_is_no_column_of_queries(read):
 
 def test_a_dumped_counter_is_queries_with_their_counts(read):
     assert read("a.json", '{"search": 3, "tea": 9}').select("text", "count").rows() == [("search", "3"), ("tea", "9")]
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.json"])
+@pytest.mark.parametrize(
+    ("late", "column"),
+    [
+        ({"user_id": 7}, "user_id"),
+        ({"account": {"plan": "x", "id": 7}}, "account.id"),
+        ({"user": {"id": 7}}, "user.id"),
+    ],
+)
+def test_a_field_is_found_however_late_it_first_appears(read, name, late, column):
+    records = [{"id": 1, "user": None, "query": 'a "user_id": b'}] * 700 + [{"query": "tea", "count": 2} | late]
+    if "user" not in late:
+        records = [{key: value for key, value in each.items() if key != "user"} for each in records]
+    rows = read(name, json.dumps(records) if name == "log.json" else "\n".join(map(json.dumps, records)))
+    assert rows.select("text", "user", "count").rows()[-2:] == [('a "user_id": b', None, None), ("tea", "7", "2")]
+    assert read.reading.user == column

@@ -50,7 +50,7 @@ def test_what_the_csv_module_writes_is_read_back_with_its_lines(read, monkeypatc
     monkeypatch.setattr(source, "BLOCK_BYTES", size)
     file = io.StringIO()
     csv.writer(file, quoting=quoting).writerows([("source", "target"), *rows])
-    found = read("pairs.csv", file.getvalue(), "groups")
+    found = read("pairs.csv", file.getvalue(), "groups", multiline=True)
     assert [tuple(text or "" for text in group) for group in found["texts"]] == rows
     assert found["line"][-1] == 1 + len(rows) + sum(text.count("\n") for row in rows[:-1] for text in row)
 
@@ -86,3 +86,14 @@ def test_a_broken_or_boundless_workbook_is_refused(read, tmp_path):
         sheet.write("CZ500000", "stray")
     with pytest.raises(InvalidInput, match="save it as CSV"):
         read("far.xlsx", None)
+
+
+@pytest.mark.parametrize("header", ["query", "user,query", "user,time,query"])
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(read, header):
+    queries = ["tea", '"free shipping', *(f"map {i}" for i in range(200)), 'screen 15"', '"oak, red"']
+    content = header + "\n" + "".join("7," * header.count(",") + query + "\n" for query in queries)
+    with pytest.raises(InvalidInput, match=r"line 3: quotes enclose 202 lines.*read\.multiline=false"):
+        read("log.csv", content)
+    rows = read("log.csv", None, multiline=False)
+    assert (rows.filter(flaw="malformed")["line"].to_list(), rows["text"][-1]) == ([3, 204], "oak, red")
+    assert len(read("log.csv", None, multiline=True)) == 3

@@ -2,36 +2,19 @@
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.readers import cells, doubts, known
+from phrasemill.core.readers.cells import Rows, is_number, mostly
+from phrasemill.core.readers.known import Export
 from phrasemill.core.readers.source import SourceFile, Want
 
-Rows = Sequence[Sequence[str]]
-
-# Names are compared in lower case, without spaces or punctuation. In each list, an earlier entry wins.
-_QUERY = [
-    "(top|search|user|raw)?quer(y|ies)(text|string)?|(site|customer)?search(term|phrase)s?|"
-    "(häufigste)?suchanfragen?|suchbegriffe?|requêtes?(lesplusfréquentes)?|consultas?(principales)?",
-    "(search)?keywords?",
-    "text|sentence|question|utterance",
-    "q|term|search|phrase",
-]
-_EXTRAS = {
-    "user": ["anonid|userid|user|uid|userpseudoid|visitorid|clientid|customerid|username"],
-    "users": ["(total|unique|distinct)?users"],
-    "count": ["count|freq|frequency|(total|unique)?searches|(search)?volume", "impressions|impr", "clicks"],
-    "label": ["isduplicate|duplicate|isparaphrase", "label|quality", "target|issimilar|ismatch|issame"],
-    "score": ["(para|paraphrase|paragram|similarity)?score|similarity"],
-}
-_SOURCE = "source|src|(source|original|input)(text|sentence)?|text|sentence|question|query"
-_TARGET = r"(target|tgt|paraphrase|rewrite|rewritten|translation|output|reference|ref)(text|sentence|s|\d+)?"
-_PEER = r"(question|sentence|sent|text|query|caption)(\d+|a|b)|[qs]\d|\d+string"
-_LIST = "texts|sentences|captions|questions"
-YES = ["1", "true", "yes", "y", "duplicate", "paraphrase"]
-NO = ["0", "false", "no", "n", "not_duplicate", "not duplicate", "not_paraphrase"]
-_NUMBER = re.compile(r"[-+]?(\d[\d,.]*|\.\d+)([eE][-+]?\d+)?%?")
+ROLES = {"queries": ("user", "users", "count", "time"), "groups": ("label", "score"), "texts": ()}
+"""The columns that are read beside the text."""
+_NAMES = {"user": ("person", "device")}
+_ALL_NAMES = ("query", "source", "target", "peer", "person", "device", "users", "count", "label", "score")
 
 
 @dataclass(frozen=True)
@@ -39,98 +22,62 @@ class Columns:
     texts: Sequence[int] | None
     """The positions of the text columns. None stands for all the cells of a row, however many."""
     extras: dict[str, int] = field(default_factory=dict)
-    """The positions of `user`, `users`, `count`, `label` and `score`, where the file has them."""
+    """The position of each of `ROLES` that the file has."""
     width: int = 0
     """How many cells a row may have, where that is known."""
 
 
-def is_header(source: SourceFile, cells: Sequence[str]) -> bool:
+def is_header(source: SourceFile, row: Sequence[str]) -> bool:
     """Whether the cells name the text columns that are wanted."""
-    names = [_plain(cell) for cell in cells]
-    if given := [_plain(name) for name in source.options.columns if not name.isdecimal()]:
-        return set(given) <= set(names)
-    if any(is_number(cell) for cell in cells):
-        return False
-    return _are_known(source.want, *names)
+    if given := [known.plain(name) for name in source.options.columns if not name.isdecimal()]:
+        return set(given) <= set(map(known.plain, row))
+    return not any(map(is_number, row)) and _are_known(source.want, *row)
 
 
 @functools.lru_cache(128)  # The first rows are tried with each delimiter, which splits most of them alike.
 def _are_known(want: Want, *names: str) -> bool:
-    query = want != "groups" and bool(_find(names, _QUERY))
+    query = want != "groups" and bool(known.find(names, "query"))
     return query or (want != "queries" and len(_group_columns(names)) > 1)
 
 
 def is_query_name(cell: str) -> bool:
     """Whether the cell is a name such as `query`, and no everyday word such as `text`."""
-    return bool(_find([_plain(cell)], _QUERY[:2]))
+    return any(known.tiers([cell], "query")[:2])
 
 
-def known_names(cells: Sequence[str]) -> int:
-    patterns = [*_QUERY, _SOURCE, _TARGET, _PEER, *(tier for tiers in _EXTRAS.values() for tier in tiers)]
-    return len(_find([_plain(cell) for cell in cells], ["|".join(patterns)]))
+def known_names(row: Sequence[str]) -> int:
+    return len(known.find_all(row, *_ALL_NAMES))
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell.strip()) is not None
+def candidates(names: Sequence[str], role: str) -> list[int]:
+    """Every column whose name could stand for a role, the likeliest first."""
+    return known.find_all(names, *_NAMES.get(role, [role]))
 
 
-def mostly(rows: Rows, test: Callable[[Sequence[str]], object]) -> bool:
-    """Whether nine rows in ten pass, so that a stray line does not hide a layout."""
-    return bool(rows) and sum(bool(test(row)) for row in rows) >= 0.9 * len(rows)
-
-
-def by_name(source: SourceFile, header: Sequence[str], rows: Rows = ()) -> Columns:
+def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: Export | None = None) -> Columns:
     """`rows` are the first ones under the header that are not blank."""
-    names = [_plain(cell) for cell in header]
+    export = export or Export()
     texts = [_position(source, name, header) for name in source.options.columns]
     if not texts and source.want != "groups":
-        texts = _find(names, _QUERY)
+        texts = [header.index(export.text)] if export.text else known.find(header, "query")
         if len(texts) > 1:
-            raise _choose(source, "more than one column could hold the queries", [header[i] for i in texts])
+            raise choose(source, "more than one column could hold the queries", [header[i] for i in texts])
     if not texts and source.want != "queries":
-        texts = _find(names, [_LIST]) or _group_columns(names)
-        if len(_find([names[i] for i in texts], [_SOURCE])) > 1:
-            raise _choose(source, "more than one column could hold the source", header)
+        texts = known.find(header, "list") or _group_columns(header)
+        if len(known.find([header[i] for i in texts], "source")) > 1:
+            raise choose(source, "more than one column could hold the source", header)
     if not texts and len(header) == 1:
         texts = [0]
     if not texts:
-        raise _choose(source, "no column has a name that says it holds the text", header)
-    extras = {role: found[0] for role, tiers in _EXTRAS.items() if (found := _find(names, tiers))}
-    chosen = _finish(source, texts, {role: i for role, i in extras.items() if i not in texts}, header)
-    if source.want == "queries":
-        _check_users(source, names, chosen)
+        raise choose(source, "no column has a name that says it holds the text", header)
+    found = {role: known.find(header, *_NAMES.get(role, [role])) for role in ROLES[source.want]}
+    chosen = _finish(source, texts, {role: at[0] for role, at in found.items() if at and at[0] not in texts}, header)
+    if source.want == "queries" and not source.is_corpus:
+        doubts.check_user(source, header, rows)
+        doubts.check_counts(source, header, rows, texts[0], chosen.extras, export)
     elif source.want == "groups":
-        _check_labels(source, len(header), rows, chosen)
+        doubts.check_labels(source, rows, set(range(len(header))).difference(texts), chosen.extras)
     return replace(chosen, width=len(header))
-
-
-def _check_users(source: SourceFile, names: Sequence[str], chosen: Columns) -> None:
-    """Ids of something else, or ids that pass for counts, would make one person's queries seem common."""
-    if source.is_corpus or source.options.user_column:
-        return
-    if len(found := _find(names, _EXTRAS["user"])) > 1:
-        numbers = " and ".join(str(i + 1) for i in found)
-        fix = "choose the one that stays the same for a person with --set read.user_column=NUMBER"
-        raise source.error(f"columns {numbers} could each hold the user; {fix}", "AMBIGUOUS_FILE")
-    users, (text,) = chosen.extras.get("users"), chosen.texts or [0]
-    if users is not None and names[users] == "users" and users < text and not source.options.users_column:
-        fix = "--set read.user_column=users if it holds ids, or read.users_column=users if it counts people"
-        raise source.error(f"the column `users` could be read in two ways; {fix}", "AMBIGUOUS_FILE")
-
-
-def _check_labels(source: SourceFile, width: int, rows: Rows, chosen: Columns) -> None:
-    """A label under an unknown name would let pairs that differ in meaning pass for paraphrases."""
-    if "label" in chosen.extras or source.options.label_column or len(rows) <= 2:
-        return
-    for i in set(range(width)).difference(chosen.texts or (), chosen.extras.values()):
-        if _holds_labels(rows, i):
-            fix = f"--set read.label_column={i + 1} if it says which pairs are paraphrases, or else =none"
-            raise source.error(f"column {i + 1} holds only yes and no; {fix}", "AMBIGUOUS_FILE")
-
-
-def _holds_labels(rows: Rows, position: int) -> bool:
-    cells = {"".join(row[position : position + 1]).strip().lower() for row in rows}
-    return cells <= {*YES, *NO} and not cells.isdisjoint(NO)
 
 
 def by_content(source: SourceFile, rows: Rows) -> Columns:
@@ -141,64 +88,57 @@ def by_content(source: SourceFile, rows: Rows) -> Columns:
         return _finish(source, [_position(source, name, blank) for name in source.options.columns], {}, blank)
     if width == 1:
         return _finish(source, [0], {}, blank)
-    shape = "".join("n" if mostly(rows, _number_at(i)) else "t" for i in range(width)).rstrip("t")
-    sizes = [size for size in range(2, 5) if mostly(rows, lambda row, size=size: len(row) == size)]  # type: ignore[misc]
-    shape = shape.ljust(sizes[0], "t") if shape and sizes else shape
+    # `n` for each column of numbers and `t` for any other, but for those that only stray rows reach.
+    usual = next(size for size in range(1, width + 1) if mostly(rows, lambda row, size=size: len(row) <= size))  # type: ignore[misc]
+    shape = "".join("n" if mostly(cells.column(rows, i), is_number) else "t" for i in range(usual))
 
-    def known(texts: list[int], **extras: int) -> Columns:
-        return replace(_finish(source, texts, extras, blank), width=sizes[0] if sizes else 0)
+    def layout(texts: list[int], **extras: int) -> Columns:
+        return replace(_finish(source, texts, extras, blank), width=usual)
 
-    if source.want != "groups":
-        if shape == "nt" or (shape == "nttt" and mostly(rows, lambda row: re.fullmatch(r"D\d+", "".join(row[2:3])))):
-            return known([1])  # ORCAS
+    if source.want != "groups" and not source.per_user:
+        if shape == "nt" or (shape == "nttt" and mostly(cells.column(rows, 2), re.compile(r"D\d+").fullmatch)):
+            return layout([1])  # ORCAS
         if shape == "tn":
-            return known([0], count=1)
+            chosen = layout([0], count=1)
+            if source.want == "queries":
+                doubts.check_counts(source, blank, rows, 0, chosen.extras, Export())
+            return chosen
     if source.want != "queries":
         if shape in ("nttn", "ntt") and mostly(rows, lambda row: row[0].strip() in ("0", "1")):
-            return known([1, 2], label=0)  # Wang et al.
+            return layout([1, 2], label=0)  # Wang et al.
         if shape == "ttn":  # ParaNMT has scores.
-            labelled = all(row[2].strip() in ("0", "1") for row in rows if len(row) > 2)
-            return known([0, 1], label=2) if labelled else known([0, 1], score=2)
+            labelled = set(cells.filled(rows, 2)) <= {"0", "1"}
+            return layout([0, 1], label=2) if labelled else layout([0, 1], score=2)
         for label, texts in [(2, [0, 1]), (0, [1, 2])]:
-            if width == 3 and len(rows) > 1 and _holds_labels(rows, label):
-                return known(texts, label=label)
-        if not shape and 2 * sum(any(map(is_number, row)) for row in rows) <= len(rows):
+            if width == 3 and len(rows) > 1 and cells.are_labels(cells.column(rows, label)):
+                return layout(texts, label=label)
+        if "n" not in shape and 2 * sum(any(map(is_number, row)) for row in rows) <= len(rows):
             return _finish(source, None, {}, blank)
-    raise _choose(source, f"it has {width} columns and no header with a known name", [])
-
-
-def _number_at(position: int) -> Callable[[Sequence[str]], bool]:
-    return lambda row: position < len(row) and is_number(row[position])
+    raise choose(source, f"it has {width} columns and no header with a known name", [])
 
 
 def _finish(source: SourceFile, texts: list[int] | None, extras: dict[str, int], header: Sequence[str]) -> Columns:
     if source.want == "queries" and texts and len(texts) > 1:
         raise InvalidInput("queries come from one column; give read.columns one name", "INVALID_OPTION")
-    roles = {"queries": ("user", "users", "count"), "groups": ("label", "score"), "texts": ()}[source.want]
-    for role in roles:
-        if (name := getattr(source.options, f"{role}_column", "")) == "none":
+    for role in ROLES[source.want]:
+        if (name := getattr(source.options, f"{role}_column")) == "none":
             extras.pop(role, None)
         elif name:
             position = _position(source, name, header)
             extras = {other: i for other, i in extras.items() if i != position} | {role: position}
-    return Columns(texts, {role: extras[role] for role in roles if role in extras})
+    return Columns(texts, {role: extras[role] for role in ROLES[source.want] if role in extras})
 
 
 def _group_columns(names: Sequence[str]) -> list[int]:
-    sources, targets, peers = (_find(names, [pattern]) for pattern in (_SOURCE, _TARGET, _PEER))
+    sources, targets, peers = (known.find(names, role) for role in ("source", "target", "peer"))
     if len(peers) > 1:
-        return sorted(peers, key=lambda i: (len(names[i]), names[i]))
+        return sorted(peers, key=lambda i: (len(known.plain(names[i])), known.plain(names[i])))
     return sources + targets if targets and len(sources + targets) > 1 else []
-
-
-def _find(names: Sequence[str], tiers: list[str]) -> list[int]:
-    matches = ([i for i, name in enumerate(names) if re.fullmatch(tier, name)] for tier in tiers)
-    return next(filter(None, matches), [])
 
 
 def _position(source: SourceFile, name: str, header: Sequence[str]) -> int:
     found = [i for i, cell in enumerate(header) if cell == name]
-    found = found or [i for i, cell in enumerate(header) if cell and _plain(cell) == _plain(name)]
+    found = found or [i for i, cell in enumerate(header) if cell and known.plain(cell) == known.plain(name)]
     if len(found) == 1:
         return found[0]
     if name.isdecimal() and 1 <= int(name) <= len(header):
@@ -207,14 +147,13 @@ def _position(source: SourceFile, name: str, header: Sequence[str]) -> int:
     raise source.error(f"{problem}; give a name from its header, or a number up to {len(header)}", "NO_SUCH_COLUMN")
 
 
-def _choose(source: SourceFile, problem: str, names: Sequence[str]) -> InvalidInput:
-    among = f" (it has {', '.join(repr(name[:30]) for name in names[:12])})" if names else ""
+def choose(source: SourceFile, problem: str, names: Sequence[str]) -> InvalidInput:
+    """The error that asks which columns hold the text."""
+    among = f" (it has {', '.join(repr(name[:40]) for name in names[:12])})" if names else ""
     example = "A,B" if source.want == "groups" else "A"
     fix = f"choose by name or number with --set read.columns={example}"
+    if not names and source.want == "queries":
+        fix += " (and any user ids with read.user_column=B)"
     if not names and source.want != "groups":
         fix += ", or take whole lines with --set read.format=lines"
     return source.error(f"{problem}{among}; {fix}", "AMBIGUOUS_FILE")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name[:200].lower())

@@ -4,17 +4,20 @@ import csv
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers import columns
-from phrasemill.core.readers.columns import Columns, Rows, is_query_name, mostly
+from phrasemill.core.readers import columns, known
+from phrasemill.core.readers.cells import Rows, is_number, mostly
+from phrasemill.core.readers.columns import Columns, is_query_name
+from phrasemill.core.readers.known import Export
 from phrasemill.core.readers.source import SourceFile
 
 TEXT_FORMATS = ("text", "lines", "trec", "csv", "tsv")
 NO_DELIMITER = "\x1f"
 TITLE = r"^\s*<title>\s*(?:Topic:\s*)?"
 """The prefix in tagged TREC topics, whose other lines are no rows."""
+_NUMBERED = r"^\d+:"
 _DELIMITERS = "\t;,|"
 _MAX_TITLE_ROWS = 30
 _CLOCK = r"\d\d?:\d\d\b"
@@ -32,6 +35,9 @@ class Layout:
     """Whether quotes enclose cells. None leaves that to `shows_quoting`, once the file has a quote."""
     prefix: str = ""
     """A pattern for what stands before the text on each line."""
+    sample: Rows = ()
+    """The first rows that are not blank."""
+    export: Export = field(default_factory=Export)
 
     @property
     def positions(self) -> list[int]:
@@ -46,6 +52,56 @@ class Layout:
 
 def recognise(source: SourceFile) -> Layout:
     """The layout of a text file."""
+    return _by_header(source) if source.per_user and source.format != "lines" else _by_head(source)
+
+
+def _by_header(source: SourceFile) -> Layout:
+    """The layout that follows from the header line, the file's name and the options. Rows can only refuse it."""
+    options = source.options
+    if options.multiline:
+        raise InvalidInput("read.multiline lets one user's row swallow others, so unset it", "INVALID_OPTION")
+    number = options.header if options.HasField("header") else 1
+    line = source.head[number - 1 : number] if number else []
+    headers = {each: (_split(line, each, quoted=True) or [[]])[0] for each in _DELIMITERS}
+    headers = {each: row for each, row in headers.items() if len(row) > 1}
+    headers = {each: row for each, row in headers.items() if options.header or columns.is_header(source, row)}
+    if options.delimiter:
+        delimiter = _delimiter(source)
+    elif headers:
+        delimiter = max(headers, key=lambda each: (columns.known_names(headers[each]), len(headers[each])))
+    elif options.columns and not number:
+        delimiter = "," if source.format == "csv" else "\t"
+    else:
+        delimiter = NO_DELIMITER
+    quoted = source.format == "csv" or delimiter not in ("\t", NO_DELIMITER)
+    quoted = quoted or any(cell.startswith('"') for cell in "".join(line).split(delimiter) if headers)
+    quoted = options.quoted if options.HasField("quoted") else quoted
+    if delimiter == NO_DELIMITER and not (options.columns or options.HasField("header")):
+        return _as_list(source, quoted)
+    rows = [row for each in source.head for row in _split([each], delimiter, quoted)]
+    return replace(of_rows(source, rows), delimiter=delimiter, quoted=quoted)
+
+
+def _as_list(source: SourceFile, quoted: bool) -> Layout:
+    """One text a line, under a header if the first line is one, unless the rows suggest anything else."""
+    usual = _by_head(SourceFile(source.path, source.want, source.options))
+    if usual.prefix and source.format == "trec":
+        return replace(usual, prefix=_NUMBERED)
+    if usual.prefix or usual.skip > 1 or any(len(row) > 1 for row in usual.sample):
+        raise _no_header(source)
+    return Layout(Columns([0]), usual.header, usual.skip, quoted=quoted)
+
+
+def _no_header(source: SourceFile) -> InvalidInput:
+    problem = "with differential privacy the layout is not guessed from the rows, and the first line is no known header"
+    fix = (
+        "--set read.header=LINE (0 for none) with read.columns=A and read.user_column=B, "
+        "or read.format=lines if each line is a query"
+    )
+    return source.error(f"{problem}; {fix}", "AMBIGUOUS_FILE")
+
+
+def _by_head(source: SourceFile) -> Layout:
     options = source.options
     if source.format == "lines":
         return Layout(Columns([0]))
@@ -53,7 +109,7 @@ def recognise(source: SourceFile) -> Layout:
         return Layout(Columns([0]), prefix=TITLE)
     if source.format == "trec" or (source.format == "text" and _is_trec(source.head)):
         ranked = all(re.match(r"\d+:[1-4]:", line) for line in source.head if line.strip())
-        return Layout(Columns([0]), prefix=r"^\d+:[1-4]:" if ranked else r"^\d+:")
+        return Layout(Columns([0]), prefix=r"^\d+:[1-4]:" if ranked else _NUMBERED)
     if source.format == "text":
         _check_lines(source)
     delimiter = _delimiter(source)
@@ -61,8 +117,7 @@ def recognise(source: SourceFile) -> Layout:
     if delimiter == NO_DELIMITER and source.format == "text" and not told:
         return Layout(Columns([0]))
     quoted = options.quoted if options.HasField("quoted") else _is_quoted(source, delimiter)
-    table = of_rows(source, _split(source.head, delimiter, bool(quoted)))
-    return Layout(table.columns, table.header, table.skip, delimiter, quoted)
+    return replace(of_rows(source, _split(source.head, delimiter, bool(quoted))), delimiter=delimiter, quoted=quoted)
 
 
 def of_rows(source: SourceFile, rows: Rows) -> Layout:
@@ -70,19 +125,27 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
     if source.options.header > len(rows):
         raise source.error(f"it has no line {source.options.header}; check read.header", "INVALID_OPTION")
     skip = source.options.header if source.options.HasField("header") else find_header(source, rows)
-    filled = [row for row in map(_trimmed, rows[skip:]) if row]
+    if source.per_user and not (skip or source.options.HasField("header")):
+        raise _no_header(source)
+    export = _export(rows) if skip else Export()
+    below = map(_trimmed, rows[skip:])
+    filled = list(itertools.takewhile(bool, below) if export.comment else filter(None, below))
     if skip:
         header = _trimmed(rows[skip - 1])
-        told = source.options.HasField("header") or source.options.columns
+        told = source.options.HasField("header") or source.options.columns or export.comment
         if not told and len(header) == 1 and _may_be_a_text(source, header[0], rows[: skip - 1]):
             fix = f"--set read.header={skip} if the lines above it are titles, or read.header=0"
             raise source.error(f"it could be the header or a text; {fix}", "AMBIGUOUS_FILE", skip)
-        return Layout(columns.by_name(source, header, filled), header, skip)
+        return Layout(columns.by_name(source, header, filled, export), header, skip, sample=filled, export=export)
     named = any(not name.isdecimal() for name in source.options.columns)
     if not (named or source.options.HasField("header")) and _starts_with_names(filled):
-        fix = "name the text with --set read.columns=..., or --set read.header=0 if the row is data"
+        fix = "--set read.header=1 and choose the text with read.columns=..., or read.header=0 if the row is data"
         raise source.error(f"the first row looks like a header, but its names are unknown; {fix}", "AMBIGUOUS_FILE")
-    return Layout(columns.by_content(source, filled))
+    return Layout(columns.by_content(source, filled), sample=filled)
+
+
+def _export(rows: Rows) -> Export:
+    return known.export_starting("".join(rows[0][:1]) if rows else "")
 
 
 def _may_be_a_text(source: SourceFile, name: str, above: Rows) -> bool:
@@ -119,6 +182,12 @@ def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) 
 
 def find_header(source: SourceFile, rows: Rows) -> int:
     """The number of the row that names the columns, or 0. A title may hold a name too, so the most names win."""
+    if source.per_user:
+        return int(bool(rows) and columns.is_header(source, _trimmed(rows[0])))
+    if comment := _export(rows).comment:
+        titles = [True, *(not _trimmed(row) or row[0].startswith(comment) for row in rows)]
+        starts = [i for i in range(len(rows)) if titles[i] and not titles[i + 1]]
+        return min(starts, key=lambda i: not columns.is_header(source, _trimmed(rows[i])), default=-1) + 1
     found = [i for i, row in enumerate(rows[:_MAX_TITLE_ROWS]) if columns.is_header(source, _trimmed(row))]
     rows = [_trimmed(row) for row in rows] if found else rows
     found = [i for i in found if _stands_as_header(source, rows, i)]
@@ -205,9 +274,9 @@ def _check_lines(source: SourceFile) -> None:
 
 def _starts_with_names(rows: Rows) -> bool:
     """Whether the first row is unlike the rest: words above numbers, or single words above sentences."""
-    if len(rows) < 2 or len(rows[0]) < 2 or any(map(columns.is_number, rows[0])):
+    if len(rows) < 2 or len(rows[0]) < 2 or any(map(is_number, rows[0])):
         return False
-    if all(any(map(columns.is_number, row)) for row in rows[1:]):
+    if all(any(map(is_number, row)) for row in rows[1:]):
         return True
     single_words = all(re.fullmatch(r"[\w-]*", cell.strip(), re.ASCII) for cell in rows[0])
     return (

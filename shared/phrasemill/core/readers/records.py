@@ -1,31 +1,43 @@
-"""Files whose fields have names: JSON Lines, JSON (COCO's captions among them) and Parquet."""
+"""Files whose fields have names: JSON Lines, JSON (COCO's captions among them) and Parquet.
+
+Each gives frames of `line`, of `text0`, `text1` and so on, and of the other roles, all as strings or lists of them.
+"""
 
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
-from phrasemill.core.readers import columns
+from phrasemill.core.readers import columns, fields, known, reading
+from phrasemill.core.readers.fields import Path
 from phrasemill.core.readers.source import HEAD_LINES, SourceFile
 from phrasemill.core.readers.tables import lines_of
 
 _BATCH_ROWS = 2**16
+_NOT_SEARCH = "not_search"
 
 
-def parquet_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
-    """Frames of `line` and `record`, a struct, as from each function here."""
+def parquet_records(source: SourceFile) -> Iterator[pl.DataFrame]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    first = 1
+    first, wanted = 1, None
     try:
         with io.BytesIO(source.whole()) if source.is_packed else source.path.open("rb") as stream:
             file = pq.ParquetFile(stream, pre_buffer=False)
             for batch in file.iter_batches(_BATCH_ROWS):
-                yield pl.DataFrame(batch).lazy().select(record=pl.struct(pl.all())).with_row_index("line", first)
+                frame = pl.DataFrame(batch)
+                if wanted is None:
+                    dtypes = dict(_typed_leaves(frame.schema))
+                    head = frame.head(HEAD_LINES).select(_as_text(path, dtype) for path, dtype in dtypes.items())
+                    sample = [dict(zip(dtypes, row, strict=True)) for row in head.rows()]
+                    paths = _choose(source, "Parquet", list(dtypes), sample)
+                    wanted = {role: _typed_value(source, role, path, dtypes[path]) for role, path in paths.items()}
+                yield _searches(source, frame.select(**wanted).with_row_index("line", first))
                 first += batch.num_rows
     except (pa.ArrowException, OSError) as error:
         if getattr(error, "filename", None):
@@ -33,12 +45,35 @@ def parquet_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
         raise source.error("not a whole Parquet file; copy it again", "BAD_FILE") from None
 
 
-def jsonl_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
-    head = [_parse(source, line, number) for number, line in enumerate(source.head, 1) if line.strip()]
-    return _decoded(source, head, source.blocks())
+def _typed_leaves(schema: pl.Schema, path: Path = ()) -> Iterator[tuple[Path, pl.DataType]]:
+    for name, dtype in schema.items():
+        if isinstance(dtype, pl.Struct):
+            yield from _typed_leaves(pl.Schema(dtype.to_schema()), (*path, name))
+        else:
+            yield (*path, name), dtype
 
 
-def json_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
+def _as_text(path: Path, dtype: pl.DataType) -> pl.Expr:
+    """A column as the checks see it. A type that cannot be cast is only there or not."""
+    value = fields.column_at(path)
+    is_opaque = dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+    return (pl.when(value.is_not_null()).then(pl.lit("?")) if is_opaque else value.cast(pl.String)).alias(repr(path))
+
+
+def _typed_value(source: SourceFile, role: str, path: Path, dtype: Any) -> pl.Expr:
+    value, is_list = fields.column_at(path), isinstance(dtype, pl.List | pl.Array)
+    if (dtype.inner if is_list and _takes_lists(source, role) else dtype).is_nested():
+        raise _not_single(source, role, path)
+    if dtype == pl.Binary and role == "user":
+        return value.bin.encode("hex")
+    return value if source.is_corpus and role == "user" else value.cast(pl.List(pl.String) if is_list else pl.String)
+
+
+def jsonl_records(source: SourceFile) -> Iterator[pl.DataFrame]:
+    return _decoded(source, source.head, source.blocks)
+
+
+def json_records(source: SourceFile) -> Iterator[pl.DataFrame]:
     """A list of records, queries with their counts, or COCO's captions. A record's `line` is its place in the list."""
     text = source.whole_text()
     try:
@@ -56,11 +91,13 @@ def json_records(source: SourceFile) -> Iterator[pl.LazyFrame]:
         document = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else [document]
     if not isinstance(document, list):
         raise source.error("not a list of records; save it as JSON Lines", "BAD_FILE")
-    starts = range(0, len(document), _BATCH_ROWS)
-    blocks = (
-        (start + 1, "\n".join(map(json.dumps, document[start : start + _BATCH_ROWS])).encode()) for start in starts
+    lines = list(map(json.dumps, document))
+    starts = range(0, len(lines), _BATCH_ROWS)
+    return _decoded(
+        source,
+        lines[:HEAD_LINES],
+        lambda: ((at + 1, "\n".join(lines[at : at + _BATCH_ROWS]).encode()) for at in starts),
     )
-    return _decoded(source, document[:HEAD_LINES], blocks)
 
 
 def _captions(source: SourceFile, annotations: Any) -> list[dict[str, Any]]:
@@ -74,44 +111,122 @@ def _captions(source: SourceFile, annotations: Any) -> list[dict[str, Any]]:
     return [{"texts": captions} for captions in images.values()]
 
 
-def _decoded(source: SourceFile, head: list[Any], blocks: Iterator[tuple[int, bytes]]) -> Iterator[pl.LazyFrame]:
-    if not head:
+def _decoded(
+    source: SourceFile, head: list[str], blocks: Callable[[], Iterable[tuple[int, bytes]]]
+) -> Iterator[pl.DataFrame]:
+    """A first pass finds the fields, wherever they first appear. The second reads those that are wanted."""
+    late = fields.lines_with_new_keys(lines_of(*block).collect() for block in blocks())
+    lines = dict(enumerate(head, 1)) | dict(late)
+    records = [_parse(source, line, number) for number, line in lines.items() if line.strip()]
+    if not records:
         return
+    bare = ""  # The name that stands for a whole line, if lines are texts or lists of texts.
+    if not any(isinstance(record, dict) for record in records):
+        bare = "texts" if isinstance(records[0], list) else "text"
+    sample = [dict(fields.leaves({bare: record} if bare else record)) for record in records]
+    found = dict.fromkeys(path for record in sample for path, value in record.items() if path and value is not None)
+    parents = {path[:size] for path in found for size in range(len(path))}
+    found |= dict.fromkeys(path for record in sample for path in record if path and path not in parents)
+    paths = _choose(source, "JSON", list(found), sample)
+    lists = {path for record in sample for path, value in record.items() if isinstance(value, list)}
+    for role, path in paths.items():
+        if path in lists and not _takes_lists(source, role):
+            raise _not_single(source, role, path)
+    dtypes = {path: pl.List(pl.String) if path in lists else pl.String() for path in paths.values()}
+    # The two parsers spell some values differently, so with `per_user` no row may decide which one is used.
+    is_fast = not source.per_user and all(isinstance(key, str) for path in dtypes for key in path)
     text: pl.Expr = pl.when(pl.col("text").str.strip_chars() != "").then("text")
-    if not isinstance(head[0], dict):  # A line is a text, or a list of texts.
-        name = "texts" if isinstance(head[0], list) else "text"
-        text, head = f'{{"{name}":' + text + "}", [{name: head[0]}]
-    fields = [field for record in head if isinstance(record, dict) for field in record.items()]
-    names = list(dict(fields))
-    lists = {name for name, value in fields if isinstance(value, list)}
-    chosen = columns.by_name(source, names)
-    used = {names[i] for i in [*(chosen.texts or ()), *chosen.extras.values()]}
-    dtype = pl.Struct({name: pl.List(pl.String) if name in lists else pl.String for name in names if name in used})
-    for first, block in blocks:
-        try:
-            records = lines_of(first, block).select("line", record=text.str.json_decode(dtype)).collect()
-        except pl.exceptions.PolarsError:  # Python finds the line at fault, and reads `NaN`, which it also writes.
-            lines = enumerate(block.decode().split("\n")[: -1 if block.endswith(b"\n") else None], first)
-            rows = [_record(source, line, number, dtype) for number, line in lines]
-            records = pl.DataFrame({"record": rows}, {"record": dtype}).with_row_index("line", first)
-        whole = (pl.col("record").struct[name] if name in used else pl.lit(None).alias(name) for name in names)
-        yield records.lazy().select("line", record=pl.struct(*whole))
+    decoded = (f'{{"{bare}":' + text + "}" if bare else text).str.json_decode(fields.struct_of(dtypes))
+    for first, block in blocks():
+        frame, rows = lines_of(first, block).collect(), None
+        if is_fast:
+            with suppress(pl.exceptions.PolarsError):  # Python finds the line at fault, and reads `NaN`.
+                whole = frame.select(decoded.struct.unnest())
+                rows = whole.select(**{role: fields.column_at(path) for role, path in paths.items()})
+        if rows is None:
+            values = [_values(source, line, number, bare, dtypes) for number, line in frame.iter_rows()]
+            rows = pl.DataFrame(
+                pl.Series(role, [each[path] for each in values], dtypes[path]) for role, path in paths.items()
+            )
+        yield _searches(source, rows.with_columns(frame["line"]))
 
 
-def _record(source: SourceFile, line: str, number: int, dtype: pl.Struct) -> dict[str, Any]:
+def _choose(source: SourceFile, layout: str, paths: list[Path], sample: Sequence[dict[Path, Any]]) -> dict[str, Path]:
+    """The path of each text and role, and of each field that marks a record as no search."""
+    export = known.export_with([fields.dotted(path) for path in paths if source.want != "groups"])
+    if source.options.columns and list(source.options.columns) != [export.text]:
+        export = known.Export()
+    marks = [(name,) for name in export.not_searches if (name,) in paths]
+    if export.text:  # Only the searches' own fields count.
+        sample = [each for each in sample if (export.text,) in each and all(each.get(at) is None for at in marks)]
+        paths = [path for path in paths if any(path in each for each in sample)] or paths
+    names = [fields.dotted(path) for path in paths]
+    if source.per_user and layout == "JSON":
+        _check_one_reading(source, names)
+    rows = [["" if each.get(path) is None else str(each[path]) for path in paths] for each in sample]
+    chosen = columns.by_name(source, names, rows, export)
+    reading.record(source, export.name or layout, chosen, names, rows)
+    # Keys deep in a record may be data, so a field of which nothing is read is named once, as a whole.
+    used = {paths[i][0] for i in [*(chosen.texts or ()), *chosen.extras.values()]}
+    tops = {name: fields.dotted(path[: 1 + (path[0] in used)]) for name, path in zip(names, paths, strict=True)}
+    source.reading.ignored[:] = list(
+        dict.fromkeys(tops.get(name, name.split(".")[0]) for name in source.reading.ignored)
+    )
+    roles = {f"text{place}": i for place, i in enumerate(chosen.texts or ())} | chosen.extras
+    return {role: paths[i] for role, i in roles.items()} | {f"{_NOT_SEARCH} {at[0]}": at for at in marks}
+
+
+def _check_one_reading(source: SourceFile, names: Sequence[str]) -> None:
+    """Any one record can bring a field, so none may win over another by its name or its place."""
+    for role in ("query", "user", "count", "time"):
+        option = "columns" if role == "query" else f"{role}_column"
+        given = "".join(source.options.columns) if role == "query" else getattr(source.options, option)
+        found = [names[i] for i in columns.candidates(names, role)]
+        if given not in ("", "none", *names):
+            problem = f"no field is called {given[:80]!r}, and with differential privacy the name must be exact"
+        elif not given and (len(found) > 1 or (role == "query" and not found)):
+            problem = f"with differential privacy the {role}'s field is not guessed among {(found or names)[:12]}"
+        else:
+            continue
+        raise source.error(f"{problem}; name it with --set read.{option}=NAME", "AMBIGUOUS_FILE")
+
+
+def _searches(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
+    """In an export that also logs other things, the records that are searches."""
+    if not any(source.reading.layout == export.name for export in known.EXPORTS):
+        return rows
+    marks = [name for name in rows.columns if name.startswith(_NOT_SEARCH)]
+    kept = rows.filter(pl.col("text0").is_not_null(), *(pl.col(name).is_null() for name in marks))
+    source.reading.skipped_lines += len(rows) - len(kept)
+    return kept.drop(marks)
+
+
+def _takes_lists(source: SourceFile, role: str) -> bool:
+    return source.want != "queries" and role.startswith("text")
+
+
+def _not_single(source: SourceFile, role: str, path: Path) -> Exception:
+    option = "columns=A" if role.startswith("text") else f"{role}_column=A (or none)"
+    problem = f"the column {fields.dotted(path)[:80]!r} does not hold single texts"
+    return source.error(f"{problem}; choose another with --set read.{option}", "BAD_COLUMN")
+
+
+def _values(source: SourceFile, line: str, number: int, bare: str, dtypes: dict[Path, Any]) -> dict[Path, Any]:
     def text(value: Any) -> str | None:
         if isinstance(value, dict | list):
             raise source.error("its fields differ in shape from those of the first rows; fix it", "BAD_ROW", number)
         return None if value is None else str(value).encode(errors="replace").decode()
 
-    record = _parse(source, line.strip() or "{}", number)
-    record = record if isinstance(record, dict) else {dtype.fields[0].name: record}
-    fields: dict[str, Any] = {}
-    for field in dtype.fields:
-        value = record.get(field.name)
-        items = value if isinstance(value, list) else [value]
-        fields[field.name] = text(value) if field.dtype == pl.String else [text(item) for item in items]
-    return fields
+    record = _parse(source, line.strip() or "null", number)
+    if not (bare or record is None or isinstance(record, dict)):
+        raise source.error("it is not an object, as other rows are; fix it", "BAD_ROW", number)
+    values = {path: record if bare else fields.value_at(record, path) for path in dtypes}
+    return {
+        path: list(map(text, value if isinstance(value, list) else [value]))
+        if isinstance(dtypes[path], pl.List)
+        else text(value)
+        for path, value in values.items()
+    }
 
 
 def _parse(source: SourceFile, line: str, number: int) -> Any:

@@ -14,6 +14,7 @@ from typing import IO, Any, Literal
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.lines import OPENERS
 from phrasemill.v1.cleaning_pb2 import ReadOptions
+from phrasemill.v1.cleaning_result_pb2 import Reading
 
 Want = Literal["queries", "groups", "texts"]
 """What a file is read as. `texts` takes queries or, failing that, the first text of each group."""
@@ -29,8 +30,14 @@ _FORMATS = {
 
 
 class SourceFile:
-    def __init__(self, path: Path, want: Want, options: ReadOptions, is_corpus: bool = False) -> None:
-        self.path, self.want, self.options, self.is_corpus = path, want, options, is_corpus
+    """With `per_user`, rows may make the reading of the file fail, but never change how another row is read."""
+
+    def __init__(
+        self, path: Path, want: Want, options: ReadOptions, is_corpus: bool = False, per_user: bool = False
+    ) -> None:
+        self.path, self.want, self.options, self.is_corpus, self.per_user = path, want, options, is_corpus, per_user
+        self.reading = Reading(file=path.name)
+        """Its columns are filled in before the first frame is yielded, and `skipped_lines` after the last."""
         self._suffix = path.suffix.lower()
         self.is_packed = self._suffix in OPENERS or self._suffix == ".zip"
 

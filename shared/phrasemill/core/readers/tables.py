@@ -10,16 +10,19 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from statistics import median_low
 
 import polars as pl
 
 from phrasemill.core.readers import layouts
+from phrasemill.core.readers.cells import mostly
 from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
 from phrasemill.core.readers.quoting import is_regular
 from phrasemill.core.readers.source import HEAD_LINES, MAX_WHOLE_BYTES, SourceFile
 
 _MAX_QUOTED_CHARS = 2**17  # The limit of the csv module.
 _MAX_SHEET_CELLS = 50_000_000
+_QUOTE_FIX = "--set read.quoted=false if quotes are part of the text, or read.multiline=false to reject such rows"
 _LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes a leading `x^` for zlib.
 
 
@@ -37,10 +40,8 @@ def lines_of(first: int, block: bytes) -> pl.LazyFrame:
 def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
     """polars reads each block in which a line is a row. The csv module, slower and more forgiving, reads the rest."""
     unfinished, opened, quoting = b"", 0, layout.quoted
-    for first, block in source.blocks():
-        if (skip := layout.skip - first + 1) > 0:
-            *skipped, block = block.split(b"\n", skip)
-            first += len(skipped)
+    is_by_line = source.per_user or (source.options.HasField("multiline") and not source.options.multiline)
+    for first, block in _row_blocks(source, layout):
         if unfinished:
             first, block, unfinished = opened, unfinished + block, b""
         if not block:
@@ -48,17 +49,47 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
         if (quoted := b'"' in block) and quoting is None:
             quoting = layouts.shows_quoting(source, first, block, layout.delimiter)
         quoted = quoted and bool(quoting)
-        if layout.columns.texts and layout.delimiter.isascii() and (not quoted or is_regular(block, layout.delimiter)):
+        if is_by_line:
+            yield _by_position(layout, _line_cells(lines_of(first, block), layout.delimiter, bool(quoting)))
+        elif (
+            layout.columns.texts and layout.delimiter.isascii() and (not quoted or is_regular(block, layout.delimiter))
+        ):
             yield _regular_cells(layout, first, block, quoted)
         elif quoted:
-            cells, unfinished = _unquoted(source, layout.delimiter, first, block)
+            cells, unfinished = _unquoted(source, layout, first, block)
             opened = first + block.count(b"\n") - unfinished.count(b"\n")
             yield _by_position(layout, cells)
         else:
-            cells = lines_of(first, block).select("line", cells=pl.col("text").str.split(layout.delimiter))
-            yield _by_position(layout, cells)
+            yield _by_position(layout, _line_cells(lines_of(first, block), layout.delimiter, quoted=False))
     if unfinished:
         raise _quote_error(source, opened)
+
+
+def _row_blocks(source: SourceFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
+    """The blocks without the lines above the table or, in an export of several tables, below it."""
+    has_ended = False
+    for first, block in source.blocks():
+        if (skip := layout.skip - first + 1) > 0:
+            *skipped, block = block.split(b"\n", skip)
+            first += len(skipped)
+        if layout.export.comment and (end := re.search(b"^" if has_ended else rb"(?m)^[,;\t]*\n", block)):
+            block, rest, has_ended = block[: end.start()], block[end.start() :], True
+            source.reading.skipped_lines += len(list(filter(None, rest.splitlines())))
+            if source.per_user and source.reading.skipped_lines:
+                raise source.error("with differential privacy it must be one table; delete the others", "BAD_FILE")
+        yield first, block
+
+
+def _line_cells(lines: pl.LazyFrame, delimiter: str, quoted: bool) -> pl.LazyFrame:
+    """The `cells` of each line by itself. If quotes enclose cells, `is_stray` marks a line with any other quote."""
+    if not quoted:
+        return lines.select("line", cells=pl.col("text").str.split(delimiter))
+    mark = rf"\x{{{ord(delimiter):x}}}"
+    cell, text = rf'(?: *"(?:[^"]|"")*"|[^"{mark}]*){mark}', pl.col("text") + delimiter
+    is_stray = ~text.str.contains(f"^(?:{cell})*$")
+    bare = pl.element().str.strip_suffix(delimiter).str.replace('^ *"(.*)"$', "${1}").str.replace_all('""', '"')
+    cells = pl.when(is_stray).then(pl.col("text").str.split(delimiter))
+    return lines.select("line", cells=cells.otherwise(text.str.extract_all(cell).list.eval(bare)), is_stray=is_stray)
 
 
 def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl.LazyFrame:
@@ -87,14 +118,16 @@ def _by_position(layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
     return frame.with_columns(**cells)
 
 
-def _unquoted(source: SourceFile, delimiter: str, first: int, block: bytes) -> tuple[pl.LazyFrame, bytes]:
+def _unquoted(source: SourceFile, layout: Layout, first: int, block: bytes) -> tuple[pl.LazyFrame, bytes]:
     """The rows of a block of CSV, and its last lines if they end inside a quoted cell."""
-    lines = io.StringIO(block.decode().replace(NO_DELIMITER, " "), newline="\n")
+    delimiter, lines = layout.delimiter, io.StringIO(block.decode().replace(NO_DELIMITER, " "), newline="\n")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
     rows, ends, unfinished = [], [0], b""
     try:
         for row in reader:
             rows.append(NO_DELIMITER.join(row))
+            if reader.line_num > ends[-1] + 1 and not source.options.multiline:
+                _check_span(source, layout, delimiter.join(row), first + ends[-1])
             ends.append(reader.line_num)
     except csv.Error as error:
         unfinished = block.split(b"\n", ends[-1])[-1]
@@ -104,9 +137,17 @@ def _unquoted(source: SourceFile, delimiter: str, first: int, block: bytes) -> t
     return frame.select(pl.col("line") + first, pl.col("cells").str.split(NO_DELIMITER)), unfinished
 
 
+def _check_span(source: SourceFile, layout: Layout, row: str, line: int) -> None:
+    """Two stray quotes make one cell of all the rows between them. In a narrow table, a few lines prove nothing."""
+    width = layout.columns.width or median_low(map(len, layout.sample or [[]]))
+    lines = [each.split(layout.delimiter) for each in row.split("\n") if each]
+    if len(lines) > (1 if width > 2 else 3) and mostly(lines, lambda cells: len(cells) >= width):
+        problem = f"quotes enclose {len(lines):,} lines that look like rows"
+        raise source.error(f"{problem}; {_QUOTE_FIX}, or =true if they are one cell", "BAD_QUOTES", line)
+
+
 def _quote_error(source: SourceFile, line: int) -> Exception:
-    fix = "close it, or --set read.quoted=false if quotes are part of the text"
-    return source.error(f"a quote opens a cell and does not close it; {fix}", "BAD_QUOTES", line)
+    return source.error(f"a quote opens a cell and does not close it; {_QUOTE_FIX}", "BAD_QUOTES", line)
 
 
 def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:

@@ -1,0 +1,64 @@
+"""Look-ups in `known.toml`: the roles that columns' names stand for, and the exports that are recognised."""
+
+import functools
+import re
+import tomllib
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_KNOWN = tomllib.loads(Path(__file__).with_name("known.toml").read_text("utf-8"))
+PLACEHOLDER = rf"(?i)^\((?:{'|'.join(_KNOWN['placeholders']['texts'])})\)$"
+
+
+@dataclass(frozen=True)
+class Export:
+    name: str = ""
+    first_line: str = ""
+    """A pattern for the start of the file, by which a table is recognised."""
+    comment: str = ""
+    """What starts each line above a table. A blank line then ends the table, and others may follow."""
+    counts_users: bool = False
+    """Whether a column such as `users` is sure to hold counts."""
+    text: str = ""
+    """The field that holds the query, by which records are recognised."""
+    not_searches: Sequence[str] = ()
+    """A record with a value in one of these fields is something other than a search."""
+
+
+EXPORTS = [Export(**each) for each in _KNOWN["exports"]]
+
+
+def export_starting(line: str) -> Export:
+    return next((each for each in EXPORTS if each.first_line and re.match(each.first_line, line)), Export())
+
+
+def export_with(fields: Sequence[str]) -> Export:
+    return next((each for each in EXPORTS if each.text and each.text in fields), Export())
+
+
+def tiers(names: Sequence[str], *roles: str) -> list[list[int]]:
+    """For each tier of the roles, best first, the positions of the names that are in it."""
+    plains = list(map(plain, names))
+    return [[i for i, name in enumerate(plains) if tier.fullmatch(name)] for role in roles for tier in _tiers(role)]
+
+
+def find(names: Sequence[str], *roles: str) -> list[int]:
+    """The positions of the names in the best tier that has any."""
+    return next(filter(None, tiers(names, *roles)), [])
+
+
+def find_all(names: Sequence[str], *roles: str) -> list[int]:
+    return list(dict.fromkeys(i for tier in tiers(names, *roles) for i in tier))
+
+
+def plain(name: str) -> str:
+    """A name without case, accents, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name[:200]).lower())
+
+
+@functools.cache
+def _tiers(role: str) -> list[re.Pattern[str]]:
+    patterns = (unicodedata.normalize("NFKD", "|".join(tier)) for tier in _KNOWN["names"][role])
+    return [re.compile(re.sub("[ \u0300-\u036f]", "", pattern)) for pattern in patterns]

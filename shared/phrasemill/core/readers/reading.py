@@ -1,0 +1,48 @@
+"""The account of how a file was read: which columns were taken for what, and which were ignored."""
+
+from collections.abc import Sequence
+
+from phrasemill.core.readers import cells, known
+from phrasemill.core.readers.cells import Rows
+from phrasemill.core.readers.columns import Columns
+from phrasemill.core.readers.source import SourceFile
+
+
+def record(source: SourceFile, layout: str, chosen: Columns, header: Sequence[str] = (), rows: Rows = ()) -> None:
+    """Fill in `source.reading`. `rows` are the first ones that are not blank."""
+    reading, width = source.reading, len(header) or chosen.width or max(map(len, rows), default=0)
+    taken = {*(range(width) if chosen.texts is None else chosen.texts), *chosen.extras.values()}
+    ignored = [i for i in range(width) if i not in taken]
+
+    def name(position: int) -> str:
+        given = "".join(filter(str.isprintable, "".join(header[position : position + 1])[:60])).strip()
+        return given or f"column {position + 1}"
+
+    reading.layout = layout
+    reading.text[:] = map(name, chosen.texts or ()) if header or width > 1 else ()
+    reading.ignored[:] = map(name, ignored)
+    for role, position in chosen.extras.items():
+        setattr(reading, role, name(position))
+    if reading.user or reading.users:
+        reading.user_kind = _user_kind(source)
+    reading.notes[:] = _unused_numbers(source, chosen, rows, {i: name(i) for i in ignored})
+
+
+def _user_kind(source: SourceFile) -> str:
+    """A count of users is of devices, since analytics tools count cookies. A corpus does not say what its ids were."""
+    if source.options.user_kind != "auto":
+        return source.options.user_kind
+    is_person = not (source.is_corpus or source.reading.users) and known.find([source.reading.user], "person")
+    return "person" if is_person else "device"
+
+
+def _unused_numbers(source: SourceFile, chosen: Columns, rows: Rows, ignored: dict[int, str]) -> list[str]:
+    if source.want != "queries" or "count" in chosen.extras or source.options.count_column:
+        return []
+    names = [name for i, name in ignored.items() if cells.mostly(cells.filled(rows, i), _is_whole_number)]
+    fix = "name counts with read.count_column" + ("" if "user" in chosen.extras else ", or ids with read.user_column")
+    return [f"each row counts once, though there are numbers in {', '.join(names)}; {fix}"] if names else []
+
+
+def _is_whole_number(cell: str) -> bool:
+    return cells.whole_number(cell) is not None
