@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo install test test-quick lint proto benchmarks
 
@@ -10,10 +11,10 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-quick: .venv/installed-test
-	$(BIN)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1")
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each core has a worker.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings

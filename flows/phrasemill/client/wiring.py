@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from phrasemill.core import cpus
 from phrasemill.rpc.artifact_service import ArtifactService
 from phrasemill.rpc.dispatch import Dispatcher, Service
 from phrasemill.rpc.host import Host
@@ -28,6 +29,7 @@ SERVICES = {
 
 
 def assemble(name: str, *, served: bool = False) -> tuple[Host, Dispatcher]:
+    cpus.configure_threads()
     wiring = SERVICES[name]
     host = Host(name, jobs_at_once=wiring.jobs_at_once(), served=served)
     services: list[Service] = [pkgutil.resolve_name(f"phrasemill.{name}.service:{name.title()}Service")(host)]

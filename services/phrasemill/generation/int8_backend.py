@@ -1,6 +1,5 @@
 """Running a Transformer paraphraser on CTranslate2, in int8."""
 
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import ctranslate2
 from filelock import FileLock
 
+from phrasemill.core import cpus
 from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.nn.tokenizer import read_core
 from phrasemill.v1.model_pb2 import ModelCard
@@ -27,7 +27,7 @@ class Int8Backend:
     def __init__(self, folder: Path, card: ModelCard, scratch: Path) -> None:
         converted = _converted(folder, scratch)
         # Batches side by side, each on one core, are faster than one batch on all cores.
-        self.lanes = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.lanes = cpus.count()
         self._translator = ctranslate2.Translator(str(converted), inter_threads=self.lanes, intra_threads=1)
         self._ids: dict[str, int] = read_core(folder).get_vocab()
         self._names = {id: name for name, id in self._ids.items()}

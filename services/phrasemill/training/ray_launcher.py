@@ -14,7 +14,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from phrasemill.core import settings
+from phrasemill.core import cpus, settings
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError, Unavailable
 from phrasemill.training import launcher
 from phrasemill.training.workspace import Workspace
@@ -71,7 +71,7 @@ class ClusterJob:
         name = f"{self._workspace.name}-{uuid.uuid4().hex[:8]}"
         self._record.write_text(name)
         command = shlex.join(["python", "-P", "-m", launcher.ENTRY_POINT, *self._workspace.address, "--cluster"])
-        variables = _NO_REPORTS | launcher.TUNING
+        variables = _NO_REPORTS | launcher.TUNING | cpus.SHORT_SPIN
         self._client.submit_job(entrypoint=command, submission_id=name, runtime_env={"env_vars": variables})
 
     def _has_ended(self) -> bool:
@@ -107,8 +107,8 @@ def connected(cluster: bool, workers: int) -> Iterator[bool]:
         if cluster:
             ray.init("auto")
         else:
-            cpus = max(workers, os.cpu_count() or 1)
-            ray.init("local", num_cpus=cpus, include_dashboard=False, object_store_memory=2**27, _temp_dir=scratch)
+            cores = max(workers, cpus.count())
+            ray.init("local", num_cpus=cores, include_dashboard=False, object_store_memory=2**27, _temp_dir=scratch)
         try:
             yield ray.cluster_resources().get("GPU", 0) > 0
         finally:
@@ -129,7 +129,7 @@ def share(workers: int, gpu: bool) -> dict[str, float]:
     if gpu:
         return {"GPU": 1, "CPU": 0}
     # A worker gets as many torch threads as the CPUs that it reserves.
-    return {"CPU": max(cpus for cpus in range(1, max(sizes) + 1) if sum(size // cpus for size in sizes) >= workers)}
+    return {"CPU": max(each for each in range(1, max(sizes) + 1) if sum(size // each for size in sizes) >= workers)}
 
 
 def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Workspace, *, cluster: bool) -> None:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from phrasemill.core import cpus
 from phrasemill.core.errors import InvalidInput
 
 _ON_A_CLUSTER = 4  # Ray holds back those that it has no room for, but each takes memory on its head node.
@@ -35,7 +36,7 @@ def reserved(workers: int, device: str, waiting: Callable[[], None]) -> Iterator
     if (jobs := jobs_at_once()) == 1:
         yield {}
         return
-    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(1, (os.cpu_count() or 1) // jobs))}
+    threads = {"OMP_NUM_THREADS": str(cpus.threads_for_each(jobs))}
     if device == "cpu" or not (gpus := _gpus()):
         yield threads
         return
