@@ -28,7 +28,7 @@ def review() -> None:
 @review.command()
 @click.argument("systems", metavar="[NAME=]FILE...", nargs=-1, required=True)
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder to write.")
-@click.option("--source", type=_FILE, help="For paraphrases: the input of each line.")
+@click.option("--source", type=_FILE, help="For paraphrases: the input of each line, or a run's paraphrases.tsv.")
 @click.option("--size", type=int, help="How many outputs of each system to draw.")
 @click.option("--question", help="What raters are asked.")
 @seed_option
@@ -46,19 +46,24 @@ def create(
 
     Give raters review.html or review.csv. Keep key.json from them.
     """
-    from phrasemill.core.lines import read_lines
+    from phrasemill.cli.review_files import read_paraphrases, read_queries
     from phrasemill.core.options import build, to_dict
     from phrasemill.core.outputs import atomic_folder, check_destination
-    from phrasemill.core.readers import read_texts
     from phrasemill.v1.review_pb2 import ReviewOptions
 
     options = build(ReviewOptions, {"size": size, "question": question, "seed": seed}, settings)
     check_destination(out, folder=True)
     if taken := [name for name in (KEY, SHEET, PAGE) if (out / name).exists()]:
         raise InvalidInput(f"{out / taken[0]} exists, and ratings may need it; choose another --out", "BAD_OUTPUT")
-    outputs = {name: read_lines(path) if source else read_texts(path) for name, path in _named(systems).items()}
     with connect() as client:
-        result = client.create_review(outputs, sources=read_lines(source) if source else None, options=options)
+        if source:
+            sources, outputs, left_out = read_paraphrases(_named(systems), source)
+            result = client.create_review(outputs, sources=sources, options=options)
+            if left_out:
+                result.notes.append(f"Lines of {source} that a system's table lacks were left out: {left_out:,}.")
+        else:
+            queries = {name: read_queries(path) for name, path in _named(systems).items()}
+            result = client.create_review(queries, options=options)
     with atomic_folder(out) as folder:
         (folder / PAGE).write_text(result.page, encoding="utf-8")
         (folder / SHEET).write_text(result.sheet, encoding="utf-8-sig", newline="")  # Excel needs the mark.
@@ -101,8 +106,8 @@ def tally(folder: Path, ratings: tuple[Path, ...], by: str | None, as_json: bool
         key = ReviewKey()
     if not key.id:
         raise InvalidInput(f"{key_file} is not a review's key; name the review's folder first", "BAD_KEY")
-    # Ids and ratings are ASCII, so it does not matter how a spreadsheet encoded the texts beside them.
-    sheets = {str(path): path.read_text(encoding="utf-8-sig", errors="replace") for path in ratings}
+    # Ids and ratings are ASCII, so any encoding of a spreadsheet's will do. Escapes keep two raters' names apart.
+    sheets = {str(path): path.read_text(encoding="utf-8-sig", errors="backslashreplace") for path in ratings}
     with connect() as client:
         result = client.tally_review(key, sheets, rater_kind=by)
     if as_json:

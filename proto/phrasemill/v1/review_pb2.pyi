@@ -164,7 +164,7 @@ class ReviewKey(_message.Message):
     PAIRED_FIELD_NUMBER: _builtins.int
     FORMAT_VERSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A hash of the items. Every item's id starts with it."""
+    """A hash of the question and the items. Every item's id starts with it."""
     paired: _builtins.bool
     """The systems' items at one position have the same source."""
     format_version: _builtins.int

@@ -1,8 +1,12 @@
 """The page in Chromium, opened from a file as raters open it."""
 
+from contextlib import contextmanager
+
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
+
+from phrasemill.core.errors import InvalidInput
 
 pytestmark = pytest.mark.slow
 
@@ -22,13 +26,37 @@ class Page:
     def __getitem__(self, name):
         return self.browser.find_element("id", name)
 
+    def ready(self):
+        """Waits until a mark would count."""
+        WebDriverWait(self.browser, 30, 0.02).until(lambda _: self["good"].get_attribute("aria-disabled") == "false")
+
     def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
+        for key in keys:
+            self.ready()
+            ActionChains(self.browser).send_keys(key).perform()
+
+    def key_down(self, key, code, **more):
+        """As the keyboard sends it, with what the browser itself does for the key."""
+        event = {"type": "keyDown", "key": key, "code": code, **more}
+        self.browser.execute_cdp_cmd("Input.dispatchKeyEvent", event)
+
+    def marks(self):
+        return [row.split(",")[1] for row in self.download().splitlines()[1:]]
 
     def download(self):
         self.press("d")
         (file,) = WebDriverWait(self.browser, 30, 0.05).until(lambda _: list(self.folder.glob("ratings-*.csv")))
         return file.read_text(encoding="utf-8")
+
+    @contextmanager
+    def second_tab(self):
+        first = self.browser.current_window_handle
+        self.browser.switch_to.new_window("tab")
+        try:
+            yield
+        finally:
+            self.browser.close()
+            self.browser.switch_to.window(first)
 
 
 @pytest.fixture
@@ -89,3 +117,72 @@ def test_markup_stays_text_and_nothing_is_loaded(client, page):
     assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
     page.press("g")
     assert '"\'=1+1"' in page.download()
+
+
+def test_another_question_starts_with_nothing_rated(client, page):
+    first, second = (
+        client.create_review({"a": ["x", "y"]}, options={"question": text}) for text in ("Clear?", "Kind?")
+    )
+    page.start(first, "asked twice")
+    page.press("g")
+    with pytest.raises(InvalidInput, match="not in review"):
+        client.tally_review(second.key, {"file": page.download()})
+    page.start(second, "asked twice")
+    assert page["count"].text.startswith("0 rated")
+
+
+def test_a_double_tap_is_one_mark(page, review):
+    page.start(review, "hasty")
+    ActionChains(page.browser).double_click(page["good"]).perform()
+    page.ready()
+    # In one script, so that a busy machine cannot put a pause between the taps.
+    page.browser.execute_script("for (const key of 'bbg') document.dispatchEvent(new KeyboardEvent('keydown', {key}))")
+    page.ready()
+    page.browser.execute_script("arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2}))", page["good"])
+    assert page.marks() == ["good", "bad"]
+
+
+def test_holding_enter_is_one_mark_and_each_new_press_another(page, review):
+    page.start(review, "heavy")
+    page.browser.execute_script("arguments[0].focus()", page["bad"])
+    for is_repeat, rated in [(False, 1), (True, 1), (False, 2)]:
+        page.ready()
+        page.key_down("Enter", "Enter", text="\r", windowsVirtualKeyCode=13, autoRepeat=is_repeat)
+        assert page["count"].text.startswith(f"{rated} rated")
+
+
+def test_space_or_enter_after_a_click_rates_nothing(page, review):
+    page.start(review, "scroller")
+    page["good"].click()
+    page.press(Keys.SPACE, Keys.ENTER)
+    assert page.marks() == ["good"]
+
+
+def test_keys_work_on_other_layouts(page, review):
+    page.start(review, "polyglot")
+    russian, greek, dvorak, turkish = ("п", "KeyG"), ("Β", "KeyB"), ("g", "KeyU"), ("ç", "KeyB")
+    for key in (russian, greek, dvorak, turkish, ("и", "KeyB"), ("г", "KeyU")):
+        page.ready()
+        page.key_down(*key)
+    assert page.marks() == ["good", "bad", "good"]
+
+
+def test_a_tab_follows_the_marks_of_another_and_undoes_only_its_own(page, review):
+    page.start(review, "two tabs")
+    page.press("g")
+    with page.second_tab():
+        page.start(review, "two tabs")
+        page.press(Keys.LEFT, "b", "b")
+    WebDriverWait(page.browser, 30, 0.02).until(lambda _: page["position"].text == "Item 3 of 200")
+    page.press("g", "u", "u")
+    assert "another tab" in page["message"].text
+    assert page.marks() == ["bad", "bad"]
+
+
+def test_a_tab_that_has_not_heard_of_a_mark_does_not_overwrite_it(page, review):
+    page.start(review, "stale tab")
+    # A tab's own write fires no event in it, as when the browser has frozen the tab.
+    page.browser.execute_script("localStorage.setItem(storageKey, JSON.stringify({[items[0].id]: 'good'}))")
+    page.press("b")
+    assert "another tab" in page["message"].text and page["position"].text == "Item 2 of 200"
+    assert page.marks() == ["good"]

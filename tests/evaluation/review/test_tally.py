@@ -47,6 +47,15 @@ def test_two_downloads_of_one_rater_count_once(client, review, sheet):
     assert not panel.HasField("agreement")
 
 
+@pytest.mark.parametrize("names", [("Li Na", "Lina"), ("Jo-Ann", "Joann"), ("judge 1.1", "judge 11"), ("C", "C#")])
+def test_names_that_are_alike_are_two_raters(client, review, sheet, names):
+    item = review.key.systems[0].items[0]
+    first, second = sheet({item: True}, names[0]), sheet({item: False}, names[1])
+    for sheets in ({"a": first, "b": second}, {"both": first + second}):
+        (panel,) = client.tally_review(review.key, sheets).panels
+        assert (set(panel.raters), panel.systems[0].good) == (set(names), 0.5)
+
+
 def test_paraphrases_are_compared_row_by_row(client, sheet):
     rows = [str(number) for number in range(100)]
     review = client.create_review({name: [name + row for row in rows] for name in "ab"}, sources=rows)

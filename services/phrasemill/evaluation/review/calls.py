@@ -10,8 +10,8 @@ PARAPHRASE_QUESTION = "Is this fluent, and does it say what the source says in o
 
 def create_review(request: CreateReviewRequest) -> CreateReviewResponse:
     options = request.options
-    items, key = sampling.draw(request.systems, request.sources, options.size, options.seed)
-    question = " ".join(options.question.split()) or (PARAPHRASE_QUESTION if key.paired else QUERY_QUESTION)
+    question = " ".join(options.question.split()) or (PARAPHRASE_QUESTION if request.sources else QUERY_QUESTION)
+    items, key = sampling.draw(request.systems, request.sources, options.size, options.seed, question)
     return CreateReviewResponse(
         page=page.render(key.id, items, question),
         sheet=sheets.write(items, question),

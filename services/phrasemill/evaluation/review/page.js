@@ -1,12 +1,15 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const { id: reviewId, items } = JSON.parse(byId("review").textContent);
-const undoable = []; // [position, the mark that was there]
+const DOUBLE_TAP_MS = 400; // A mark that comes sooner after the last was made before its item could be read.
+const undoable = []; // [position, the mark that was there, the mark that replaced it]
 let rater, kind, storageKey;
 let marks = {};
 let position = 0;
 let isStored = true;
 let isDownloaded = true;
+let pause; // A timer, while marks are ignored.
+let notice = "";
 
 // Another tab may have rated too, so every change starts from what is stored.
 function load() {
@@ -18,7 +21,6 @@ function load() {
 }
 
 function setMark(mark) {
-  load();
   marks[items[position].id] = mark;
   isDownloaded = false;
   try {
@@ -34,21 +36,50 @@ function goToUnrated() {
   if (place >= 0) position = place;
 }
 
+function setPaused(isPaused) {
+  clearTimeout(pause);
+  pause = isPaused ? setTimeout(() => setPaused(false), DOUBLE_TAP_MS) : undefined;
+  for (const mark of ["good", "bad"]) byId(mark).setAttribute("aria-disabled", isPaused);
+}
+
+// Takes in other tabs' marks, and leaves the item on show if one of them has rated it. Returns whether that happened.
+function catchUp() {
+  const { id } = items[position];
+  const shown = marks[id];
+  load();
+  if (marks[id] === shown) return false;
+  goToUnrated();
+  setPaused(true);
+  return true;
+}
+
 function rate(mark) {
-  undoable.push([position, marks[items[position].id]]);
+  if (pause) return;
+  if (catchUp()) {
+    notice = "That item was rated in another tab, and keeps the mark that it got there.";
+    return;
+  }
+  undoable.push([position, marks[items[position].id], mark]);
   setMark(mark);
   goToUnrated();
+  setPaused(true);
+}
+
+function move(place) {
+  position = place;
+  setPaused(false);
 }
 
 function undo() {
-  if (!undoable.length) return;
-  const [place, mark] = undoable.pop();
-  position = place;
-  setMark(mark);
+  const [place, before, mine] = undoable.pop();
+  move(place);
+  load();
+  if (marks[items[place].id] === mine) setMark(before);
+  else notice = "This item was rated again in another tab, and keeps the mark that it got there.";
 }
 
 function download() {
-  load();
+  catchUp();
   // An apostrophe keeps a spreadsheet from running the name.
   const name = `"${rater.replace(/(^|;)(?=[\s"]*[=+@-])/g, "$1'").replaceAll('"', '""')}"`;
   const rows = items.filter((item) => marks[item.id]).map((item) => [item.id, marks[item.id], name, kind].join(","));
@@ -76,46 +107,63 @@ function show() {
   byId("undo").disabled = !undoable.length;
   byId("download").disabled = !rated;
   byId("download").classList.toggle("primary", isFinished);
-  byId("message").textContent = isFinished
-    ? "Every item is rated. Download your ratings and send the file back."
-    : isStored
-      ? ""
-      : "This browser cannot keep your ratings. Download them before you close the page.";
+  const messages = [notice];
+  if (isFinished) messages.push("Every item is rated. Download your ratings and send the file back.");
+  else if (!isStored) messages.push("This browser cannot keep your ratings. Download them before you close the page.");
+  byId("message").textContent = messages.join(" ").trim();
 }
 
 const actions = {
   good: () => rate("good"),
   bad: () => rate("bad"),
-  previous: () => position--,
-  next: () => position++,
+  previous: () => move(position - 1),
+  next: () => move(position + 1),
   undo,
   download,
 };
 const shortcuts = { g: "good", b: "bad", arrowleft: "previous", arrowright: "next", u: "undo", d: "download" };
 
 for (const [id, action] of Object.entries(actions)) {
-  byId(id).addEventListener("click", () => {
+  byId(id).addEventListener("click", (event) => {
+    // `detail` counts a pointer's clicks. A button that it left focused would be pressed again by Space or Enter.
+    if (event.detail) byId(id).blur();
+    if (event.detail === 2 && (id === "good" || id === "bad")) return; // However slow, and also one on Start.
+    notice = "";
     action();
     show();
   });
 }
 
+// On a layout without Latin letters, such as Russian or Greek, a key counts as the letter in its place on QWERTY.
+function keyName(event) {
+  const isOtherScript = /[^\p{ASCII}\p{Script=Latin}]/u.test(event.key);
+  return (isOtherScript ? event.code.replace(/^Key/, "") : event.key).toLowerCase();
+}
+
 document.addEventListener("keydown", (event) => {
-  if (byId("rating").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
-  const id = shortcuts[event.key.toLowerCase()];
-  // A key that is held down must not rate items unseen.
-  if (!id || (event.repeat && !event.key.startsWith("Arrow"))) return;
+  if (byId("rating").hidden) return;
+  // A key that is held down must not rate items unseen, and Enter would press the focused button at each repeat.
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+  const id = shortcuts[keyName(event)];
+  if (!id || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  byId(id).click();
+  if (!event.repeat || event.key.startsWith("Arrow")) byId(id).click();
+});
+
+window.addEventListener("storage", (event) => {
+  if (event.key !== storageKey) return;
+  catchUp();
+  show();
 });
 
 byId("start").addEventListener("submit", (event) => {
   event.preventDefault();
-  rater = byId("rater").value.trim();
+  rater = byId("rater").value.trim().replace(/\s+/g, " ");
   kind = event.target.elements.kind.value;
   storageKey = JSON.stringify(["phrasemill", reviewId, kind, rater.toLowerCase()]);
   load();
   goToUnrated();
+  setPaused(false);
   byId("start").hidden = true;
   byId("rating").hidden = false;
   show();

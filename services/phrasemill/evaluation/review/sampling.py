@@ -22,7 +22,9 @@ class Item(NamedTuple):
     text: str
 
 
-def draw(systems: Sequence[ReviewSystem], sources: Sequence[str], size: int, seed: int) -> tuple[list[Item], ReviewKey]:
+def draw(
+    systems: Sequence[ReviewSystem], sources: Sequence[str], size: int, seed: int, question: str = ""
+) -> tuple[list[Item], ReviewKey]:
     """Up to `size` outputs of each system. Equal outputs become one item, so that they cannot be rated differently."""
     _check(systems, sources)
     chance = random.Random(seed)
@@ -36,8 +38,8 @@ def draw(systems: Sequence[ReviewSystem], sources: Sequence[str], size: int, see
     ]
     shown = list(dict.fromkeys(pair for pairs in drawn for pair in pairs))
     chance.shuffle(shown)
-    # A letter first, so that no spreadsheet takes an id for a number.
-    review_id = "r" + hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:8]
+    # All that raters see, so that marks fit no other review. A letter first, lest a spreadsheet read a number.
+    review_id = "r" + hashlib.sha256(json.dumps([question, shown]).encode()).hexdigest()[:8]
     ids = {pair: f"{review_id}-{number}" for number, pair in enumerate(shown, 1)}
     key = ReviewKey(id=review_id, paired=bool(sources), format_version=FORMAT_VERSION)
     for system, pairs in zip(systems, drawn, strict=True):

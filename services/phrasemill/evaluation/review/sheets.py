@@ -3,12 +3,12 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.review.sampling import Item
-from phrasemill.text.overlap import skeleton
 from phrasemill.v1.review_pb2 import Ratings
 
 _MARKS = {
@@ -31,8 +31,8 @@ class Mark(NamedTuple):
 
 
 def identity(rater: str) -> str:
-    """The same for one name in any case, spacing or punctuation."""
-    return skeleton(rater) or rater
+    """The same for one name in any case, with more spaces or with a final period. "Li Na" and "Lina" are two."""
+    return " ".join(unicodedata.normalize("NFKC", rater).casefold().split()).rstrip(".") or rater
 
 
 def write(items: Sequence[Item], question: str) -> str:
