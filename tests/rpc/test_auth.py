@@ -13,7 +13,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from phrasemill.client import Client, wiring
 from phrasemill.client.serving import Listening
 from phrasemill.core.errors import InvalidInput, NotFound, PermissionDenied, Unauthenticated, Unavailable
+from phrasemill.core.store import Store
 from phrasemill.rpc import auth
+from phrasemill.v1.assessment_pb2 import AssessRequest
+from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 
 OPERATOR, TEAM = "operator-0123456789", "team-0123456789abcdef"
 
@@ -59,11 +62,31 @@ def test_every_rpc_refuses_a_missing_wrong_or_foreign_token(name, servers, post,
 @pytest.mark.parametrize("name", wiring.SERVICES)
 def test_with_no_setup_only_evaluation_is_open_and_the_owner_gets_in(name, servers, post, home):
     addresses = servers(name)
-    refused = {status == 401 for _, status in statuses(post, name, addresses, None).values()}
-    assert refused == {name != "evaluation"}
+    found = statuses(post, name, addresses, None)
+    refused = {path for path, (_, status) in found.items() if status == 401}
+    assert refused == ({"/phrasemill.v1.JobService/PruneJobs"} if name == "evaluation" else found.keys())
     with Client(addresses[0]) as owner:
         assert owner.jobs(name) == []
     assert stat.S_IMODE((home / "secrets/token").stat().st_mode) == 0o600
+
+
+@pytest.mark.slow
+def test_only_a_caller_with_a_token_can_save_an_index(servers, remote, tokens):
+    queries = [f"{colour} {thing} sale" for colour in ("red", "blue", "green") for thing in ("shoes", "hats", "maps")]
+    request = AssessRequest(
+        generated=queries, real=queries[:3], train=queries[3:], options={"classifier_size": 0, "topics": 2}
+    )
+    addresses = servers("evaluation")
+    strangers = [EvaluationServiceStub(remote(transport, addresses, "unknown")) for transport in ("grpc", "json")]
+    assert strangers[0].Assess([request]).generated_count == len(queries)
+    request.options.save_index = True
+    for stranger in strangers:
+        with pytest.raises(Unauthenticated, match="save_index changes the store"):
+            stranger.Assess([request])
+    assert not list(Store())
+    for_teams = servers("evaluation", tokens_file=tokens("evaluation"))
+    for channel in (remote("grpc", addresses), remote("grpc", for_teams, TEAM)):
+        assert EvaluationServiceStub(channel).Assess([request]).index in Store()
 
 
 def test_a_team_may_use_a_service_without_reading_its_store(servers, tokens, client, tmp_path):

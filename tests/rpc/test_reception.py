@@ -17,7 +17,7 @@ from phrasemill.client import Client
 from phrasemill.client.serving import Listening, serving
 from phrasemill.core import errors
 from phrasemill.evaluation.service import EvaluationService
-from phrasemill.rpc.reception import LIMITS
+from phrasemill.rpc.load import LIMITS
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.scoring_pb2 import ScoreRequest, ScoreResponse
 

@@ -17,6 +17,8 @@ from phrasemill.core.errors import InvalidInput, PermissionDenied, Unauthenticat
 SCOPES = ("cleaning", "synthesis", "training", "generation", "evaluation", "artifacts")
 """What a token can open. Services may share a store, so reading and writing it is a scope of its own."""
 MIN_TOKEN_CHARACTERS = 16
+ANONYMOUS = ""
+"""The name of a caller without a token."""
 
 _Grants = dict[bytes, tuple[str, Collection[str]]]  # By a token's hash, so that a lookup's time tells nothing.
 
@@ -52,7 +54,7 @@ def checked_token(token: object, origin: str, shortest: int = 1) -> str:
 class Access:
     """The owner's token and the operator's open everything; a team's, in the tokens file, only what it lists.
 
-    Until the operator sets a token or a file, evaluation needs none, since it holds no data.
+    Until the operator sets a token or a file, evaluation needs none, except to change the store.
     """
 
     def __init__(self, token: str | None = None, tokens_file: str | None = None) -> None:
@@ -74,7 +76,7 @@ class Access:
             raise Unavailable("the server cannot read its tokens file; tell its operator", "BAD_TOKENS_FILE") from None
         if grant is None:
             if self._is_open and scope == "evaluation":
-                return "anonymous"
+                return ANONYMOUS
             raise Unauthenticated("the token is missing or wrong; set PHRASEMILL_TOKEN to one that the server knows")
         if scope not in grant[1]:
             raise PermissionDenied(f"the token of {grant[0]} does not open {scope}; ask the server's operator")
@@ -95,7 +97,7 @@ def _parse(content: bytes, path: Path) -> _Grants:
     grants: _Grants = {}
     for number, (name, team) in enumerate(teams.items(), 1):
         match team:
-            case {"token": token, "services": [*scopes]} if all(scope in SCOPES for scope in scopes):
+            case {"token": token, "services": [*scopes]} if name and all(scope in SCOPES for scope in scopes):
                 digest = _digest(checked_token(token, f"the token of {name} in {path}", MIN_TOKEN_CHARACTERS))
                 if grants.setdefault(digest, (name, scopes))[0] != name:
                     raise InvalidInput(f"{path}: {name} has another team's token; give it its own", "BAD_TOKENS_FILE")

@@ -10,7 +10,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 
 from phrasemill.core import options
-from phrasemill.core.errors import Cancelled, InvalidInput, Unimplemented, explain
+from phrasemill.core.errors import Cancelled, InvalidInput, Unauthenticated, Unimplemented, explain
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,19 @@ class Call:
     """What a handler may know of its caller."""
 
     is_active: Callable[[], bool] = lambda: True
+    reserve: Callable[[str, int], None] = lambda what, amount: None
+    """Takes an amount of one of a server's `load.LIMITS` until the call ends, or raises. Embedded calls have none."""
+    is_anonymous: bool = False
 
     def check(self) -> None:
         """Raise if the caller has cancelled, gone away or run out of time."""
         if not self.is_active():
             raise Cancelled("the caller cancelled")
+
+    def require_token(self, action: str) -> None:
+        """For whatever changes the store, in a service that is otherwise open to all."""
+        if self.is_anonymous:
+            raise Unauthenticated(f"{action} changes the store; set PHRASEMILL_TOKEN to a token that the server knows")
 
 
 class Service:

@@ -5,7 +5,7 @@ import io
 import json
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
@@ -16,8 +16,9 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from phrasemill.core.errors import Cancelled, InvalidInput, PhrasemillError, Unavailable
-from phrasemill.rpc.dispatch import Call, Method
-from phrasemill.rpc.reception import LIMITS, Reception, Visit, request_id
+from phrasemill.rpc.dispatch import Method
+from phrasemill.rpc.load import LIMITS, stalled_error
+from phrasemill.rpc.reception import Reception, Visit, request_id
 from phrasemill.rpc.sockets import listen
 
 MAX_BODY_BYTES = 16 * 2**20
@@ -40,7 +41,7 @@ class HttpServer:
     """Also answers `GET /healthz` and `GET /metrics`, which need no token."""
 
     def __init__(self, reception: Reception, host: str, port: int, key: str | None, certificate: str | None) -> None:
-        self._reception, self._pool = reception, ThreadPoolExecutor(LIMITS["calls"] + LIMITS["watchers"])
+        self._reception, self._pool = reception, ThreadPoolExecutor(LIMITS["streams"])
         listener = listen(host := host.strip("[]"), port, "--http-port")
         self.address = f"http{'s' if key else ''}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
@@ -82,23 +83,40 @@ class HttpServer:
                 await send({"type": "http.response.start", "status": status, "headers": headers})
             await send({"type": "http.response.body", "body": line, "more_body": True})
 
+        failure = None
         try:
-            method = self._reception.dispatcher.find(request.scope["path"])
-            kind = b"application/x-ndjson" if method.server_streaming else b"application/json"
-            with self._reception.admit(method, request.headers, name) as visit:
-                body = await _read(request, visit)
-                gone = asyncio.ensure_future(request.receive())  # All that can still arrive is the disconnection.
-                call, loop = Call(lambda: not gone.done()), asyncio.get_running_loop()
-                lines = (_line(visit.sends(each)) for each in method(_parse(body, method), call))
-                while line := await loop.run_in_executor(self._pool, next, lines, b""):
-                    call.check()
-                    await write(line, kind=kind)
-                await write(b"", kind=kind)
-        except (PhrasemillError, asyncio.CancelledError) as raised:
-            error = raised if isinstance(raised, PhrasemillError) else Unavailable("the server stopped", "NOT_READY")
-            fields = {"code": error.code, "reason": error.reason, "message": str(error)}
-            await write(json.dumps({"error": fields}).encode() + b"\n", _STATUS.get(error.code, 500))
+            await self._run_call(request, name, write)
+        except PhrasemillError as error:
+            failure = _describe(error)
+        except asyncio.CancelledError:
+            is_stopping = self._server.should_exit
+            failure = _describe(Unavailable("the server stopped", "NOT_READY") if is_stopping else stalled_error())
+        if failure:  # Outside `except`, whose traceback would keep the call's memory while the client does not read.
+            await write(json.dumps({"error": failure}).encode() + b"\n", _STATUS.get(failure["code"], 500))
         await send({"type": "http.response.body"})
+
+    async def _run_call(self, request: Request, name: str, write: Callable[..., Awaitable[None]]) -> None:
+        method = self._reception.dispatcher.find(request.scope["path"])
+        kind = b"application/x-ndjson" if method.server_streaming else b"application/json"
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task
+        with self._reception.admit(
+            method, request.headers, name, lambda: loop.call_soon_threadsafe(task.cancel)
+        ) as visit:
+            body = await _read(request, visit)
+            visit.starts_work()
+            gone = asyncio.ensure_future(request.receive())  # All that can still arrive is the disconnection.
+            call = visit.call(lambda: not gone.done())
+            lines = (_line(visit.sends(each)) for each in method(_parse(body, method), call))
+            while line := await loop.run_in_executor(self._pool, next, lines, b""):
+                call.check()
+                with visit.claim.waiting():
+                    await write(line, kind=kind)
+            await write(b"", kind=kind)
+
+
+def _describe(error: PhrasemillError) -> dict[str, str]:
+    return {"code": error.code, "reason": error.reason, "message": str(error)}
 
 
 async def _read(request: Request, visit: Visit) -> bytes:
@@ -107,10 +125,14 @@ async def _read(request: Request, visit: Visit) -> bytes:
         raise InvalidInput("send the header Content-Type: application/json")
     if request.headers.get("content-encoding", "identity") != "identity":
         raise InvalidInput("send the body as it is, without a Content-Encoding")
-    body = bytearray()
+    body, chunks = bytearray(), request.stream()
     try:
         async with asyncio.timeout(_BODY_SECONDS):
-            async for chunk in request.stream():
+            while True:
+                with visit.claim.waiting():
+                    chunk = await anext(chunks, None)
+                if chunk is None:
+                    return bytes(body)
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:
                     message = f"the body is over {MAX_BODY_BYTES >> 20} MiB; stream it over gRPC"
@@ -118,7 +140,6 @@ async def _read(request: Request, visit: Visit) -> bytes:
                 visit.holds(4 * len(body))  # Parsed, JSON takes several times what protobuf does.
     except (ClientDisconnect, TimeoutError):
         raise Cancelled(f"the body did not arrive whole within {_BODY_SECONDS} seconds") from None
-    return bytes(body)
 
 
 def _parse(body: bytes, method: Method) -> Iterator[Message]:

@@ -52,5 +52,6 @@ class JobService(Service):
     def prune_jobs(self, request: pb.PruneJobsRequest, call: Call) -> pb.PruneJobsResponse:
         from phrasemill.core import pruning
 
+        call.require_token("pruning")
         litter = pruning.sweep(self._host.store, request.days, request.dry_run)  # First: a full disk may need it.
         return pb.PruneJobsResponse(store_bytes=litter, job_bytes=self._host.jobs.prune(request.days, request.dry_run))

@@ -3,22 +3,20 @@
 import logging
 import random
 import re
-import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.message import Message
 
-from phrasemill.core.errors import Exhausted, PhrasemillError, Unavailable
-from phrasemill.rpc.auth import Access
-from phrasemill.rpc.dispatch import Dispatcher, Method
+from phrasemill.core.errors import PhrasemillError, Unavailable
+from phrasemill.rpc.auth import ANONYMOUS, Access
+from phrasemill.rpc.dispatch import Call, Dispatcher, Method
+from phrasemill.rpc.load import LIMITS, Claim, Load
 from phrasemill.rpc.telemetry import Metrics
 
-LIMITS = {"calls": 128, "watchers": 256, "bytes": 256 * 2**20}
-"""The most at once. Watchers are counted apart, since they only wait."""
 _SMALL_BYTES = 2**20  # A smaller message is never refused for the sake of large ones.
 _REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _log = logging.getLogger(__name__)
@@ -36,60 +34,69 @@ class Reception:
         self.ready = False
         """Until it is set, every call is refused."""
         self._name, self._access = name, access
-        self._load, self._lock = dict.fromkeys(LIMITS, 0), threading.Lock()
+        self._load = Load()
         for what in LIMITS:
-            self.metrics.load.labels(what).set_function(lambda what=what: self._load[what])  # type: ignore[misc]
+            self.metrics.load.labels(what).set_function(lambda what=what: self._load.used[what])  # type: ignore[misc]
 
     @contextmanager
-    def admit(self, method: Method, headers: Mapping[str, Any], request_id: str) -> Iterator["Visit"]:
-        """Enter this before reading any of a request."""
+    def admit(
+        self, method: Method, headers: Mapping[str, Any], request_id: str, hang_up: Callable[[], object]
+    ) -> Iterator["Visit"]:
+        """Enter this before reading any of a request. `hang_up` ends the call if it stalls on a full server."""
         start, name = time.perf_counter(), method.path.rpartition("/")[2]
-        visit = Visit(self, {"method": name, "request_id": request_id, "code": "CANCELLED"})
+        fields = {"method": name, "request_id": request_id, "code": "CANCELLED"}
         try:
             scope = "artifacts" if method.service.endswith(".ArtifactService") else self._name
-            visit.fields["caller"] = self._access.caller(scope, headers.get("authorization", ""))
+            caller = self._access.caller(scope, headers.get("authorization", ""))
+            fields["caller"] = caller or "anonymous"
             if not self.ready:
                 raise Unavailable(f"the {self._name} service is starting; try again in a moment", "NOT_READY")
-            self.take(slot := "watchers" if name == "WatchJob" else "calls", 1)
-            try:
-                yield visit
-            finally:
-                self.take(slot, -1)
-                visit.holds(0)
-            visit.fields["code"] = "OK"
+            with self._load.claim(caller, hang_up) as claim:
+                claim.holds("streams", 1)
+                claim.holds(slot := "watchers" if name == "WatchJob" else "calls", 1)  # A full server reads nothing.
+                claim.holds(slot, 0)  # Until the request is here.
+                yield Visit(claim, slot, fields)
+            fields["code"] = "OK"
         except PhrasemillError as error:
-            visit.fields.update(code=error.code, reason=error.reason)  # Its message may quote the request.
+            fields.update(code=error.code, reason=error.reason)  # Its message may quote the request.
             raise
         finally:
-            seconds, code = time.perf_counter() - start, visit.fields["code"]
+            seconds, code = time.perf_counter() - start, fields["code"]
             self.metrics.calls.labels(name, code).inc()
             self.metrics.seconds.labels(name).observe(seconds)
             level = {"OK": logging.INFO, "NOT_FOUND": logging.INFO, "INTERNAL": logging.ERROR}.get(
                 code, logging.WARNING
             )
-            _log.log(level, "call", extra={"fields": visit.fields | {"seconds": round(seconds, 6)}})
+            _log.log(level, "call", extra={"fields": fields | {"seconds": round(seconds, 6)}})
 
-    def take(self, what: str, amount: int) -> None:
-        with self._lock:
-            if self._load[what] + amount > LIMITS[what]:
-                raise Exhausted(f"the server is at its limit of {LIMITS[what]:,} {what}; try again soon", "QUEUE_FULL")
-            self._load[what] += amount
+    @contextmanager
+    def admit_probe(self, hang_up: Callable[[], object]) -> Iterator[None]:
+        """For health checks and reflection, which need no token and are never refused: the oldest gives way."""
+        with self._load.claim(ANONYMOUS, hang_up) as claim:
+            claim.stalls_at = time.monotonic()
+            claim.holds("probes", 1)
+            yield
 
 
 @dataclass
 class Visit:
     """One admitted call."""
 
-    reception: Reception
-    fields: dict[str, Any]
+    claim: Claim
+    slot: str
+    """The limit under which it counts once its request has come."""
+    fields: dict[str, str]
     """For its line in the log."""
-    weight: int = 0
+
+    def call(self, is_active: Callable[[], bool]) -> Call:
+        return Call(is_active, self.claim.holds, self.claim.caller == ANONYMOUS)
 
     def holds(self, size: int) -> None:
-        """The call now works on a message of `size` bytes, in place of its last."""
-        if (weight := size if size > _SMALL_BYTES else 0) != self.weight:
-            self.reception.take("bytes", weight - self.weight)
-            self.weight = weight
+        """The call now has a message of `size` bytes, in place of its last."""
+        self.claim.holds("bytes", size if size > _SMALL_BYTES else 0)
+
+    def starts_work(self) -> None:
+        self.claim.holds(self.slot, 1)
 
     def sends(self, response: Message) -> Message:
         if job := getattr(response, "job", None):

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from google.protobuf.message import Message
 from phrasemill.core import errors
 from phrasemill.rpc import auth
 from phrasemill.rpc.channels import Channel
+from phrasemill.rpc.load import stalled_error
+from phrasemill.rpc.replay import Replay
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 CONNECTION_SETTINGS = [
@@ -27,8 +29,8 @@ _WORTH_RETRYING = ("UNREACHABLE", "NOT_READY", "QUEUE_FULL", "JOB_STOPPING")
 class RemoteChannel(Channel):
     """Speaks TLS unless the address is loopback or starts with `http://`; `https://` asks for it on loopback too.
 
-    A call with one request is tried again, for `retry_seconds`, while the server is starting or full, or gone after
-    it has once answered. An address that never answered fails at once, since it is more likely wrong.
+    A call that has had no response is tried again, for `retry_seconds`, while the server is starting or full, or gone
+    after it has once answered. An address that never answered fails at once, since it is more likely wrong.
     """
 
     def __init__(
@@ -64,26 +66,28 @@ class RemoteChannel(Channel):
 
     def call(self, kind: str, path: str, request: Any, **codecs: Any) -> Iterator[Message]:
         start, pause = time.monotonic(), 0.05
-        may_repeat, patience = kind.startswith("unary"), min(self._retry_seconds, self._timeout or math.inf)
+        may_repeat, patience = True, min(self._retry_seconds, self._timeout or math.inf)
+        replay = None
+        if kind.startswith("stream"):
+            replay = Replay(map(codecs.pop("request_serializer"), request), MAX_MESSAGE_BYTES)
         while True:
             try:
                 timeout = self._timeout and self._timeout - (time.monotonic() - start)
-                for response in self._attempt(kind, path, request, timeout, codecs):
+                for response in self._attempt(kind, path, replay.attempt() if replay else request, timeout, codecs):
                     may_repeat, self._has_answered = False, True
                     yield response
                 return
             except errors.PhrasemillError as error:
+                if replay and replay.failure:
+                    raise replay.failure from None
                 self._has_answered |= error.reason != "UNREACHABLE"
                 worth_it = may_repeat and self._has_answered and error.reason in _WORTH_RETRYING
-                if not worth_it or time.monotonic() + pause > start + patience:
+                if not worth_it or time.monotonic() + pause > start + patience or (replay and not replay.rewind()):
                     raise
             time.sleep(random.uniform(pause / 2, pause))
             pause = min(2 * pause, 1)
 
     def _attempt(self, kind: str, path: str, request: Any, timeout: float | None, codecs: Any) -> Iterator[Message]:
-        failures: list[Exception] = []
-        if kind.startswith("stream"):
-            request = _recording(request, failures)
         try:
             result = getattr(self._channel, kind)(path, **codecs)(request, timeout, self._metadata)
             if kind.endswith("unary"):
@@ -94,7 +98,7 @@ class RemoteChannel(Channel):
             finally:
                 result.cancel()
         except grpc.RpcError as error:
-            raise failures[0] if failures else self._translate(error) from None
+            raise self._translate(error) from None
 
     def close(self) -> None:
         self._channel.close()
@@ -116,13 +120,6 @@ class RemoteChannel(Channel):
         if code == "RESOURCE_EXHAUSTED":  # gRPC itself refused.
             reason = "MESSAGE_TOO_LARGE" if "larger than max" in (error.details() or "") else "QUEUE_FULL"
             return errors.Exhausted(f"{self._description}: {error.details()}", reason)
+        if code == "CANCELLED" and error.details() == "CANCELLED":  # Which only the server's hanging up gives.
+            return stalled_error()
         return errors.from_code(code, f"{self._description}: {error.details()}")
-
-
-def _recording(requests: Iterable[Message], failures: list[Exception]) -> Iterator[Message]:
-    """gRPC hides an error in a request stream behind its own, so keep the real one for the caller."""
-    try:
-        yield from requests
-    except Exception as error:
-        failures.append(errors.explain(error))
-        raise

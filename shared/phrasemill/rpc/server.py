@@ -1,24 +1,27 @@
 """A gRPC server over a dispatcher, with health and reflection."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, NoReturn
 
 import grpc
 from google.protobuf import any_pb2
 from google.protobuf.message import DecodeError, Message
 from google.rpc import error_details_pb2, status_pb2
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health, health_pb2
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 from grpc_status import rpc_status
 
 from phrasemill.core.errors import Cancelled, CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.rpc.dispatch import Call, Method
+from phrasemill.rpc.dispatch import Method
+from phrasemill.rpc.load import LIMITS
 from phrasemill.rpc.reception import Reception, Visit, request_id
 from phrasemill.rpc.remote import CONNECTION_SETTINGS
 
-_THREADS = 1024  # Well over what the reception admits, so that a health check never waits for one.
+# Well over what the reception admits, so that a health check never waits for a thread.
+_THREADS = LIMITS["streams"] + LIMITS["probes"] + 256
 _SETTINGS = [
     *CONNECTION_SETTINGS,
     ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
@@ -44,8 +47,7 @@ class Server:
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
         self._health = health.HealthServicer()
         self._set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+        self._add_probes(reception)
         host = f"[{host.strip('[]')}]" if ":" in host else host
         try:
             if tls:
@@ -65,15 +67,51 @@ class Server:
         self._health.enter_graceful_shutdown()
         return self._server.stop(grace)
 
+    def _add_probes(self, reception: Reception) -> None:
+        """Health and reflection. Their own registration would let silent streams take every thread, with no token."""
+        mirror = reflection.ReflectionServicer([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME])
+
+        def check(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterable[Message]:
+            return (self._health.Check(request, context) for request in islice(requests, 1))
+
+        def watch(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterable[Message]:
+            return (status for request in islice(requests, 1) for status in self._health.Watch(request, context))
+
+        for service, request_type, methods in (
+            (health.SERVICE_NAME, health_pb2.HealthCheckRequest, {"Check": check, "Watch": watch}),
+            (
+                reflection.SERVICE_NAME,
+                reflection_pb2.ServerReflectionRequest,
+                {"ServerReflectionInfo": mirror.ServerReflectionInfo},
+            ),
+        ):
+            handlers = {name: _probe_handler(answer, request_type, reception) for name, answer in methods.items()}
+            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
+
     def _set_health(self, status: Any) -> None:
         for name in ("", *self._names):
             self._health.set(name, status)
 
 
+def _probe_handler(
+    answer: Callable[..., Iterable[Message]], request_type: type[Message], reception: Reception
+) -> "grpc.RpcMethodHandler[Any, Any]":
+    def stream(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[bytes]:
+        with reception.admit_probe(context.cancel):
+            yield from (response.SerializeToString() for response in answer(requests, context))
+
+    return grpc.stream_stream_rpc_method_handler(stream, request_type.FromString)
+
+
 def _handler(method: Method, reception: Reception) -> "grpc.RpcMethodHandler[Any, Any]":
     def parse(payloads: Iterator[bytes], visit: Visit) -> Iterator[Message]:
         try:
-            for payload in payloads:
+            while True:
+                with visit.claim.waiting():
+                    payload = next(payloads, None)
+                if payload is None:
+                    return
+                visit.starts_work()
                 visit.holds(len(payload))
                 yield method.request_type.FromString(payload)
         except DecodeError:
@@ -85,9 +123,11 @@ def _handler(method: Method, reception: Reception) -> "grpc.RpcMethodHandler[Any
         headers = dict(context.invocation_metadata())
         context.set_trailing_metadata((("x-request-id", name := request_id(headers)),))
         try:
-            with reception.admit(method, headers, name) as visit:
-                for response in method(parse(payloads, visit), Call(context.is_active)):
-                    yield visit.sends(response).SerializeToString()
+            with reception.admit(method, headers, name, context.cancel) as visit:
+                for response in method(parse(payloads, visit), visit.call(context.is_active)):
+                    payload = visit.sends(response).SerializeToString()
+                    with visit.claim.waiting():
+                        yield payload
         except PhrasemillError as error:
             _abort(context, error, name)
 

@@ -24,6 +24,8 @@ def assess(requests: Iterator[AssessRequest], host: Host, call: Call) -> AssessR
     if (first := next(requests, None)) is None:
         raise InvalidInput("the request has no parts; send generated and real queries", "EMPTY_INPUT")
     options = first.options
+    if options.save_index:
+        call.require_token("save_index")
     index = lsa.Index.load(host.store.folder(options.index, INDEX_KIND)) if options.index else None
     generated, real, train, words = _receive(itertools.chain([first], requests), options, call)
     notes: list[str] = []
