@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from phrasemill.core.errors import Cancelled
+from phrasemill.core.errors import Cancelled, DeadlineExceeded
 from phrasemill.generation.batcher import Batcher
 from phrasemill.rpc.dispatch import Call
 
@@ -49,6 +49,27 @@ def test_work_stops_only_when_every_caller_has_cancelled(queued):
     assert futures[1].result() == [20]
     assert batches == [[1, 2]]
     assert all(isinstance(future.exception(), Cancelled) for future in futures[2:])
+
+
+def late():
+    """As an embedded call's `is_active`, once its time is up."""
+    raise DeadlineExceeded("too late")
+
+
+def test_a_deadline_fails_only_its_own_call(queued):
+    calls = [("a", [1], Call(late)), ("a", [2], Call()), ("b", [3], Call(lambda: False)), ("b", [4], Call(late))]
+    futures, batches = queued(calls)
+    assert (batches, futures[1].result()) == ([[1, 2]], [20])
+    assert [type(futures[at].exception()) for at in (0, 2, 3)] == [DeadlineExceeded, Cancelled, DeadlineExceeded]
+
+
+def test_an_interrupt_in_the_thread_that_runs_a_batch_spares_the_other_calls(queued):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    (interrupted, other), batches = queued([("a", [1], Call(interrupt)), ("a", [2], Call())])
+    assert isinstance(interrupted.exception(), KeyboardInterrupt)
+    assert (other.exception(), batches) == (None, [[2]]) and other.result() == [20]
 
 
 def test_lanes_run_side_by_side_and_share_the_waiting_calls():

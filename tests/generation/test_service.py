@@ -1,12 +1,18 @@
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
+from fixtures.servers import wait_until
 
 from phrasemill.client import Client
-from phrasemill.core.errors import CannotProceed
+from phrasemill.core.errors import CannotProceed, Exhausted
 from phrasemill.core.store import Store
 from phrasemill.generation import torch_backend
 from phrasemill.generation.loaded import LoadedModels
+from phrasemill.generation.service import SAMPLERS
+from phrasemill.rpc.load import LIMITS
 
 
 def test_models_stay_loaded_until_they_pass_the_cap(client, query_model, paraphrase_model, monkeypatch):
@@ -30,6 +36,39 @@ def test_sampling_stops_when_the_caller_goes_away(query_model, serve, monkeypatc
         count = len(batches)
         time.sleep(1.5)
         assert len(batches) == count
+
+
+def test_a_server_samples_for_many_callers_on_a_few_threads(query_model, serve, client, monkeypatch):
+    alone = [list(client.generate(query_model, 5, {"seed": seed})) for seed in range(12)]
+    sample, threads = torch_backend.sample, set()
+    monkeypatch.setattr(torch_backend, "sample", lambda *given: threads.add(threading.get_ident()) or sample(*given))
+    with Client(serve("generation")) as remote, ThreadPoolExecutor(12) as pool:
+        model = remote.load_model(query_model)
+        assert list(pool.map(lambda seed: list(remote.generate(model, 5, {"seed": seed})), range(12))) == alone
+    assert 0 < len(threads) <= SAMPLERS
+
+
+def test_long_calls_share_a_budget_and_do_not_hold_up_a_short_one(query_model, serve, monkeypatch):
+    def endless(model, options, dropped, check):
+        for number in range(options.count):
+            time.sleep(0.002)
+            yield [str(number)]
+
+    def is_served():
+        with suppress(Exhausted):
+            return next(remote.generate(query_model, share))
+
+    monkeypatch.setattr("phrasemill.generation.queries.generate", endless)
+    share = LIMITS["queries"] // (SAMPLERS + 2)
+    with Client(serve("generation"), retry_seconds=0) as remote:
+        long = [remote.generate(query_model, share) for _ in range(SAMPLERS + 2)]
+        assert all(map(next, long))
+        with pytest.raises(Exhausted, match="limit of 100,000,000 queries"):
+            next(remote.generate(query_model, share))
+        assert list(remote.generate(query_model, 3)) == ["0", "1", "2"]
+        assert next(remote.generate(query_model, share, {"distinct": False})) == "0"
+        long.pop().close()
+        assert wait_until(is_served, 30) == "0"
 
 
 def test_a_query_model_is_exported_only_if_its_log_is_public(client, query_model):

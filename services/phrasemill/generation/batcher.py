@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from phrasemill.core.errors import Cancelled
+from phrasemill.core.errors import PhrasemillError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,16 +38,19 @@ class Batcher:
         run: Callable[[list[T], Callable[[], None]], list[R]],
         check: Callable[[], None],
     ) -> list[R]:
-        """`run(items, check)`, perhaps together with other items of the same `key`. `check` raises on a cancel."""
-        mine = _Share(key, items, run, check)
-        if batch := self._wait(mine):
-            try:
-                _run(batch)
-            finally:
-                with self._changed:
-                    self._running.remove(batch)
-                    self._changed.notify_all()
-        return mine.result.result()
+        """`run(items, check)`, perhaps with other items of the same `key`. `check` raises on a cancel or deadline."""
+        while True:
+            mine = _Share(key, items, run, check)
+            if batch := self._wait(mine):
+                try:
+                    _run(batch)
+                finally:
+                    with self._changed:
+                        self._running.remove(batch)
+                        self._changed.notify_all()
+            check()  # Each caller gets its own cancel or deadline, and never another's.
+            if not mine.result.cancelled():
+                return mine.result.result()
 
     def _wait(self, mine: _Share) -> list[_Share]:
         """The batch to run, or none if `mine` ran in another's."""
@@ -81,7 +84,7 @@ def _run(batch: list[_Share]) -> None:
         for share in batch:
             try:
                 return share.check()
-            except Cancelled:
+            except PhrasemillError:
                 if share is batch[-1]:
                     raise
         return None
@@ -90,8 +93,9 @@ def _run(batch: list[_Share]) -> None:
         results = iter(batch[0].run([item for share in batch for item in share.items], check_all))
         for share in batch:
             share.result.set_result([next(results) for _ in share.items])
-    except BaseException as error:
+    except Exception as error:
         for share in batch:
             share.result.set_exception(error)
-        if not isinstance(error, Exception):
-            raise
+    finally:
+        for share in batch:
+            share.result.cancel()  # Only if this thread was interrupted. The other callers then queue again.

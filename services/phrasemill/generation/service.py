@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from phrasemill.core.errors import InvalidInput, PermissionDenied
@@ -15,6 +16,10 @@ from phrasemill.v1 import generation_pb2 as pb
 
 VERSION = 3
 MAX_TEXTS = 10_000
+SAMPLERS = 2
+"""How many batches of queries a server samples at once, for all calls to `Generate`."""
+_FEW_QUERIES = 10_000  # A smaller request is never refused for the sake of large ones.
+_CHECK_SECONDS = 0.1
 
 
 class GenerationService(Service):
@@ -23,17 +28,21 @@ class GenerationService(Service):
     def __init__(self, host: Host) -> None:
         self._host = host
         self._models = LoadedModels()
+        self._samplers = ThreadPoolExecutor(SAMPLERS, "sampler")
 
     def warm(self) -> None:
         from phrasemill.generation import int8_backend, queries  # noqa: F401
 
     def generate(self, request: pb.GenerateRequest, call: Call) -> Iterator[pb.GenerateResponse]:
         self._keep_to_the_rules(self._pin(request), request.options)
+        if request.options.distinct and request.options.count > _FEW_QUERIES:
+            call.reserve("queries", request.options.count)
         model = self._load(request.model, request.options)
         from phrasemill.generation import queries
 
         dropped: Counter[str] = Counter()
-        for batch in queries.generate(model, request.options, dropped, call.check):
+        batches = queries.generate(model, request.options, dropped, call.check)
+        for batch in self._in_turn(batches, call) if self._host.served else batches:
             yield pb.GenerateResponse(queries=batch, dropped=dropped, model=request.model)
 
     def paraphrase(self, request: pb.ParaphraseRequest, call: Call) -> pb.ParaphraseResponse:
@@ -72,6 +81,22 @@ class GenerationService(Service):
         store.get(self._pin(request), "model")
         job = self._host.jobs.submit("export", VERSION, request, lambda _: corpora.export(request, store))
         return pb.ExportModelResponse(job=job)
+
+    def _in_turn(self, batches: Iterator[list[str]], call: Call) -> Iterator[list[str]]:
+        """Calls take turns by the batch, so memory does not grow with their number, and none waits for another to end.
+
+        A semaphore would not do: every thread that has run a model keeps its own heap and its own compute threads.
+        """
+        while True:
+            turn = self._samplers.submit(next, batches, None)
+            try:
+                while not wait([turn], _CHECK_SECONDS).done:
+                    call.check()
+            finally:
+                turn.cancel()
+            if (batch := turn.result()) is None:
+                return
+            yield batch
 
     def _pin(self, request: Any) -> str:
         """Put the id in place of a name, so that a call keeps one model and a job is keyed by content."""
