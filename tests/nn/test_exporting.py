@@ -23,7 +23,7 @@ def their_model(folder):
     )
 
 
-@pytest.mark.parametrize("name", ["gpt2", "bart", "t5", "llama"])
+@pytest.mark.parametrize("name", ["gpt2", "bart", "t5", "flan-t5", "llama"])
 @torch.no_grad()
 def test_scores_survive_import_and_export(name, hub_folder, tmp_path):
     folder = hub_folder(name)
@@ -44,7 +44,7 @@ def test_scores_survive_import_and_export(name, hub_folder, tmp_path):
     assert exported == (tokens if source else batch.inputs.tokens.tolist())
 
 
-@pytest.mark.parametrize("name", ["gpt2", "bart", "t5"])
+@pytest.mark.parametrize("name", ["gpt2", "bart", "t5", "flan-t5"])
 @torch.no_grad()
 def test_ctranslate2_gives_the_same_scores(name, hub_folder, tmp_path):
     saved = importing.load(hub_folder(name), Shape(max_tokens=48))

@@ -10,7 +10,7 @@ from phrasemill.training import launcher, presets, slots
 from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
 
-VERSION = 1
+VERSION = 2
 
 
 class TrainingService(Service):

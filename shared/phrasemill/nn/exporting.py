@@ -8,10 +8,10 @@ from typing import Any
 from tokenizers import processors
 
 from phrasemill.core import hub  # noqa: F401  Importing it turns telemetry off.
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.nn import card as cards
-from phrasemill.nn import saved, weight_names
-from phrasemill.nn.architectures.pretrained import Pretrained
+from phrasemill.nn import parity, saved, weight_names
+from phrasemill.nn.architectures.pretrained import Pretrained, has_tied_output, load_network
 from phrasemill.nn.saved import SavedModel
 from phrasemill.v1.model_pb2 import ModelCard
 
@@ -23,6 +23,10 @@ def to_transformers(model: SavedModel, folder: Path) -> None:
     if isinstance(network, Pretrained):
         config = json.loads(network.network.config.to_json_string())
         config["architectures"] = [type(network.network).__name__]
+        # Version 5 writes every T5 as tied, and version 4 would believe it. To both, untied also means unscaled.
+        is_unscaled_t5 = config["model_type"].endswith("t5") and not config.get("scale_decoder_outputs")
+        if is_unscaled_t5 and not has_tied_output(network.network):
+            config["tie_word_embeddings"] = False
         weights = {name.removeprefix("network."): tensor for name, tensor in saved.weights_of(network).items()}
     elif cards.is_portable(card):
         config, weights = _config(card), weight_names.to_transformers(card.shape, saved.weights_of(network))
@@ -33,6 +37,9 @@ def to_transformers(model: SavedModel, folder: Path) -> None:
     generation = {**ids, "pad_token_id": config["pad_token_id"], "max_length": card.shape.max_tokens}
     if card.special_tokens.lead:
         generation["forced_bos_token_id"] = card.special_tokens.lead[0]
+    if difference := parity.difference(network.eval(), load_network(config, weights)):
+        fix = "use the model through Phrasemill, or train another architecture"
+        raise CannotProceed(f"transformers would not run this model as it is ({difference}); {fix}", "SCORES_DIFFER")
     saved.write_tensors(folder / saved.WEIGHTS, weights, {"format": "pt"})
     _write_json(folder / "config.json", config)
     _write_json(folder / "generation_config.json", generation)

@@ -1,7 +1,7 @@
 """Opening a model in the folder format of `transformers`.
 
 GPT-2 and BART weights go into Phrasemill's own Transformer, which wastes nothing on padding. Any other model runs
-through `transformers` itself.
+through `transformers` itself. Either way, its scores are checked against those of `transformers`.
 """
 
 import json
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card as cards
-from phrasemill.nn import saved, weight_names
+from phrasemill.nn import parity, saved, weight_names
 from phrasemill.nn.architectures import pretrained
 from phrasemill.nn.tokenizer import Tokenizer, read_core
 from phrasemill.v1.model_pb2 import ModelCard, Shape, SpecialTokens
@@ -39,15 +39,24 @@ def load(folder: Path, wanted: Shape) -> saved.SavedModel:
     }
     positions = config.get("n_positions") or config.get("max_position_embeddings") or wanted.max_tokens
     shape = Shape(vocabulary=config["vocab_size"], max_tokens=min(wanted.max_tokens, positions), dropout=wanted.dropout)
-    if own := _own_shape(config, weights):
+    original = pretrained.load_network(config, weights)
+    if (own := _own_shape(config, weights)) and pretrained.has_tied_output(original):
         shape.MergeFrom(own)
         weights = weight_names.from_transformers(shape, weights)
     else:
         shape.MergeFrom(Shape(architecture="pretrained", config=json.dumps(config, sort_keys=True)))
-        weights = pretrained.rename_weights(shape, weights)
+        # Just the weights that saving writes, so that the check also covers loading the saved model.
+        weights = {f"network.{name}": tensor for name, tensor in saved.weights_of(original).items()}
     tokenizer = _tokenizer(folder, config)
     card = ModelCard(task=cards.task_of(config), shape=shape, special_tokens=tokenizer.special)
-    return saved.SavedModel(card, saved.with_weights(shape, weights), tokenizer)
+    model = saved.with_weights(shape, weights).eval()
+    if difference := parity.difference(model, original):
+        raise InvalidInput(
+            f"this {config['model_type']} model does not run here as it does in transformers ({difference}); "
+            "choose another, such as a GPT-2, Llama, BART or T5 model",
+            "SCORES_DIFFER",
+        )
+    return saved.SavedModel(card, model, tokenizer)
 
 
 def _own_shape(config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Shape | None:

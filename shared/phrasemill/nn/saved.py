@@ -40,7 +40,7 @@ class SavedModel:
         write_tensors(folder / WEIGHTS, weights_of(self.model))
 
 
-def weights_of(model: Model) -> dict[str, Tensor]:
+def weights_of(model: torch.nn.Module) -> dict[str, Tensor]:
     """The model's state, with a tied weight under its first name only."""
     first: dict[int, tuple[str, Tensor]] = {}
     for name, tensor in model.state_dict(keep_vars=True).items():
@@ -52,8 +52,23 @@ def with_weights(shape: Shape, weights: Mapping[str, Tensor]) -> Model:
     """A model that holds `weights`, built without drawing weights of its own first."""
     with _NoRandomWeights():
         model = registry.build(shape)
+    _untie(model, weights)
     set_weights(model, weights)
     return model
+
+
+def _untie(model: Model, weights: Mapping[str, Tensor]) -> None:
+    """Part two names that the model ties and `weights` give different values, or one would overwrite the other.
+
+    `transformers` builds every T5 with its output layer tied to its embeddings, and parts them so for Flan-T5.
+    """
+    first: dict[int, Tensor] = {}
+    for name, parameter in list(model.named_parameters(remove_duplicate=False)):
+        if name in weights:
+            tied = first.setdefault(id(parameter), weights[name])
+            if tied is not weights[name] and not torch.equal(tied, weights[name]):
+                owner, _, attribute = name.rpartition(".")
+                setattr(model.get_submodule(owner), attribute, torch.nn.Parameter(torch.empty_like(parameter)))
 
 
 def set_weights(model: Model, weights: Mapping[str, Tensor]) -> None:

@@ -1,6 +1,7 @@
 """Any other causal or sequence-to-sequence model of `transformers`, such as T5, under the model contract."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,17 +80,28 @@ def configuration(shape: Shape) -> Any:
     return CONFIG_MAPPING[values["model_type"]].from_dict(values)
 
 
-def rename_weights(shape: Shape, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """A checkpoint's weights by their names in `Pretrained`. `transformers` is given no folder, so it opens no file."""
+def load_network(config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Any:
+    """A checkpoint as `transformers` itself loads it. It is given no folder, so it opens no file."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    config = configuration(shape)
-    network, report = _network_class(config).from_pretrained(
-        None, config=config, state_dict=weights, dtype=torch.float32, output_loading_info=True
+    parsed = configuration(Shape(config=json.dumps(config)))
+    network, report = _network_class(parsed).from_pretrained(
+        None,
+        config=parsed,
+        state_dict=dict(weights),
+        dtype=torch.float32,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,  # So that they are reported, and not raised as a RuntimeError.
     )
-    missing = report["missing_keys"]
-    return {f"network.{name}": tensor for name, tensor in network.state_dict().items() if name not in missing}
+    if report["missing_keys"] or report["mismatched_keys"]:
+        raise InvalidInput("the model's weights do not fit its config.json; copy it again", "BAD_MODEL")
+    return network.eval()
+
+
+def has_tied_output(network: Any) -> bool:
+    """Whether the output layer of a model of `transformers` is its table of embeddings."""
+    return network.get_output_embeddings().weight is network.get_input_embeddings().weight
 
 
 def _network_class(config: Any) -> Any:
