@@ -10,7 +10,9 @@ from phrasemill.core.store import Store
 from phrasemill.nn import saved
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.training import update
+from phrasemill.training.loop import Loop
 from phrasemill.training.presets import presets
+from phrasemill.v1.training_result_pb2 import Loss
 
 SMALL = {"layers": 1, "width": 16}
 ARCHITECTURES = {
@@ -96,16 +98,30 @@ def test_it_stops_early_and_keeps_the_best_weights_even_after_a_kill(monkeypatch
     assert result.dev_loss.per_character == pytest.approx(nats / sum(len(text) + 1 for text in dev), rel=1e-4)
 
 
-def test_without_a_dev_corpus_the_last_weights_are_averaged():
-    def weights(**more):
-        chosen = {**TINY_LSTM, "schedule": "constant", "warmup_steps": 0, "evaluate_every": 2, **more}
-        result = train_here(new_workspace(made_up_queries(60), chosen))
-        return saved.read_tensors(Store().folder(result.model.id) / saved.WEIGHTS)
+def test_without_a_dev_corpus_the_last_weights_are_kept_whatever_average_says():
+    plain, averaging = (
+        train_here(new_workspace(made_up_queries(60), {**TINY_LSTM, "steps": 10, "average": count})) for count in (1, 5)
+    )
+    assert averaging.chosen_steps == [10]
+    torch.testing.assert_close(weights_of(averaging), weights_of(plain), atol=0, rtol=0)
 
-    at_4, at_6 = weights(steps=4), weights(steps=6)
-    torch.testing.assert_close(weights(steps=6, average=2), {name: (at_4[name] + at_6[name]) / 2 for name in at_4})
-    at_2 = weights(steps=2)
-    torch.testing.assert_close(weights(steps=4, average=5), {name: (at_2[name] + at_4[name]) / 2 for name in at_4})
+
+@pytest.mark.parametrize("average_loss", [0, 99])
+def test_an_average_is_kept_only_if_it_does_better_on_the_dev_corpus(average_loss, monkeypatch):
+    def train(**more):
+        chosen = {**TINY_LSTM, "schedule": "constant", "warmup_steps": 0, "evaluate_every": 2, **more}
+        dev = made_up_queries(5, seed=1) if "average" in more else None
+        return weights_of(train_here(new_workspace(made_up_queries(60), chosen, dev=dev)))
+
+    at_4, at_6 = train(steps=4), train(steps=6)
+    losses = iter([3, 2, 1, average_loss])
+    monkeypatch.setattr(Loop, "loss_on", lambda *_: Loss(per_token=next(losses)))
+    expected = at_6 if average_loss else {name: (at_4[name] + at_6[name]) / 2 for name in at_4}
+    torch.testing.assert_close(train(steps=6, average=2), expected)
+
+
+def weights_of(result):
+    return saved.read_tensors(Store().folder(result.model.id) / saved.WEIGHTS)
 
 
 def test_a_stage_starts_from_the_weights_and_the_tokenizer_of_the_last():

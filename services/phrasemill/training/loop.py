@@ -101,15 +101,17 @@ class Loop:
         self._result.curve.append(point)
         self._monitor.evaluated(point)
         best = self._best_steps()
-        only_the_last_counts = not self._dev and self._options.average == 1
-        is_the_result = best == [step] and (step == self._options.steps or only_the_last_counts)
+        is_the_result = best == [step] and (step == self._options.steps or not self._dev)
         if self.is_leader and step in best and not is_the_result:
             self._checkpoints.keep(step, best)
 
     def _best_steps(self) -> list[int]:
-        """The evaluations to choose from, best first. Without a dev corpus, later is better."""
+        """The evaluations to choose from, best first.
+
+        Without a dev corpus there is only the last, since nothing could show that an average does better.
+        """
         ranked = sorted(self._result.curve, key=lambda point: (point.dev_loss.per_token, -point.step))
-        return [point.step for point in ranked[: self._options.average]]
+        return [point.step for point in ranked[: self._options.average if self._dev else 1]]
 
     def _choose_weights(self) -> None:
         result, best = self._result, self._best_steps()
@@ -120,7 +122,7 @@ class Loop:
         if len(best) > 1:
             self._checkpoints.load_average(best)
             averaged = self.loss_on(self._dev)
-            if averaged is None or loss is None or averaged.per_token < loss.per_token:
+            if averaged and loss and averaged.per_token < loss.per_token:
                 chosen, loss = sorted(best), averaged
         if len(chosen) == 1 and best != [result.steps]:
             self._checkpoints.load_average(chosen)
