@@ -1,5 +1,7 @@
 """The Batch API, against the mock."""
 
+import re
+
 import pytest
 
 from phrasemill.client import Client
@@ -85,8 +87,56 @@ def test_a_refused_batch_stops_the_run(client, teacher, questions, options, code
     assert (raised.value.reason, sizes(teacher)) == (reason, [5])
 
 
-def test_a_cap_holds_for_batches(client, teacher, questions, options, stored):
-    with pytest.raises(errors.Exhausted, match="cap_tokens"):
-        client.synthesize(questions(100), options(cap_tokens=2000))
-    assert 1400 < teacher.tokens <= 2000
-    assert len(stored()) == len(teacher.requests)
+def test_a_cap_that_leaves_room_for_only_tiny_batches_is_refused_with_one_that_works(
+    client, teacher, questions, options
+):
+    with pytest.raises(errors.Exhausted, match="too few fit under the cap") as raised:
+        client.synthesize(questions(100), options(cap_tokens=5000))  # The replies would take 4,000.
+    assert not teacher.headers
+    enough = int(re.search(r"set cap_tokens=(\d+)", str(raised.value))[1])
+    assert (client.synthesize(questions(100), options(cap_tokens=enough)).kept, sizes(teacher)) == (100, [99])
+
+
+@pytest.mark.parametrize("cap", [{"cap_tokens": 20_000}, {"cap_cost": 10, "input_price": 1000, "output_price": 1000}])
+def test_a_run_stops_under_its_cap_before_its_batches_grow_tiny(client, teacher, questions, options, stored, cap):
+    teacher.script = lambda source, *_: teacher.reply(teacher.rewrite(source), usage=(60, 200))
+    with pytest.raises(errors.Exhausted, match=f"set {min(cap)}="):
+        client.synthesize(questions(100), options(**cap))
+    assert len(sizes(teacher)) == 1 and sizes(teacher)[0] > 33
+    assert teacher.tokens <= 20_000 and len(stored()) == len(teacher.requests)
+
+
+def test_a_cap_with_room_for_half_of_the_reservations_takes_two_batches(client, teacher, questions, options):
+    assert client.synthesize(questions(100), options(cap_tokens=28_000)).kept == 100
+    assert len(sizes(teacher)) == 2
+
+
+def test_a_large_run_is_probed_online_and_the_probe_is_kept(client, teacher, questions, options):
+    assert client.synthesize(questions(30), options()).kept == 30
+    assert (sizes(teacher), len(teacher.requests)) == ([29], 30)
+
+
+@pytest.mark.parametrize("fault", ["cut", "refused"])
+def test_no_batch_is_sent_with_settings_that_fail_the_probe(client, teacher, questions, options, fault):
+    answer = teacher.reply(None, "length") if fault == "cut" else teacher.error(400, message="no system role")
+    teacher.script = lambda *_: answer
+    with pytest.raises(errors.CannotProceed, match="raise max_tokens" if fault == "cut" else "no system role"):
+        client.synthesize(questions(200), options())
+    assert not teacher.batches and len(teacher.requests) < 10
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"), [("Your credit balance is too low", "NO_CREDIT"), ("Konto leer", "BAD_REQUESTS")]
+)
+def test_an_account_that_runs_dry_inside_a_batch_fails_the_job(
+    client, teacher, questions, options, stored, words, reason
+):
+    teacher.script = lambda *_: teacher.error(400, message=words) if len(teacher.requests) > 12 else None
+    with pytest.raises(errors.PhrasemillError) as raised:
+        client.synthesize(questions(16), options())
+    assert (raised.value.reason, len(stored())) == (reason, 12)
+
+
+def test_a_flagged_source_in_a_batch_is_reported(client, teacher, questions, options):
+    teacher.script = lambda source, *_: teacher.error(403, 403, "Input was flagged") if " 3?" in source else None
+    assert dict(client.synthesize(questions(10), options()).rejected) == {"bad_request": 1}

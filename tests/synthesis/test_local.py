@@ -26,7 +26,9 @@ def test_a_padded_batch_after_a_shared_prefix_writes_what_generate_writes_for_ea
     sources = ["Why?", "A tall woman in a green hat is walking two dogs along the river.", "How do I boil an egg?"]
     rows = [(task.request(source, 0), model.encode(chat.question(source)) + tail) for source in sources]
     with torch.inference_mode():
-        replies = {request.source: reply for request, reply in model.write(task, rows, model.read(head), lambda: None)}
+        replies = {
+            request.source: reply for request, reply in model.write(task, rows, head, model.read(head), lambda: None)
+        }
     for source in sources:
         inputs = model._tokenizer.apply_chat_template(
             task.prompt.messages(source), add_generation_prompt=True, return_tensors="pt", return_dict=True

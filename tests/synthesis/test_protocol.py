@@ -43,6 +43,11 @@ def test_the_mocks_completion_is_one_that_the_sdk_accepts(teacher):
         ({"text": None, "refusal": "No."}, Reply("No.", "refusal", 30, 10)),
         ({"text": "so", "finish": "content_filter"}, Reply("so", "refusal", 30, 10)),
         ({"text": "so", "finish": "length"}, Reply("so", "length", 30, 10)),
+        ({"text": "so", "finish": "MAX_TOKENS"}, Reply("so", "length", 30, 10)),
+        ({"text": "so", "finish": "model_length"}, Reply("so", "length", 30, 10)),
+        ({"text": "so", "finish": "SAFETY"}, Reply("so", "refusal", 30, 10)),
+        ({"text": "so", "finish": "eos_token"}, Reply("so", "stop", 30, 10)),
+        ({"text": "so", "finish": None}, Reply("so", "stop", 30, 10)),
         ({"text": "so", "finish": "error"}, None),
         ({"text": "12345678", "usage": None}, Reply("12345678", "stop", 7, 2)),
         ({"text": "half \ud83d"}, Reply("half ?", "stop", 30, 10)),
@@ -58,6 +63,22 @@ def test_no_json_breaks_the_readers(message, usage):
     reply = protocol.read_reply({"choices": [{"message": message}], "usage": usage}, 7)
     assert reply is None or (isinstance(reply.text, str) and reply.input_tokens >= 0)
     assert str(protocol.Problem.read(500, message, "")).startswith("HTTP 500")
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "expected"),
+    [
+        (200, {"error": {"code": 402, "message": "Pay"}}, "HTTP 402: Pay"),
+        (200, {"choices": [{"error": {"code": 502, "message": "Down"}}]}, "HTTP 502: Down"),
+        (400, [{"error": {"code": 400, "message": "No such field"}}], "HTTP 400: No such field"),
+        (400, {"message": "Provider error", "metadata": {"raw": "No role"}}, "HTTP 400: Provider error: No role"),
+        (400, {"error": "Two\nlines\x1b[2J"}, "HTTP 400: Two lines [2J"),
+        (400, {"error": "Ours is mine, theirs sk-proj-ab***yz"}, "HTTP 400: Ours is [key], theirs [key]"),
+        (400, {"error": "Bearer abc for Llama-3.1-8B"}, "HTTP 400: Bearer [key] for Llama-3.1-8B"),
+    ],
+)
+def test_errors(status, body, expected):
+    assert protocol.Problem.read(status, body, "mine").in_full == expected
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from phrasemill.core import hub
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.synthesis import teachers
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
@@ -56,3 +56,12 @@ def test_a_real_model_behind_a_real_server_makes_triplets(client, real_teacher, 
     assert result.spend.input_tokens > 36 * 100
     assert all(group[0] in sources and len(set(group)) == len(group) >= 3 for group in groups(result))
     assert result.groups >= 1
+
+
+@pytest.mark.parametrize("model", ["gpt-oss:120b-cloud", "gemma4:cloud"])
+def test_ollamas_cloud_models_count_as_on_another_machine(client, teacher, questions, model):
+    assert client.estimate_synthesis(questions(2), teacher.options(model=model)).cap_tokens == 1_000_000
+    assert not client.estimate_synthesis(questions(2), teacher.options(model="cloud-chat:7b")).HasField("cap_tokens")
+    with pytest.raises(CannotProceed, match="query log is not sent"):
+        client.synthesize(client.clean_queries([questions(2)]).corpus, teacher.options(model=model))
+    assert not teacher.requests

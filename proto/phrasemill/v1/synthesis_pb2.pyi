@@ -46,6 +46,7 @@ class SynthesisOptions(_message.Message):
     MIN_SIMILARITY_FIELD_NUMBER: _builtins.int
     SKIP_FILTERS_FIELD_NUMBER: _builtins.int
     STORED_ONLY_FIELD_NUMBER: _builtins.int
+    MIN_YIELD_FIELD_NUMBER: _builtins.int
     CAP_TOKENS_FIELD_NUMBER: _builtins.int
     CAP_COST_FIELD_NUMBER: _builtins.int
     INPUT_PRICE_FIELD_NUMBER: _builtins.int
@@ -97,6 +98,10 @@ class SynthesisOptions(_message.Message):
     """
     stored_only: _builtins.bool
     """Buy nothing: make the corpus from the replies that are stored, as after a run that reached its cap."""
+    min_yield: _builtins.float
+    """The job fails if under this share of the sources that have replies keep a rewrite. It stops early if under this
+    share of the replies end within `max_tokens`.
+    """
     cap_tokens: _builtins.int
     """The most tokens that the job may use, over all its tries. With neither cap set, a teacher that is not on this
     machine gets 1,000,000.
@@ -114,7 +119,9 @@ class SynthesisOptions(_message.Message):
     timeout: _builtins.float
     """Seconds to wait for one reply."""
     max_failed: _builtins.float
-    """The job fails if more than this share of its requests run out of tries."""
+    """The job fails if more than this share of its requests run out of tries, or if more than this share and
+    more than half are refused.
+    """
     batch: _builtins.bool
     """Use OpenAI's Batch API: half the price, and up to a day's wait."""
     batch_requests: _builtins.int
@@ -161,6 +168,7 @@ class SynthesisOptions(_message.Message):
         min_similarity: _builtins.float | None = ...,
         skip_filters: _abc.Iterable[_builtins.str] | None = ...,
         stored_only: _builtins.bool | None = ...,
+        min_yield: _builtins.float | None = ...,
         cap_tokens: _builtins.int | None = ...,
         cap_cost: _builtins.float | None = ...,
         input_price: _builtins.float | None = ...,
@@ -173,9 +181,9 @@ class SynthesisOptions(_message.Message):
         batch_requests: _builtins.int | None = ...,
         poll_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__base_url: _TypeAlias = _typing.Literal["base_url"]  # noqa: Y015
     _WhichOneofArgType__base_url: _TypeAlias = _typing.Literal["_base_url", b"_base_url"]  # noqa: Y015
@@ -203,6 +211,8 @@ class SynthesisOptions(_message.Message):
     _WhichOneofArgType__min_rewrites: _TypeAlias = _typing.Literal["_min_rewrites", b"_min_rewrites"]  # noqa: Y015
     _WhichOneofReturnType__min_similarity: _TypeAlias = _typing.Literal["min_similarity"]  # noqa: Y015
     _WhichOneofArgType__min_similarity: _TypeAlias = _typing.Literal["_min_similarity", b"_min_similarity"]  # noqa: Y015
+    _WhichOneofReturnType__min_yield: _TypeAlias = _typing.Literal["min_yield"]  # noqa: Y015
+    _WhichOneofArgType__min_yield: _TypeAlias = _typing.Literal["_min_yield", b"_min_yield"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
     _WhichOneofReturnType__output_price: _TypeAlias = _typing.Literal["output_price"]  # noqa: Y015
@@ -259,6 +269,8 @@ class SynthesisOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_rewrites) -> _WhichOneofReturnType__min_rewrites | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_similarity) -> _WhichOneofReturnType__min_similarity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_yield) -> _WhichOneofReturnType__min_yield | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
     @_typing.overload

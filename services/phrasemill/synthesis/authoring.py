@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from phrasemill.synthesis import filters
+from phrasemill.synthesis import filters, markup
 from phrasemill.synthesis.tasks import Reply
 
 SENTENCES_A_REPLY = 10
@@ -28,6 +28,6 @@ def sentences(reply: Reply) -> list[str]:
     """The whole sentences of a reply, without their numbers, a heading, or a last line that was cut."""
     if reply.finish == "refusal":
         return []
-    lines = filters.without_reasoning(reply.text).splitlines()[: None if reply.finish == "stop" else -1]
+    lines = markup.remove(reply.text).splitlines()[: None if reply.finish == "stop" else -1]
     texts = (filters.tidy("", _MARKER.sub("", line)) for line in lines)
-    return [text for text in texts if _ENDING.search(text) and not filters.is_chatter(text)]
+    return [text for text in texts if _ENDING.search(text) and not (filters.is_chatter(text) or markup.remains(text))]

@@ -5,9 +5,8 @@ point finds it again and does not pay twice.
 """
 
 import asyncio
-import itertools
+import functools
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Final
 
@@ -17,15 +16,20 @@ from openai.types import Batch
 from phrasemill.core.errors import CannotProceed
 from phrasemill.rpc.endpoint import Endpoint
 from phrasemill.synthesis import protocol, sdk
-from phrasemill.synthesis.budget import Hold
+from phrasemill.synthesis.budget import Hold, Tally
+from phrasemill.synthesis.online import OnlineRun
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.protocol import Bodies, Problem
 from phrasemill.synthesis.replies import OpenBatch
-from phrasemill.synthesis.tasks import Failure, Request
+from phrasemill.synthesis.tasks import Failure
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
 MAX_FILE_BYTES = 100_000_000  # Half the API's limit, as a file is built in memory.
 MAX_OPEN = 8
+MAX_UNPROBED = 20
+"""A run with more requests than this first tries its settings online, where an answer takes seconds and not a day."""
+LEAST_SHARE = 1 / 3
+"""The least share of the requests that is worth a wait, when a cap keeps them from all going at once."""
 _PATH: Final = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
 
@@ -35,6 +39,7 @@ class BatchRun:
         self._order, self._endpoint, self._options = order, endpoint, options
         self._client = sdk.connect(endpoint, options.timeout, options.retries)
         self._bodies = Bodies(model, order.task, modern=True, unstored=endpoint.is_openai)
+        self._online = functools.partial(OnlineRun, order, endpoint, model, options)
         self._holds: dict[str, list[Hold]] = {}
         self._size, self._most_open = options.batch_requests, MAX_OPEN
         self._last_problem = "the batch ended without it"
@@ -51,20 +56,32 @@ class BatchRun:
 
     async def _send_missing(self) -> None:
         order, idle_rounds = self._order, 0
-        while idle_rounds <= self._options.retries:
-            before, requests = (order.done, self._size, self._most_open), order.missing()
-            if (first := next(requests, None)) is None:
-                return
-            await self._round(itertools.chain([first], requests))
+        if self._check_room() > MAX_UNPROBED:
+            await self._online().probe()
+        while idle_rounds <= self._options.retries and (missing := self._check_room()):
+            before = (order.done, self._size, self._most_open)
+            await self._round(missing)
             idle_rounds += before == (order.done, self._size, self._most_open)
         for request in order.missing():
             order.fail(request.key, Failure("failed", self._last_problem))
+        if order.casts_doubt(finished=True):
+            await self._online().control()
 
-    async def _round(self, requests: Iterator[Request]) -> None:
-        """Send each request once, in as few batches as the limits and the caps allow, and collect them all."""
+    def _check_room(self, round_size: int | None = None) -> int:
+        """Count the missing requests, and raise if the caps would let too few of them go at once."""
+        order, need = self._order, Tally()
+        for request in order.missing():
+            need.add(*order.budget.bound(*order.task.most_tokens(request.source), batched=True))
+        share = order.budget.share_left_for(need)
+        if share < 1 and share * need.requests < LEAST_SHARE * (round_size or need.requests):
+            raise order.budget.too_low_for_batches(str(order), need)
+        return need.requests
+
+    async def _round(self, size: int) -> None:
+        """Send each of the `size` missing requests once, in as few batches as the limits and the caps allow."""
         order, content = self._order, bytearray()
         holds: list[Hold] = []
-        for request in requests:
+        for request in order.missing():
             head = f'{{"custom_id": "{request.key.hex()}", "method": "POST", "url": "{_PATH}", "body": '
             line = head.encode() + self._bodies(request.source) + b"}\n"
             if len(holds) >= self._size or len(content) + len(line) > MAX_FILE_BYTES:
@@ -72,9 +89,10 @@ class BatchRun:
                 await self._collect_until(self._most_open - 1)
             while (hold := order.budget.hold(*order.task.most_tokens(request.source), batched=True)) is None:
                 if not order.budget.held.requests:
-                    raise order.budget.exhausted(order.done, order.total)
+                    raise order.budget.exhausted(str(order))
                 await self._submit(content, holds)
                 await self._collect_until(0)
+                self._check_room(size)
             holds.append(hold)
             content += line
         await self._submit(content, holds)
@@ -136,44 +154,47 @@ class BatchRun:
     async def _collect(self, opened: OpenBatch, batch: Batch) -> None:
         """Store whatever came back. Either file can be absent, and an expired or cancelled batch returns a part."""
         files = [file_id for file_id in (batch.output_file_id, batch.error_file_id) if file_id]
-        problems: dict[str, Problem] = {}
+        problems: dict[bytes, Problem] = {}
         for file_id in files:
             with suppress(openai.NotFoundError):  # The file has expired, so its requests are sent again.
                 async with self._client.files.with_streaming_response.content(file_id) as response:
                     async for line in response.iter_lines():
-                        if problem := self._take(protocol.decode(line.encode()), opened.max_tokens):
-                            problems[str(problem)] = problem
+                        problems |= self._take(protocol.decode(line.encode()), opened.max_tokens)
         size = len(self._holds.get(opened.file_id, ())) or self._size
         await self._forget(opened, *files)
         errors = (batch.errors.data if batch.errors else None) or []
         refusals = [Problem.read(0, error.to_dict(), self._endpoint.key) for error in errors]
-        for problem in (*problems.values(), *refusals):
+        requests = self._order.requests() if problems else ()
+        of_sources = [(problems[key], source) for key, source in requests if key in problems]
+        for problem, source in (*of_sources, *((refusal, None) for refusal in refusals)):
             self._last_problem = str(problem)
-            if fatal := problem.fatal(self._endpoint):
+            if fatal := problem.fatal(self._endpoint, source):
                 raise fatal
         if batch.status == "failed":
             if "token_limit_exceeded" not in self._last_problem or (size, self._most_open) == (1, 1):
                 why = self._last_problem if refusals else "no reason given"
                 raise CannotProceed(f"batch {batch.id} failed ({why}); check the model and settings", "BATCH_FAILED")
             self._size, self._most_open = min(self._size, max(1, size // 2)), 1  # The account's queue is smaller.
+        if self._order.casts_doubt():
+            await self._online().control()
         self._order.check()
 
-    def _take(self, row: Any, max_tokens: int) -> Problem | None:
-        """Handle one line of a result file. Lines come in any order, and `custom_id` is the request's key."""
+    def _take(self, row: Any, max_tokens: int) -> dict[bytes, Problem]:
+        """Handle one line of a result file, and return its problem, if any, by its `custom_id`: the request's key."""
         order = self._order
         try:
             key, response = bytes.fromhex(row["custom_id"]), row.get("response") or {}
         except (TypeError, KeyError, ValueError):
-            return None
+            return {}
         status, body = response.get("status_code") or 0, response.get("body")
         if status == 200 and (reply := protocol.read_reply(body, order.task.likely_tokens("")[0])):
             if order.store.get(key, max_tokens) is None:
                 order.deliver(key, reply, batch_cap=max_tokens)
-            return None
+            return {}
         problem = Problem.read(status, body or row.get("error"), self._endpoint.key)
         if not problem.may_pass:
             order.fail(key, problem.failure())
-        return problem
+        return {key: problem}
 
     async def _forget(self, opened: OpenBatch, *result_files: str) -> None:
         """Close the record, and take the user's text off the server."""

@@ -1,6 +1,7 @@
 """What a job has spent, what it holds for requests in flight, and whether one more fits under its caps."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from phrasemill.core.errors import Exhausted, InvalidInput
@@ -48,9 +49,13 @@ class Budget:
         self.spent, self.held = Tally(), Tally()
         self._largest = (0, 0)
 
+    def bound(self, input_tokens: int, output_tokens: int, *, batched: bool = False) -> Hold:
+        """The most that a request can take: its own bounds, or the most that a reply has taken."""
+        return Hold(max(input_tokens, self._largest[0]), max(output_tokens, self._largest[1]), batched)
+
     def hold(self, input_tokens: int, output_tokens: int, *, batched: bool = False) -> Hold | None:
         """Set aside the most that a request can take, or return None if that would pass a cap."""
-        hold = Hold(max(input_tokens, self._largest[0]), max(output_tokens, self._largest[1]), batched)
+        hold = self.bound(input_tokens, output_tokens, batched=batched)
         self.held.add(*hold)
         if (self.cap_tokens is not None and self.spent.tokens + self.held.tokens > self.cap_tokens) or (
             self.cap_cost is not None and self._cost(self.spent) + self._cost(self.held) > self.cap_cost
@@ -68,7 +73,7 @@ class Budget:
         self._largest = (max(self._largest[0], input_tokens), max(self._largest[1], output_tokens))
 
     def lose(self, input_tokens: int, output_tokens: int) -> None:
-        """Count tokens that may have been billed for a reply that never arrived."""
+        """Count tokens that may have been billed, and bought no stored reply."""
         self.spent.inputs[False] += input_tokens
         self.spent.outputs[False] += output_tokens
 
@@ -82,14 +87,36 @@ class Budget:
         cap = "" if self.cap_cost is None else f" of {self.cap_cost:g}"
         return f"{tokens}, cost {self._cost(self.spent):.4f}{cap}" if self._prices else tokens
 
-    def exhausted(self, done: int, total: int) -> Exhausted:
-        caps = [name for name in ("cap_tokens", "cap_cost") if getattr(self, name) is not None]
-        which = "the default cap for a teacher on another machine" if self._by_default else "the cap"
-        return Exhausted(
-            f"the next request could pass {which} ({self}); {done:,} of {total:,} replies are stored; "
-            f"raise {' or '.join(caps)} to continue, or set stored_only=true to use what there is",
-            "CAP_REACHED",
+    def share_left_for(self, need: Tally) -> float:
+        """How much of `need` fits under the caps, from 0 to 1."""
+        rooms = [(cap - spent) / more for _, cap, spent, more in self._measures(need) if more]
+        return max(0, min([1, *rooms]))
+
+    def exhausted(self, stored: str) -> Exhausted:
+        caps = " or ".join(name for name, *_ in self._measures(self.held))
+        return self._stop(f"the next request could pass {self._which_cap}", stored, f"raise {caps} to continue")
+
+    def too_low_for_batches(self, stored: str, need: Tally) -> Exhausted:
+        caps = " and ".join(
+            f"{name}={math.ceil(spent + more)}" for name, cap, spent, more in self._measures(need) if spent + more > cap
         )
+        problem = f"a batch reserves the most that its requests can take, and too few fit under {self._which_cap}"
+        return self._stop(problem, stored, f"set {caps}, lower max_tokens, run without batch")
+
+    def _stop(self, problem: str, stored: str, fix: str) -> Exhausted:
+        message = f"{problem} ({self}); {stored}; {fix}, or set stored_only=true to use what there is"
+        return Exhausted(message, "CAP_REACHED")
+
+    @property
+    def _which_cap(self) -> str:
+        return "the default cap for a teacher on another machine" if self._by_default else "the cap"
+
+    def _measures(self, need: Tally) -> Iterator[tuple[str, float, float, float]]:
+        """Each cap that is set: its name, its value, and what is spent and needed, in its unit."""
+        if self.cap_tokens is not None:
+            yield "cap_tokens", self.cap_tokens, self.spent.tokens, need.tokens
+        if self.cap_cost is not None:
+            yield "cap_cost", self.cap_cost, self._cost(self.spent), self._cost(need)
 
     def _cost(self, tally: Tally) -> float:
         pairs = zip((tally.inputs, tally.outputs), self._prices or (0, 0), strict=True)

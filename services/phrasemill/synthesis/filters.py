@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
 
+from phrasemill.synthesis import markup
 from phrasemill.synthesis.tasks import Reply
 
 _QUOTES = {'"': '"', "“": "”", "'": "'", "‘": "’", "«": "»", "`": "`", "**": "**"}
@@ -78,14 +79,9 @@ class Text:
         return "".join(self.words) == "".join(other.words)
 
 
-def without_reasoning(text: str) -> str:
-    """Some servers leave a model's reasoning in the reply."""
-    return text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
-
-
 def tidy(source: str, text: str) -> str:
-    """A reply without the quotes that a model put round it."""
-    text = without_reasoning(text).strip()
+    """A reply without its markup, or the quotes that a model put round it."""
+    text = markup.remove(text, source)
     for opening, closing in _QUOTES.items():
         if text.startswith(opening) and text.endswith(closing) and not source.startswith(opening):
             inner = text[len(opening) : -len(closing)]
@@ -239,6 +235,8 @@ def judge(source: Text, reply: Reply, skipped: Collection[str] = ()) -> tuple[Te
         return rewrite, {"length": "truncated", "refusal": "refused", "ramble": "length"}[reply.finish]
     if not rewrite.words:
         return rewrite, "empty"
+    if markup.remains(rewrite.raw, source.raw):
+        return rewrite, "markup"
     if _REFUSAL.search(rewrite.lower) and not _is_apology(source):
         return rewrite, "refused"
     return rewrite, next((name for name, rule in RULES.items() if name not in skipped and rule(source, rewrite)), "")

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 from transformers.utils import logging
 
 from phrasemill.core.errors import InvalidInput
@@ -44,20 +46,34 @@ class LocalModel:
                 folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
-            why = str(error).splitlines()[0][:120]
-            raise InvalidInput(
-                f"the teacher cannot be loaded ({why}); name an instruction model", "BAD_MODEL"
-            ) from None
+            raise _unusable("cannot be loaded", error, "name an instruction model") from None
         self._model = model.to(self._device).eval()
         ends = model.generation_config.eos_token_id
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._window = getattr(model.config, "max_position_embeddings", 1 << 30)
+        try:
+            layers = self.read([]).layers
+            self._skips_padding = all(type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in layers)
+            self._try_a_batch()
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError, NotImplementedError) as error:
+            fix = "run it in a server, such as `transformers serve`, and give --base-url"
+            raise _unusable("cannot run in this process", error, fix) from None
+
+    @torch.inference_mode()
+    def _try_a_batch(self) -> None:
+        """Do once what `write` does, so that a model that keeps its state in another way is refused as it loads."""
+        cache, tokens = self.read([]), torch.ones((2, 1), dtype=torch.long, device=self._device)
+        for rows in (2, 1):
+            output = self._model(tokens[:rows], cache=cache, use_cache=True, logits_to_keep=1)
+            if output.get("cache") is not cache:
+                raise ValueError("it does not use the cache of transformers")
+            cache.reorder_cache(tokens.new_zeros(1))
 
     @torch.inference_mode()
     def fill(self, order: Order) -> None:
         prompt, requests = order.task.prompt, order.missing()
         frames = [self.frame(chat) for chat in prompt.chats]
-        read = functools.cache(lambda branch: self.read(frames[branch][0]))
+        read = functools.cache(lambda branch: self.read(frames[branch][0] if self._skips_padding else []))
         while chunk := list(itertools.islice(requests, _ROWS_TO_SORT)):
             branches: defaultdict[int, list[Row]] = defaultdict(list)
             for request in chunk:
@@ -68,35 +84,40 @@ class LocalModel:
                 else:
                     order.fail(request.key, Failure("bad_request", "too long for the model's context"))
             for branch, rows in branches.items():
-                self._fill_rows(order, sorted(rows, key=lambda row: -len(row[1])), read(branch))
+                self._fill_rows(order, sorted(rows, key=lambda row: -len(row[1])), frames[branch][0], read(branch))
 
-    def _fill_rows(self, order: Order, rows: list[Row], shared: DynamicCache) -> None:
+    def _fill_rows(self, order: Order, rows: list[Row], head: list[int], shared: DynamicCache) -> None:
         while rows:
             holds: list[Hold] = []
             for _, ids in rows[:_ROWS]:
-                hold = order.budget.hold(shared.get_seq_length() + len(ids), self._longest(order.task, ids))
+                hold = order.budget.hold(len(head) + len(ids), self._longest(order.task, ids))
                 if hold is None:
                     break
                 holds.append(hold)
             if not holds:
-                raise order.budget.exhausted(order.done, order.total)
+                raise order.budget.exhausted(str(order))
             batch, rows = rows[: len(holds)], rows[len(holds) :]
-            for request, reply in self.write(order.task, batch, copy.deepcopy(shared), order.report):
+            for request, reply in self.write(order.task, batch, head, copy.deepcopy(shared), order.report):
                 order.deliver(request.key, reply)
             for hold in holds:
                 order.budget.release(hold)
+            order.check()
 
     def read(self, ids: list[int]) -> DynamicCache:
         cache = DynamicCache(config=self._model.config)
-        self._model(torch.tensor([ids], device=self._device), cache=cache, logits_to_keep=1)
+        if ids:
+            self._model(torch.tensor([ids], device=self._device), cache=cache, use_cache=True, logits_to_keep=1)
         return cache
 
     def frame(self, chat: Chat) -> tuple[list[int], list[int]]:
         """The tokens before and after the last turn's text."""
         messages = [*chat.opening, {"role": "user", "content": _MARK}]
-        text = self._tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
+        try:
+            text = self._tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except TemplateError as error:
+            raise _unusable("refuses the prompt", error, "give a --prompt with only the turns that it takes") from None
         head, _, tail = text.rpartition(_MARK)
         head_ids, tail_ids = self._tokenizer([head, tail], add_special_tokens=False).input_ids
         return head_ids, tail_ids
@@ -111,18 +132,26 @@ class LocalModel:
         return min(task.max_tokens, 2 * len(ids)) if task.rewriting else task.max_tokens
 
     def write(
-        self, task: Task, rows: list[Row], cache: Any, report: Callable[[], None]
+        self, task: Task, rows: list[Row], head: list[int], cache: Any, report: Callable[[], None]
     ) -> Iterator[tuple[Request, Reply]]:
-        shared, width = cache.get_seq_length(), max(len(ids) for _, ids in rows)
-        cache.batch_repeat_interleave(len(rows))
-        tokens = torch.tensor([[0] * (width - len(ids)) + ids for _, ids in rows], device=self._device)
-        mask = torch.tensor([[1] * shared + [0] * (width - len(ids)) + [1] * len(ids) for _, ids in rows]).to(tokens)
+        """`cache` holds `head`, the tokens that all rows begin with, if the model can skip the padding after them.
+
+        Convolutional and recurrent layers cannot, so there each row has its own `head`, after its padding.
+        """
+        shared, unread = (len(head), []) if self._skips_padding else (0, head)
+        inputs = [unread + ids for _, ids in rows]
+        width = max(map(len, inputs))
+        tokens = torch.tensor([[0] * (width - len(ids)) + ids for ids in inputs], device=self._device)
+        mask = torch.tensor([[1] * shared + [0] * (width - len(ids)) + [1] * len(ids) for ids in inputs]).to(tokens)
+        cache.reorder_cache(tokens.new_zeros(len(rows)))
         # Each request has its own random stream, so its neighbours in the batch do not decide its draws.
         live = [(request, ids, random.Random(request.key), list[int]()) for request, ids in rows]
         while live:
             report()
             positions = mask.cumsum(1)[:, -tokens.shape[1] :] - 1
-            output = self._model(tokens, attention_mask=mask, position_ids=positions, cache=cache, logits_to_keep=1)
+            output = self._model(
+                tokens, attention_mask=mask, position_ids=positions, cache=cache, use_cache=True, logits_to_keep=1
+            )
             draws = torch.tensor([stream.random() for _, _, stream, _ in live], device=self._device)
             chosen = sample(output.logits[:, -1], draws, task.settings["temperature"], task.settings["top_p"])
             going = []
@@ -133,11 +162,16 @@ class LocalModel:
                     continue
                 finish = "stop" if token in self._ends else "length" if len(written) == task.max_tokens else "ramble"
                 text = self._tokenizer.decode(written, skip_special_tokens=True)
-                yield request, Reply(text, finish, shared + len(ids), len(written))
+                yield request, Reply(text, finish, len(head) + len(ids), len(written))
             if 0 < len(going) < len(live):
-                cache.batch_select_indices(torch.tensor(going, device=self._device))
+                cache.reorder_cache(torch.tensor(going, device=self._device))
             live, tokens = [live[index] for index in going], chosen[going, None]
             mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
+
+
+def _unusable(problem: str, error: Exception, fix: str) -> InvalidInput:
+    why = str(error).partition("\n")[0][:120]
+    return InvalidInput(f"the teacher {problem} ({why}); {fix}", "BAD_MODEL")
 
 
 def sample(logits: torch.Tensor, draws: torch.Tensor, temperature: float, top_p: float) -> torch.Tensor:

@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from phrasemill.core.errors import CannotProceed, Unavailable
+from phrasemill.synthesis import markup
 from phrasemill.synthesis.budget import Budget, Tally
 from phrasemill.synthesis.replies import ReplyStore, Stored
 from phrasemill.synthesis.tasks import Failure, Reply, Request, Task
 
-FAILURES_IN_A_ROW = 20
+A_FEW = 8
+"""So many failures in a row, or replies cut at the token cap, are no longer put down to single sources."""
+_MOST_REFUSED = 0.5
 
 Progress = Callable[[int, int, str, str], None]
 """Takes what is done, the total, their unit and a note. It raises if the job is cancelled."""
@@ -24,6 +27,7 @@ class Account:
     buyer: int = -1
     """Names the job in the replies that it buys. An estimate is no job."""
     max_failed: float = 1.0
+    min_yield: float = 0.0
     reused: int = 0
     expected: Tally = field(default_factory=Tally)
 
@@ -33,18 +37,20 @@ class Order:
         """`wanted` gives each source with a sample number, as often as it is called."""
         self.account, self.task, self._wanted = account, task, wanted
         self.store, self.budget = account.store, account.budget
-        self.total = self.done = self._failed = self._in_a_row = 0
+        self.total = self.done = self._cut = self._failed = self._refused = 0
+        self.failures_in_a_row = 0
         self._last_failure: Failure | None = None
 
     def survey(self, *, batched: bool = False) -> None:
         """Count what is stored and estimate the rest. What this job bought on earlier tries counts as spent."""
         with self.store.together():
-            for source, sample in self._wanted():
+            for request in self.requests():
                 self.total += 1
-                if (stored := self.stored(self.task.request(source, sample))) is None:
-                    self.account.expected.add(*self.task.likely_tokens(source), batched)
+                if (stored := self.stored(request)) is None:
+                    self.account.expected.add(*self.task.likely_tokens(request.source), batched)
                 else:
                     self.done += 1
+                    self._cut += self.is_lost_to_the_cap(stored.reply)
                     if stored.buyer == self.account.buyer:
                         self.budget.charge(*stored.reply[2:], batched=stored.batched)
                     else:
@@ -52,13 +58,19 @@ class Order:
                 if not self.total % 4096:
                     self.account.progress(self.total, 0, "requests", "looking for stored replies")
 
+    def requests(self) -> Iterator[Request]:
+        return (self.task.request(source, sample) for source, sample in self._wanted())
+
+    def is_lost_to_the_cap(self, reply: Reply) -> bool:
+        """A rewrite that is cut is of no use. A list of sources that is cut still has its first lines."""
+        return reply.finish == "length" and (self.task.rewriting or not markup.remove(reply.text))
+
     def stored(self, request: Request) -> Stored | None:
         return self.store.get(request.key, self.task.max_tokens)
 
     def missing(self) -> Iterator[Request]:
         """The requests that have no reply, and have not failed in this run."""
-        for source, sample in self._wanted():
-            request = self.task.request(source, sample)
+        for request in self.requests():
             if self.stored(request) is None and not (self._last_failure and self.store.failure(request.key)):
                 yield request
 
@@ -67,30 +79,47 @@ class Order:
         batched = batch_cap is not None
         self.store.put(key, Stored(reply, batch_cap or self.task.max_tokens, self.account.buyer, batched))
         self.budget.charge(reply.input_tokens, reply.output_tokens, batched=batched)
-        self.done, self._in_a_row = min(self.done + 1, self.total), 0
+        self.done, self.failures_in_a_row = min(self.done + 1, self.total), 0
+        self._cut += self.is_lost_to_the_cap(reply)
 
     def fail(self, key: bytes, failure: Failure) -> None:
         """Give up on one request for this run."""
         self.store.put_failure(key, failure)
         self._last_failure = failure
         self._failed += failure.kind == "failed"
-        # Once the task is known to work, a bad request is its source's fault, and a rerun meets many in a row.
-        self._in_a_row += failure.kind == "failed" or not self.done
+        self._refused += failure.kind == "bad_request"
+        self.failures_in_a_row += failure.kind == "bad_request" or self.account.max_failed < 1
+
+    def casts_doubt(self, *, finished: bool = False) -> bool:
+        """Whether so many requests have failed that the teacher may be at fault, and not their sources."""
+        if finished:
+            return self._failed + self._refused > self.account.max_failed * self.total
+        return self.failures_in_a_row >= A_FEW
 
     def check(self, *, finished: bool = False) -> None:
-        """Raise if so much has failed that the fault is not with single sources."""
+        """Raise if too much is lost for the run to go on, or to count as a success."""
+        account = self.account
+        if self._cut >= A_FEW and self._cut > (1 - account.min_yield) * max(self.done, self._cut):
+            raise CannotProceed(
+                f"{self._cut:,} of {self.done:,} replies were cut at the token cap, which counts a model's reasoning "
+                f"too; raise max_tokens, as to {max(4096, 4 * self.task.max_tokens)}, or lower reasoning_effort",
+                "REPLIES_CUT",
+            )
         if (failure := self._last_failure) is None:
             return
-        hopeless = self._in_a_row >= FAILURES_IN_A_ROW and self.account.max_failed < 1
-        if failure.kind == "bad_request" and not self.done and (hopeless or finished):
+        rest = "or set max_failed=1 to finish without them"
+        if self._failed > account.max_failed * self.total and (finished or self._failed >= A_FEW):
+            problem = f"{self._failed:,} requests ran out of tries ({failure.summary})"
+            raise Unavailable(f"{problem}; {self}; run this again to send the rest, {rest}", "TEACHER_FAILING")
+        if finished and self._refused and not self.done:
             fix = "check the model's name, the prompt and the settings"
             raise CannotProceed(f"the teacher refuses every request ({failure.summary}); {fix}", "BAD_REQUESTS")
-        if hopeless or (finished and self._failed > self.account.max_failed * self.total):
-            raise Unavailable(
-                f"{self._failed:,} requests ran out of tries ({failure.summary}); {self.done:,} of {self.total:,} "
-                "replies are stored; run this again to send the rest, or set max_failed=1 to finish without them",
-                "TEACHER_FAILING",
-            )
+        if finished and self._refused > max(_MOST_REFUSED, account.max_failed) * self.total:
+            problem = f"the teacher refused {self._refused:,} requests ({failure.summary})"
+            raise CannotProceed(f"{problem}; {self}; choose another teacher, {rest}", "BAD_REQUESTS")
+
+    def __str__(self) -> str:
+        return f"{self.done:,} of {self.total:,} replies are stored"
 
     def report(self, note: str = "") -> None:
         self.account.progress(self.done, self.total, "replies", ", ".join(filter(None, [str(self.budget), note])))

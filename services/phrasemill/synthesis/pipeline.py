@@ -99,7 +99,11 @@ class Synthesis:
             closing(ReplyStore(settings.home("replies"))) as replies,
             closing(Sources(scratch, self._options.max_source_chars)) as found,
         ):
-            yield Account(replies, self._budget, progress, max_failed=self._options.max_failed), found
+            options = self._options
+            yield (
+                Account(replies, self._budget, progress, max_failed=options.max_failed, min_yield=options.min_yield),
+                found,
+            )
 
     def _read_sources(self, found: Sources, progress: Progress) -> None:
         for number, text in enumerate(sources.read(self._store, self._input_id, self._options.read), 1):
@@ -147,9 +151,24 @@ class Synthesis:
             order.survey(batched=self._options.batch)
             if order.done < order.total:
                 order.report(f"about {order.account.expected.tokens:,} expected")
+                order.check()
                 self._teacher.fill(order)
                 order.check(finished=True)
         return order
+
+    def _check_yield(self, order: Order, selection: Selection, rows: int, sources: int) -> None:
+        """Fail if the filters left so little that training on it would pass for training on the corpus."""
+        answered_sources = sources * order.done / order.total
+        if rows >= max(1, math.floor(self._options.min_yield * answered_sources)):
+            return
+        ((reason, count),) = selection.rejected.most_common(1)
+        detail = next(sample.detail for sample in selection.samples if sample.reason == reason)
+        fix = detail if reason in ("truncated", "meaning", "too_few") else "change the prompt or the filters"
+        why = f"{count:,} of {order.total:,} were rejected as {reason} ({fix})"
+        if not rows:
+            raise CannotProceed(f"no rewrite was kept; {why}", "NOTHING_KEPT")
+        problem = f"only {rows:,} of {sources:,} sources kept a rewrite"
+        raise CannotProceed(f"{problem}; {why}; to use so few, set min_yield=0", "TOO_FEW_KEPT")
 
     def _publish(self, order: Order, found: Sources) -> SynthesisResult:
         store, inputs = self._store, filter(None, [self._input_id])
@@ -157,12 +176,7 @@ class Synthesis:
             with (lost / REJECTS_FILE).open("w", encoding="utf-8") as rejects:
                 selection = Selection(order, self._options, rejects)
                 rows = corpus.write_groups(kept / corpus.FILE, selection.groups(found))
-            if not rows:
-                ((reason, count),) = selection.rejected.most_common(1)
-                detail = next(sample.detail for sample in selection.samples if sample.reason == reason)
-                fix = detail if reason in ("truncated", "meaning", "too_few") else "change the prompt or the filters"
-                message = f"no rewrite was kept; {count:,} of {order.total:,} were rejected as {reason} ({fix})"
-                raise CannotProceed(message, "NOTHING_KEPT")
+            self._check_yield(order, selection, rows, found.count)
             made = store.publish(kept, corpus.GROUPS, inputs=inputs, options=self._options, counts={"rows": rows})
             return SynthesisResult(
                 corpus=made,

@@ -6,7 +6,7 @@ from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import synthesis_pb2 as pb
 
-VERSION = 1
+VERSION = 2
 
 
 class SynthesisService(Service):

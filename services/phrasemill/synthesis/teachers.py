@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from phrasemill.synthesis.local import LocalModel
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_OLLAMA_CLOUD = re.compile(r"[:-]cloud(:latest)?$", re.IGNORECASE)  # A local Ollama passes these on to ollama.com.
 
 
 class Teacher(ABC):
@@ -39,13 +41,14 @@ class ServerTeacher(Teacher):
     preset, min_similarity = "published", 0.7
 
     def __init__(self, endpoint: Endpoint, options: SynthesisOptions) -> None:
-        self._endpoint, self._options, self.remote = endpoint, options, not endpoint.on_this_machine
+        self._endpoint, self._options = endpoint, options
         if endpoint.is_openai and not options.model:
             raise InvalidInput("OpenAI has many models; name one with --model", "NO_MODEL")
         self._model = options.model or self._only_model()
+        self.remote = not endpoint.on_this_machine or bool(_OLLAMA_CLOUD.search(self._model))
         self.name = f"{self._model} at {endpoint.url}"
         # A server on this machine keeps its replies when it moves to another port. No other can answer for it.
-        self.identity = f"{self._model} at {endpoint.url if self.remote else 'this machine'}"
+        self.identity = f"{self._model} at {'this machine' if endpoint.on_this_machine else endpoint.url}"
         given = {field.name: value for field, value in options.ListFields()}
         self.settings = {name: given[name] for name in ("temperature", "top_p", "reasoning_effort") if name in given}
         if options.stop:
