@@ -22,14 +22,17 @@ from timing import arguments, best_of, print_header, print_row
 from phrasemill.cleaning import detokenize, queries
 from phrasemill.client import Client
 from phrasemill.client.serving import Listening, serving
-from phrasemill.text import privacy
+from phrasemill.text import privacy, tidying
+from phrasemill.text.personal.rule import EDGE
 
 PEERS = Path(__file__).with_name("cleaning_peers.py")
+RULES = [rule for kind in privacy.KINDS for rule in kind.RULES]
 PATTERNS = {
-    "invisible": privacy.INVISIBLE,
+    "invisible": tidying.INVISIBLE,
     "hint": privacy.HINT,
-    "sign": privacy.SIGN,
-    "personal": privacy.ANY,
+    "sign": privacy.SIGN.replace(EDGE, r"\b"),
+    # The peers are spared the checks of each match, so they drop a few more queries.
+    "personal": "|".join(rule.context or rule.pattern for rule in RULES).replace(EDGE, r"\b"),
     "website": queries.WEBSITE,
     "tokenised": detokenize.TOKENISED.replace("(?i-u:", "(?i:"),
     "not_website": queries.NOT_WEBSITE,

@@ -43,7 +43,8 @@ def pandas_queries(source, out, patterns):
     rows = log.groupby("key", sort=False).agg(text=("text", "first"), n=("text", "size"), users=("AnonID", "nunique"))
     key = rows.index.to_series()
     keep = _contains(key, LETTER) & (key.str.count(" ") < 32) & (key.str.len() <= 500)
-    keep &= ~_contains(key, patterns["personal"])
+    maybe = _contains(key, patterns["sign"])
+    keep[maybe] &= ~_contains(key[maybe], patterns["personal"])
     keep &= ~_contains(key.str.replace(patterns["not_website"], " ", regex=True), patterns["website"])
     out.write_text("\n".join(rows["text"][keep].tolist()) + "\n", encoding="utf-8")
 

@@ -68,6 +68,8 @@ class TrainingCalls(JobCalls):
 def cleaning_for(privacy: PrivacyOptions, options: Options[QueryCleaningOptions] = None) -> QueryCleaningOptions:
     """`options`, with what a log needs if it is to be trained on under `privacy`."""
     chosen = build(QueryCleaningOptions, options)
+    if privacy.HasField("personal"):
+        chosen.personal.MergeFrom(privacy.personal)
     if privacy.HasField("epsilon"):
         chosen.per_user = True
     elif privacy.public and not chosen.HasField("public"):

@@ -157,7 +157,7 @@ def _report(
     plan: QueryRecipe, figures: dict[str, Any], trained: TrainingResult, audited: AuditResponse
 ) -> dict[str, Any]:
     lines = protection.with_audit(verdict.of_queries(figures), trained.privacy, audited)
-    return report.assemble("queries", options.to_settings(plan), figures, lines)
+    return report.assemble("queries", options.to_settings(options.shareable(plan)), figures, lines)
 
 
 def _guaranteed_report(
@@ -174,7 +174,7 @@ def _guaranteed_report(
     made = verdict.count(generated.corpus.counts["rows"], "query", "queries")
     lines = [verdict.Line(f"{made}, with a privacy guarantee.", "good")]
     lines = protection.with_audit(verdict.with_promotion(lines, figures), trained.privacy, None)
-    whole = report.assemble("queries", options.to_settings(plan), figures, lines)
+    whole = report.assemble("queries", options.to_settings(options.shareable(plan)), figures, lines)
     return {key: value for key, value in whole.items() if key not in ("finished", "seconds", "timings")}
 
 

@@ -55,6 +55,9 @@ def complete(cls: type[R], values: Mapping[str, Any]) -> R:
     options.update(recipe, {name: value for name, value in values.items() if (name, value) != ("flow", flow)})
     _anchor_paths(recipe, Path.cwd())
     _spread_seed(recipe)
+    if isinstance(recipe, QueryRecipe) and recipe.cleaning.HasField("personal"):  # Every step must keep to them.
+        recipe.privacy.personal.MergeFrom(recipe.cleaning.personal)
+        recipe.cleaning.ClearField("personal")
     for field, flag in [("input", "--input"), ("train", "--train"), ("test", "--test")]:
         if not getattr(recipe, field, True):
             raise InvalidInput(f"the {flow} flow needs {flag} FILE, or `{field}` in its recipe", "INVALID_OPTION")

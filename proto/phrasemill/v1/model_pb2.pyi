@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from phrasemill.v1 import personal_pb2 as _personal_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -190,6 +191,7 @@ class ModelCard(_message.Message):
     SHAPE_FIELD_NUMBER: _builtins.int
     SPECIAL_TOKENS_FIELD_NUMBER: _builtins.int
     PRIVACY_FIELD_NUMBER: _builtins.int
+    PERSONAL_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     task: _builtins.str
     """`queries` or `paraphrase`."""
@@ -203,6 +205,10 @@ class ModelCard(_message.Message):
     def shape(self) -> Global___Shape: ...
     @_builtins.property
     def special_tokens(self) -> Global___SpecialTokens: ...
+    @_builtins.property
+    def personal(self) -> _personal_pb2.PersonalDataOptions:
+        """The user's patterns of personal data and allowed terms, from every training that the model has had."""
+
     def __init__(
         self,
         *,
@@ -213,10 +219,11 @@ class ModelCard(_message.Message):
         shape: Global___Shape | None = ...,
         special_tokens: Global___SpecialTokens | None = ...,
         privacy: _builtins.str = ...,
+        personal: _personal_pb2.PersonalDataOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["shape", b"shape", "special_tokens", b"special_tokens"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["personal", b"personal", "shape", b"shape", "special_tokens", b"special_tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "format_version", b"format_version", "preset", b"preset", "privacy", b"privacy", "shape", b"shape", "special_tokens", b"special_tokens", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "format_version", b"format_version", "personal", b"personal", "preset", b"preset", "privacy", b"privacy", "shape", b"shape", "special_tokens", b"special_tokens", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

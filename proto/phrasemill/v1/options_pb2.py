@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/options.proto\x12\rphrasemill.v1\x1a google/protobuf/descriptor.proto\"\xa8\x01\n\x06Option\x12\x14\n\x07\x64\x65\x66\x61ult\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x03min\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x03max\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07\x63hoices\x18\x04 \x03(\t\x12\x10\n\x08required\x18\x05 \x01(\x08\x12\x13\n\x0boperational\x18\x06 \x01(\x08\x12\x10\n\x08\x64\x65\x66\x65rred\x18\x07 \x01(\x08\x42\n\n\x08_defaultB\x06\n\x04_minB\x06\n\x04_max:F\n\x06option\x12\x1d.google.protobuf.FieldOptions\x18\xb9\x8e\x03 \x01(\x0b\x32\x15.phrasemill.v1.Optionb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/options.proto\x12\rphrasemill.v1\x1a google/protobuf/descriptor.proto\"\xcd\x01\n\x06Option\x12\x14\n\x07\x64\x65\x66\x61ult\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x03min\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x03max\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07\x63hoices\x18\x04 \x03(\t\x12\x10\n\x08required\x18\x05 \x01(\x08\x12\x13\n\x0boperational\x18\x06 \x01(\x08\x12\x10\n\x08\x64\x65\x66\x65rred\x18\x07 \x01(\x08\x12\x11\n\tsensitive\x18\x08 \x01(\x08\x12\x10\n\x08verbatim\x18\t \x01(\x08\x42\n\n\x08_defaultB\x06\n\x04_minB\x06\n\x04_max:F\n\x06option\x12\x1d.google.protobuf.FieldOptions\x18\xb9\x8e\x03 \x01(\x0b\x32\x15.phrasemill.v1.Optionb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,5 +33,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.options_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OPTION']._serialized_start=81
-  _globals['_OPTION']._serialized_end=249
+  _globals['_OPTION']._serialized_end=286
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,8 @@ class Option(_message.Message):
     REQUIRED_FIELD_NUMBER: _builtins.int
     OPERATIONAL_FIELD_NUMBER: _builtins.int
     DEFERRED_FIELD_NUMBER: _builtins.int
+    SENSITIVE_FIELD_NUMBER: _builtins.int
+    VERBATIM_FIELD_NUMBER: _builtins.int
     default: _builtins.str
     """The value of an unset field, as it would be typed. For a repeated field, a comma-separated list."""
     min: _builtins.float
@@ -43,6 +45,10 @@ class Option(_message.Message):
     """The field changes how a job runs, not what it makes, so it is left out of the job's key."""
     deferred: _builtins.bool
     """The nested message is checked, but its defaults are left for the service to fill in, after those of a preset."""
+    sensitive: _builtins.bool
+    """The items of this list of texts may give something away, so manifests and reports withhold them."""
+    verbatim: _builtins.bool
+    """The items of this list may hold commas, so a text is one item, which is added to those that the list has."""
     @_builtins.property
     def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The strings that the field accepts."""
@@ -57,10 +63,12 @@ class Option(_message.Message):
         required: _builtins.bool = ...,
         operational: _builtins.bool = ...,
         deferred: _builtins.bool = ...,
+        sensitive: _builtins.bool = ...,
+        verbatim: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_default", b"_default", "_max", b"_max", "_min", b"_min", "default", b"default", "max", b"max", "min", b"min"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_default", b"_default", "_max", b"_max", "_min", b"_min", "choices", b"choices", "default", b"default", "deferred", b"deferred", "max", b"max", "min", b"min", "operational", b"operational", "required", b"required"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_default", b"_default", "_max", b"_max", "_min", b"_min", "choices", b"choices", "default", b"default", "deferred", b"deferred", "max", b"max", "min", b"min", "operational", b"operational", "required", b"required", "sensitive", b"sensitive", "verbatim", b"verbatim"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__default: _TypeAlias = _typing.Literal["default"]  # noqa: Y015
     _WhichOneofArgType__default: _TypeAlias = _typing.Literal["_default", b"_default"]  # noqa: Y015

@@ -22,15 +22,20 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cphrasemill/v1/personal.proto\x12\rphrasemill.v1\"6\n\x13PersonalDataOptions\x12\x10\n\x08patterns\x18\x01 \x03(\t\x12\r\n\x05\x61llow\x18\x02 \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cphrasemill/v1/personal.proto\x12\rphrasemill.v1\x1a\x1bphrasemill/v1/options.proto\"J\n\x13PersonalDataOptions\x12\x1a\n\x08patterns\x18\x01 \x03(\tB\x08\xca\xf3\x18\x04@\x01H\x01\x12\x17\n\x05\x61llow\x18\x02 \x03(\tB\x08\xca\xf3\x18\x04@\x01H\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.personal_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PERSONALDATAOPTIONS']._serialized_start=47
-  _globals['_PERSONALDATAOPTIONS']._serialized_end=101
+  _globals['_PERSONALDATAOPTIONS'].fields_by_name['patterns']._loaded_options = None
+  _globals['_PERSONALDATAOPTIONS'].fields_by_name['patterns']._serialized_options = b'\312\363\030\004@\001H\001'
+  _globals['_PERSONALDATAOPTIONS'].fields_by_name['allow']._loaded_options = None
+  _globals['_PERSONALDATAOPTIONS'].fields_by_name['allow']._serialized_options = b'\312\363\030\004@\001H\001'
+  _globals['_PERSONALDATAOPTIONS']._serialized_start=76
+  _globals['_PERSONALDATAOPTIONS']._serialized_end=150
 # @@protoc_insertion_point(module_scope)

@@ -20,7 +20,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class PersonalDataOptions(_message.Message):
-    """Additions and exceptions to the built-in patterns of personal data."""
+    """Additions and exceptions to the built-in patterns of personal data. Reports and exports do not hold them."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -28,11 +28,15 @@ class PersonalDataOptions(_message.Message):
     ALLOW_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def patterns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """More regular expressions. A query that matches one is personal."""
+        """More regular expressions, in the syntax of Rust's `regex`. A query that matches one, in any case, is personal.
+        Each `--set` adds one, commas and all.
+        """
 
     @_builtins.property
     def allow(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Terms that are not personal, whatever pattern they match."""
+        """Texts that are not personal, such as your own phone number. A match that lies wholly within one is ignored.
+        Each `--set` adds one, commas and all.
+        """
 
     def __init__(
         self,

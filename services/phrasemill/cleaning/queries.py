@@ -1,8 +1,5 @@
 """The rules for queries, applied to one frame of rows at a time."""
 
-import functools
-import operator
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -12,7 +9,7 @@ from phrasemill.cleaning.memo import STABLE_KEY, Memo, representatives
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
 from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
-from phrasemill.text import privacy
+from phrasemill.text import privacy, tidying
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
 _ENDINGS = "com|org|net|edu|gov|mil|info|biz|io|tv|ru|uk|de|fr|nl|cn|jp|au|br|eu|ch|pl|xyz|app|рф"
@@ -34,8 +31,8 @@ WEBSITE = "|".join(
 """URLs and domain names in lower-case text, also with the dots lost."""
 NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot|problemas?|erros?|entrar|acesso|site) com)(?: |$)"
 
-_SPECIAL = "|".join([normalize.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
-"""Text that does not match is tidy, in lower case, has a letter, and can hold no personal data."""
+_SPECIAL = "|".join([tidying.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
+"""Text that does not match is tidy, in lower case, has a letter, and matches no built-in pattern of personal data."""
 
 
 def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.DataFrame:
@@ -97,6 +94,8 @@ def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np
     special = texts.str.len_bytes().to_numpy() > min(2 * options.max_words, options.max_chars)
     unusual = np.flatnonzero(texts.str.contains(f"{_SPECIAL}|{WEBSITE}").to_numpy())
     special[unusual] |= texts.gather(unusual).str.contains(f"{_SPECIAL}|{NOT_WEBSITE}").to_numpy()
+    if options.personal.patterns:
+        special |= privacy.matches_own_pattern(texts, options.personal).to_numpy()
     verdicts[unusual] = KEPT if options.keep_websites else CODES["website"]
     return verdicts, special
 
@@ -123,7 +122,7 @@ def _verdicts(texts: pl.Series, lower: pl.Series, options: QueryCleaningOptions)
         blank=texts == "",
         no_information=normalize.has_no_information(texts),
         too_long=normalize.too_long(texts, options.max_words, options.max_chars),
-        personal=not options.public and normalize.refined(folded, folded.str.contains(privacy.SIGN), _is_personal),
+        personal=not options.public and privacy.holds_personal_data(folded, options.personal, is_folded=True),
         website=not options.keep_websites and normalize.refined(folded, folded.str.contains(WEBSITE), _is_website),
     )
     return pl.select(verdict).to_series().to_numpy()
@@ -131,8 +130,3 @@ def _verdicts(texts: pl.Series, lower: pl.Series, options: QueryCleaningOptions)
 
 def _is_website(texts: pl.Series) -> pl.Series:
     return normalize.rewritten(texts, NOT_WEBSITE, " ").str.contains(WEBSITE)
-
-
-def _is_personal(texts: pl.Series) -> pl.Series:
-    found = (texts.str.contains(pattern) for pattern in privacy.PATTERNS.values())  # Faster than their union.
-    return functools.reduce(operator.or_, found)

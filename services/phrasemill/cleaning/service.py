@@ -25,6 +25,10 @@ class CleaningService(Service):
             store.get(artifact, "file", "queries")
         if request.options.per_user:
             _check_per_user(request.options, [store.get(artifact).kind for artifact in request.inputs])
+        if request.options.personal.ListFields():
+            from phrasemill.text import privacy
+
+            privacy.check(request.options.personal)
 
         def work(job: JobContext) -> CleaningResult:
             from phrasemill.cleaning import pipeline

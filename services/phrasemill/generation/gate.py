@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import polars as pl
+
 from phrasemill.generation.filters import flaw
 from phrasemill.generation.loaded import LoadedModel
 from phrasemill.nn import card as cards
@@ -16,6 +18,7 @@ class Gate:
     def __init__(self, model: LoadedModel, options: QueryOptions) -> None:
         self._distinct = options.distinct
         self._mode = cards.PUBLIC if options.public else cards.privacy_of(model.card)
+        self._personal = model.card.personal
         self._rare = model.rare if self._mode == cards.RULES else None
         # Tokens carry their space in front, so a space at the end of the prefix cannot be forced.
         self._start = " ".join([*options.prefix.split(), ""]) if options.prefix.endswith(" ") else ""
@@ -52,7 +55,8 @@ class Gate:
         """The reason for each text that could give something away, by its place."""
         if self._mode == cards.PUBLIC:
             return {}
-        leaks = {place: "personal" for place, text in enumerate(texts) if holds_personal_data(text)}
+        personal = holds_personal_data(pl.Series(texts, dtype=pl.String), self._personal)
+        leaks = dict.fromkeys(personal.arg_true().to_list(), "personal")
         if self._rare is None:
             return leaks
         rare = dict.fromkeys(seen.with_rare_pieces(self._rare, texts), "rare")

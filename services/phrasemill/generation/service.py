@@ -14,7 +14,7 @@ from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import generation_pb2 as pb
 
-VERSION = 3
+VERSION = 4
 MAX_TEXTS = 10_000
 SAMPLERS = 2
 """How many batches of queries a server samples at once, for all calls to `Generate`."""

@@ -47,6 +47,7 @@ def prepare(
     start = _first_weights(texts, options, origin, workspace)
     if privacy:
         start.card.privacy = modes.of_model(request.privacy, origin)
+        start.card.personal.CopyFrom(modes.personal_of_model(request.privacy, origin))
 
     def tokenise(name: str, path: Path) -> Examples:
         if plan is None or not (workspace.folder / name / shards.COUNTS).exists():

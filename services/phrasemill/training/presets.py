@@ -13,6 +13,7 @@ from phrasemill.core import hub, options
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
 from phrasemill.nn import card as cards
+from phrasemill.v1.personal_pb2 import PersonalDataOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
 DEFAULTS = {cards.QUERIES: "distilgpt2", cards.PARAPHRASE: "bart"}
@@ -37,6 +38,8 @@ class Origin:
     """The hub model, as `NAME@COMMIT`."""
     privacy: str = cards.PUBLIC
     """What protects the log that the weights have learnt, if they have learnt one."""
+    personal: PersonalDataOptions | None = None
+    """The patterns and allowed terms that the weights were trained under."""
 
 
 def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) -> Origin:
@@ -78,7 +81,8 @@ def _origin(name: str, initial: str, store: Store) -> Origin:
         if store.get(initial).kind == "model":
             card = cards.read(folder)
             preset = card.preset if card.preset in presets() else _GENERAL[card.task]
-            return Origin(card.task, preset, folder, is_ours=True, base=card.base, privacy=cards.privacy_of(card))
+            privacy, personal = cards.privacy_of(card), card.personal
+            return Origin(card.task, preset, folder, is_ours=True, base=card.base, privacy=privacy, personal=personal)
         task = cards.task_of(cards.read_config(folder))
         return Origin(task, _GENERAL[task], folder)
     name = next((key for key, preset in presets().items() if preset.get("base") == name), name)

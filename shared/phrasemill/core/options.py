@@ -18,6 +18,8 @@ M = TypeVar("M", bound=Message)
 Options: TypeAlias = M | Mapping[str, Any] | None
 """How callers may give options: the message, or its fields by name. A dotted name reaches into a nested message."""
 
+WITHHELD = "<withheld>"
+"""What a manifest or a report has in place of a sensitive option's items."""
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -79,7 +81,8 @@ def _defaults(cls: type[Message], prefix: str) -> Message:
 def essential(message: M) -> M:
     """A copy without the options that change only how a job runs."""
     copy = build(type(message), message)
-    _clear_operational(copy)
+    for owner, field in _marked_fields(copy, "operational"):
+        owner.ClearField(field.name)
     return copy
 
 
@@ -88,6 +91,15 @@ def operational(message: M) -> M:
     copy = build(type(message), message)
     for field, _ in essential(message).ListFields():
         copy.ClearField(field.name)
+    return copy
+
+
+def shareable(message: M) -> M:
+    """A copy with `WITHHELD` in place of the items of each sensitive option."""
+    copy = build(type(message), message)
+    for owner, field in _marked_fields(copy, "sensitive"):
+        if _is_set(owner, field):
+            getattr(owner, field.name)[:] = [WITHHELD]
     return copy
 
 
@@ -121,13 +133,14 @@ def _plain(value: Any, field: Any, nested: Callable[[Message], Any]) -> Any:
     return nested(value) if isinstance(value, Message) else value
 
 
-def _clear_operational(message: Message) -> None:
+def _marked_fields(message: Message, mark: str) -> Iterator[tuple[Message, FieldDescriptor]]:
+    """The fields at any depth whose rule has the flag `mark`, each with the message that holds it."""
     for field, rule in _ruled_fields(message.DESCRIPTOR):
-        if rule.operational:
-            message.ClearField(field.name)
+        if getattr(rule, mark):
+            yield message, field
         elif field.message_type is not None:
             for child in _values(message, field):
-                _clear_operational(child)
+                yield from _marked_fields(child, mark)
 
 
 @functools.cache
@@ -137,11 +150,15 @@ def _ruled_fields(descriptor: Descriptor) -> list[tuple[FieldDescriptor, options
         return []
     extension = cast(Any, options_pb2.option)
     return [
-        (field, field.GetOptions().Extensions[extension])
+        (field, _rule(field))
         for field in descriptor.fields
         if not _is_map(field)
         and (field.GetOptions().HasExtension(extension) or (field.message_type and _ruled_fields(field.message_type)))
     ]
+
+
+def _rule(field: FieldDescriptor) -> options_pb2.Option:
+    return cast(options_pb2.Option, field.GetOptions().Extensions[cast(Any, options_pb2.option)])
 
 
 def _is_map(field: FieldDescriptor) -> bool:
@@ -175,7 +192,9 @@ def _assign(message: Message, field: FieldDescriptor, value: Any, path: str) -> 
             entry = cast(Descriptor, field.message_type).fields_by_name["value"]
             target.update({key: _scalar(item, entry) for key, item in value.items()})
         elif field.is_repeated:
-            if isinstance(value, str):
+            if isinstance(value, str) and value and _rule(field).verbatim:
+                value = [*target, value]
+            elif isinstance(value, str):
                 value = [item.strip() for item in value.split(",") if item.strip()]
             del target[:]
             for item in value:

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 
 from phrasemill.core import settings
 from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, check_version
-from phrasemill.core.options import to_dict
+from phrasemill.core.options import shareable, to_dict
 from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
@@ -148,7 +148,7 @@ class Store:
         artifact.inputs.extend(inputs)
         artifact.counts.update(counts or {})
         if options is not None:
-            artifact.options.update(to_dict(options))
+            artifact.options.update(to_dict(shareable(options)))
         return self._publish(draft, artifact)
 
     def add(self, kind: str, files: Sequence[Path]) -> Artifact:

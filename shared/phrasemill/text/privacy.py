@@ -1,119 +1,108 @@
-"""Patterns of personal data in short text: contact details and identifying numbers. Names are not detected.
+"""Which short texts hold personal data: contact details, identifying numbers, and what the user's patterns match.
 
-The patterns are matched against text in NFKC and lower case, with single spaces. They use only syntax that Python
-and Rust's regex share, and no repeat in them can run past a word, so matching takes linear time in both.
+Cleaning, training and generation all ask here. A verdict depends on the text alone, and not on its case. Every
+pattern runs in polars' regex engine, which takes linear time. Names are not detected.
 """
 
-import functools
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 
-INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
-"""Characters that show nothing and change no word. The joiners that Persian and emoji need are not among them."""
+import polars as pl
 
-_START, _END = r"(?:^|[^a-z0-9])", r"(?:$|[^a-z0-9])"
-_NO_DIGIT_BEFORE, _NO_DIGIT_AFTER = r"(?:^|[^0-9])", r"(?:$|[^0-9])"
-_DASHES = "\u2010-\u2015\u2212-"
-_GAP = f"(?: ?[./_+{_DASHES}] ?| )"
-_MAILBOXES = "gmail|googlemail|hotmail|yahoo|outlook|aol|icloud|protonmail|comcast"
-_STREETS = (
-    "street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|drive|dr|court|ct|circle|cir|terrace|parkway|pkwy|crescent"
-)
-_WEAK_STREETS = "way|place|pl|highway|hwy|trail|square|close"
-_HOUSE = r"(?:[0-9]{1,3}|(?:[03-9][0-9]|1[0-8]|2[1-9])[0-9]{2}|[0-9]{5})[a-z]?"  # Not a year.
-_NAME = r"(?:[a-z][a-z'.-]+|[0-9]{1,3}(?:st|nd|rd|th))"
-_COMPASS = r"(?:[nsew]|[ns][ew]|north|south|east|west)\.?"
+from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import WITHHELD
+from phrasemill.text.personal import addresses, emails, numbers
+from phrasemill.text.personal.rule import Rule
+from phrasemill.text.tidying import patched, refined, tidy
+from phrasemill.v1.personal_pb2 import PersonalDataOptions
 
+HINT = f"[0-9]|{emails.SIGN}"
+"""A cheap pattern that every text in lower-case ASCII matches, if a built-in rule finds something in it."""
 
-def _number(*shapes: str) -> str:
-    return f"{_NO_DIGIT_BEFORE}(?:{'|'.join(shapes)}){_NO_DIGIT_AFTER}"
+KINDS = (emails, numbers, addresses)
+SIGN = "|".join(kind.SIGN for kind in KINDS)
+"""It also matches wherever a built-in rule finds something, but in far fewer other texts than `HINT`."""
 
-
-PATTERNS: dict[str, str] = {
-    "email": "|".join(
-        [
-            r"[^ @] ?@ ?[^ @.]+(?: ?\. ?[a-z]{2}| dot [a-z]{2}| (?:com|net|org|edu|gov)(?:$| ))",
-            rf"[^ @] ?@ ?(?:{_MAILBOXES})",
-            r"[a-z0-9] ?[(\[]at[)\]] ?[a-z0-9]",
-            r"[a-z0-9] at [a-z0-9-]+ dot (?:com|net|org|edu|gov|co)" + _END,
-            rf"[a-z0-9] at (?:{_MAILBOXES})(?: ?\. ?| )com" + _END,
-        ]
-    ),
-    "phone": "|".join(
-        [
-            _number(
-                rf"1?\(?[0-9]{{3}}\)?{_GAP}?[0-9]{{3}}{_GAP}?[0-9]{{4}}",
-                rf"[2-9][0-9][1-9] ?[{_DASHES}] ?[0-9]{{4}}",
-                rf"[2-9][0-9]0 ?[{_DASHES}] ?[0-9]{{2}}(?:[0-9][1-9]|[1-9]0)",  # Not a range such as 500-1000.
-                rf"0[1-9](?:\)?{_GAP}?[0-9]){{8,10}}",
-                rf"(?:[0-9]{_GAP}){{8}}[0-9]",
-                rf"1[3-9][0-9]{_GAP}[0-9]{{4}}{_GAP}[0-9]{{4}}",  # China
-                rf"\(?[2-9][0-9]{{2}}\)?{_GAP}?[0-9]{{3}}(?:{_GAP}[0-9]{{2}}){{2}}",
-                rf"[6-9][0-9]{{2}}(?:{_GAP}[0-9]{{2}}){{3}}",  # Spain
-                r"[6-9][0-9]{4} [0-9]{5}",  # India
-            ),
-            f"(?:[\u0660-\u0669\u06f0-\u06f9\u0966-\u096f]{_GAP}?){{9}}",  # In Arabic, Persian or Devanagari digits
-            rf"\+ ?[1-9](?:[ ().{_DASHES}]{{0,3}}[0-9]){{8}}",
-            rf"{_START}(?:phone|tel|call|cell|mobile|fax|text)[a-z:#. ]{{0,9}}[0-9]{{3,5}}{_GAP}?[0-9]{{4,5}}{_END}",
-        ]
-    ),
-    "card": "|".join(
-        [
-            _number(rf"[3-6][0-9]{{3}}(?:{_GAP}?[0-9]{{4}}){{3}}", rf"2[2-7][0-9]{{2}}(?:{_GAP}?[0-9]{{4}}){{3}}"),
-            _number(rf"3[0-9]{{3}}{_GAP}?[0-9]{{6}}{_GAP}?[0-9]{{4,5}}"),
-            rf"{_START}[a-z]{{2}}[0-9]{{2}} ?[a-z0-9]{{4}}(?: ?[0-9]{{4}}){{2}} ?[0-9]{{2}}",  # IBAN
-        ]
-    ),
-    "identity": "|".join(
-        [
-            _number(
-                rf"[0-9]{{3}}{_GAP}[0-9]{{2}}{_GAP}[0-9]{{4}}",
-                r"[2-9][0-9]{3} [0-9]{4} [0-9]{4} ?(?:aadhaa?r|uid)|(?:aadhaa?r|uid) [0-9]{4} [0-9]{4}",
-                r"[0-9]{3}\.[0-9]{3}\.[0-9]{3}-[0-9]{2}",
-            ),
-            r"\d{9}",
-            rf"{_START}[a-z]{{2}} ?[0-9]{{2}} ?[0-9]{{2}} ?[0-9]{{2}} ?[a-d]{_END}",  # National Insurance
-            rf"{_START}(?:ssn|passport|licen[cs]e|account|acct)(?: number| no)?[:#. ]{{0,3}}[a-z]{{0,2}}[0-9]{{6}}",
-        ]
-    ),
-    "address": "|".join(
-        [
-            rf"(?:^|[ ,(]){_HOUSE},? (?:{_COMPASS} )?(?:{_NAME} ){{1,2}}(?:{_STREETS})(?:$|[ ,.)])",
-            rf"(?:^|[ ,(])[0-9]{{1,5}} {_COMPASS} (?:{_NAME} ){{1,2}}(?:{_STREETS}|{_WEAK_STREETS})(?:$|[ ,.)])",
-            rf"(?:^|[ ,(])[0-9]{{4}} (?:{_NAME} ){{1,2}}(?:avenue|ave|blvd|boulevard|rd|ln|pkwy)(?:$|[ ,.)])",
-            rf"(?:^|[ ,(]){_HOUSE} (?:{_NAME} ){{3,5}}(?:avenue|ave|blvd|boulevard|rd|pkwy)(?:$|[ ,.)])",
-            rf"(?:^|[ ,(]){_HOUSE} (?:[a-z] (?:street|st|avenue|ave)(?:$|[ ,.)])|{_NAME} (?:way|place|close)(?:$|,))",
-            rf"{_START}p\.? ?o\.? ?box #?[0-9]",
-            rf"{_START}[0-9]{{1,4}},? (?:rue|calle|avenida|rua) [a-z]",
-            r"[a-z] ?(?:stra(?:ss|ß)e|straat|gasse) [0-9]{1,3}[a-z]?(?:$|[ ,])",
-        ]
-    ),
+_SAME = {
+    **{"ß": "ss", "ς": "σ", "ı": "i", "\u0307": ""},  # What upper case and back would change.
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-"),
+    **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50) for digit in range(10)},
 }
-
-ANY = "|".join(PATTERNS.values())
-"""Matches where any of the patterns does."""
-
-HINT = r"[\d@]|[ (\[]at[ )\]]"
-"""A cheap pattern that matches wherever `ANY` does."""
-
-SIGN = "|".join(
-    [
-        r"@|[(\[]at[)\]]| at [a-z0-9-]+(?: dot | ?\. ?com| com)",
-        r"(?:\d\D*){5}\d",
-        rf"[0-9].* (?:{_STREETS}|{_WEAK_STREETS}|rue|calle|avenida|rua)(?:$|[ ,.)])",
-        r"(?:box|stra(?:ss|ß)e|straat|gasse) #?[0-9]",
-    ]
-)
-"""It also matches wherever `ANY` does, but in far fewer other texts than `HINT`. It is for polars only."""
+"""Characters that are matched as others. The digits are those of Arabic, Persian, Devanagari, Bengali and Thai."""
 
 
-def holds_personal_data(text: str) -> bool:
-    """Whether the text seems to hold an e-mail or street address, or a phone, card or identity number."""
-    invisible, hint, patterns = _compiled()
-    text = " ".join(unicodedata.normalize("NFKC", invisible.sub("", text)).lower().split())
-    return hint.search(text) is not None and patterns.search(text) is not None
+def holds_personal_data(
+    texts: pl.Series, options: PersonalDataOptions | None = None, *, is_folded: bool = False
+) -> pl.Series:
+    """Whether each text seems to hold personal data. `is_folded` says that they are tidy, in NFKC and lower case."""
+    options = options or PersonalDataOptions()
+    texts = _unified(texts) if is_folded else _folded(texts)
+    allowed = _folded(pl.Series(options.allow)).to_list() if options.allow else []
+
+    def by_built_in_rules(some: pl.Series) -> pl.Series:
+        found = [refined(some, some.str.contains(kind.SIGN), _test(kind.RULES, allowed)) for kind in KINDS]
+        return pl.select(pl.any_horizontal(found)).to_series()
+
+    found = refined(texts, texts.str.contains(SIGN), by_built_in_rules)
+    if not options.patterns:
+        return found
+    own = matches_own_pattern(texts, options)
+    if allowed:  # Each pattern on its own, since in their union an allowed match could hide a longer one.
+        doubtful = own & texts.str.contains_any(allowed)
+        rules = (Rule(_union([pattern])) for pattern in options.patterns)
+        own = (own & ~doubtful) | refined(texts, doubtful, _test(rules, allowed))
+    return found | own
 
 
-@functools.cache
-def _compiled() -> tuple[re.Pattern[str], ...]:
-    return tuple(map(re.compile, (INVISIBLE, HINT, ANY)))
+def matches_own_pattern(texts: pl.Series, options: PersonalDataOptions) -> pl.Series:
+    """Whether each folded text matches one of the user's patterns, of which there must be some."""
+    return texts.str.contains(_union(options.patterns))
+
+
+def check(options: PersonalDataOptions) -> None:
+    """Refuse patterns and terms that cannot work. An error gives an item's number, since its text may be sensitive."""
+    if WITHHELD in (*options.patterns, *options.allow):
+        raise _invalid(f"has {WITHHELD}, which a report shows in place of your patterns and terms; put them back")
+    for place in (_folded(pl.Series(options.allow, dtype=pl.String)) == "").arg_true():
+        raise _invalid(f"has a blank term in `allow`, number {place + 1}; remove it")
+    for number, pattern in enumerate(options.patterns, 1):
+        if problem := _problem(pattern) or _problem(_union([pattern])):
+            raise _invalid(f"cannot use pattern number {number} ({problem}); mend it, in the syntax of Rust's regex")
+    if options.patterns and (problem := _problem(_union(options.patterns))):
+        raise _invalid(f"cannot use its patterns together ({problem}); give fewer or simpler ones")
+
+
+def _invalid(problem: str) -> InvalidInput:
+    return InvalidInput(f"the option `personal` {problem}", "INVALID_OPTION")
+
+
+def _problem(pattern: str) -> str | None:
+    try:
+        matches_nothing = pl.Series([""]).str.contains(pattern).item()
+    except pl.exceptions.ComputeError as error:
+        reason = re.search(r"^error: (.*)|exceeds size limit", str(error), re.MULTILINE)
+        return (reason[1] or "too large") if reason else "not valid"
+    return "it matches an empty text" if matches_nothing else None
+
+
+def _test(rules: Iterable[Rule], allowed: list[str]) -> Callable[[pl.Series], pl.Series]:
+    return lambda texts: pl.select(pl.any_horizontal(rule.finds(texts, allowed) for rule in rules)).to_series()
+
+
+def _union(patterns: Iterable[str]) -> str:
+    """The user's patterns as one. Their characters are folded as a text's are, so that `Straße` matches."""
+
+    def folded(character: re.Match[str]) -> str:
+        lower = unicodedata.normalize("NFKC", character[0]).lower()
+        return re.escape(lower.translate(str.maketrans(_SAME)))
+
+    return re.sub(r"[^\x00-\x7f]", folded, "|".join(f"(?i:{pattern})" for pattern in patterns))
+
+
+def _folded(texts: pl.Series) -> pl.Series:
+    return _unified(tidy(texts, "NFKC").str.to_lowercase())
+
+
+def _unified(texts: pl.Series) -> pl.Series:
+    return patched(texts, f"[{''.join(_SAME)}]", lambda some: some.str.replace_many(_SAME))

@@ -32,7 +32,8 @@ def study_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
         results = _run(client, plan.graph)
         figures = {"task": plan.task, **plan.figures(client, results)}
         figures["tables"] = tables.tables(figures)
-        figures = report.assemble("study", options.to_settings(plan.recipe), figures, plan.verdict(figures))
+        shared = options.to_settings(options.shareable(plan.recipe))
+        figures = report.assemble("study", shared, figures, plan.verdict(figures))
         with release.publishing(figures, Path(out)) as draft:
             (draft / plan.folder).mkdir()
             plan.write_texts(client, results, draft / plan.folder)

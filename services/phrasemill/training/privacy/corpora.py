@@ -40,7 +40,7 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
     if result.mode == cards.PUBLIC:
         corpus.write_queries(folder / corpus.FILE, _values(queries["text"]))
         return result
-    queries = _without_personal(queries, result)
+    queries = _without_personal(queries, options, result)
     if result.mode == cards.EPSILON:
         corpus.write_groups(folder / corpus.FILE, _values(queries.group_by("unit").agg("text").sort("unit")["text"]))
         return result
@@ -76,8 +76,8 @@ def _values(column: pl.Series) -> Iterator[Any]:
     return itertools.chain.from_iterable(column.slice(at, _BATCH).to_list() for at in range(0, len(column), _BATCH))
 
 
-def _without_personal(queries: pl.DataFrame, result: PrivacyResult) -> pl.DataFrame:
-    personal = pl.Series(map(holds_personal_data, _values(queries["text"])), dtype=pl.Boolean)
+def _without_personal(queries: pl.DataFrame, options: PrivacyOptions, result: PrivacyResult) -> pl.DataFrame:
+    personal = holds_personal_data(queries["text"], options.personal)
     if personal.any():
         result.left_out["personal"] = int(personal.sum())
     return queries.filter(~personal)

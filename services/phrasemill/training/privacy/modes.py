@@ -3,10 +3,11 @@
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card as cards
 from phrasemill.training.presets import Origin
+from phrasemill.v1.personal_pb2 import PersonalDataOptions
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
-VERSION = 1
+VERSION = 2
 """Raise it when the rules change, so that models trained under the old ones are not reused."""
 _BY_STRICTNESS = (cards.PUBLIC, cards.EPSILON, cards.RULES)
 
@@ -20,9 +21,22 @@ def of_model(privacy: PrivacyOptions, origin: Origin) -> str:
     return max(of(privacy), origin.privacy, key=_BY_STRICTNESS.index)
 
 
+def personal_of_model(privacy: PrivacyOptions, origin: Origin) -> PersonalDataOptions:
+    """A model keeps the patterns and allowed terms of its earlier trainings, whose logs it still holds."""
+    earlier = origin.personal or PersonalDataOptions()
+    return PersonalDataOptions(
+        patterns=dict.fromkeys([*earlier.patterns, *privacy.personal.patterns]),
+        allow=dict.fromkeys([*earlier.allow, *privacy.personal.allow]),
+    )
+
+
 def check(privacy: PrivacyOptions, options: TrainingOptions, origin: Origin) -> None:
     if origin.task != cards.QUERIES:
         raise InvalidInput("the privacy options are for query models; remove them", "INVALID_OPTION")
+    if (personal := personal_of_model(privacy, origin)).ListFields():
+        from phrasemill.text.privacy import check as check_personal
+
+        check_personal(personal)
     if of(privacy) != cards.EPSILON:
         return
     conflicts = {

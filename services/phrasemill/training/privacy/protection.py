@@ -9,7 +9,7 @@ from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
 from phrasemill.nn.saved import SavedModel
 from phrasemill.training.presets import Origin
-from phrasemill.training.privacy import canaries
+from phrasemill.training.privacy import canaries, modes
 from phrasemill.training.shards import Examples
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
@@ -32,7 +32,9 @@ def protect(request: TrainRequest, origin: Origin, seed: int, workspace: Workspa
 
         workspace.report(note="applying the privacy rules")
         dev = store.folder(request.dev) / corpus.FILE if request.dev else None
-        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, wanted(request), seed, folder)
+        chosen = wanted(request)
+        chosen.personal.CopyFrom(modes.personal_of_model(chosen, origin))
+        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, seed, folder)
         if origin.folder and origin.privacy == cards.RULES:
             own = [seen.load(folder)] if result.mode == cards.RULES else []
             seen.save(folder, [*own, seen.load(origin.folder)])

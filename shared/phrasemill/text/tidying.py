@@ -1,0 +1,32 @@
+"""One form for each text of a batch, and ways to spend costly work only on the texts that need it."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import polars as pl
+
+INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+"""Characters that show nothing and change no word. The joiners that Persian and emoji need are not among them."""
+NOT_PLAIN = r"[^ -~]|^ | $|  "
+
+
+def patched(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`texts`, with a costly `change` made only to those that match `pattern`."""
+    where = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(where, change(texts.gather(where))) if len(where) else texts
+
+
+def refined(texts: pl.Series, maybe: pl.Series, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The result of a costly `test` that only the texts marked `maybe` can pass."""
+    where = maybe.arg_true()
+    return maybe.scatter(where, test(texts.gather(where))) if len(where) else maybe
+
+
+def tidy(texts: pl.Series, form: str) -> pl.Series:
+    """Texts in a Unicode normal form, with single spaces and no invisible characters."""
+
+    def change(some: pl.Series) -> pl.Series:
+        some = some.str.replace_all(INVISIBLE, "").str.normalize(cast(Any, form))
+        return some.str.replace_all(r"[\s\x1c-\x1f]{2,}|[[\s\x1c-\x1f]&&[^ ]]", " ").str.strip_chars(" ")
+
+    return patched(texts.fill_null(""), NOT_PLAIN, change)
