@@ -43,7 +43,7 @@ def test_the_users_settings_win(container):
     container({"cpu.max": "400000 100000"})
     os.environ.update(given := {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "ACTIVE"})
     cpus.configure_threads()
-    assert os.environ == given
+    assert {name: os.environ[name] for name in SETTINGS if name in os.environ} == given
     assert cpus.threads_for_each(2) == 3
 
 
