@@ -395,6 +395,45 @@ def test_a_schedule(deployment, phrasemill, tmp_path):
     assert api.get(f"/deployments/{made['id']}").status_code == 404 and reports()
 
 
+STEPPED = """
+import runpy, sys, types
+from phrasemill.flows import schedules
+
+def sleep(_):
+    print("asleep", flush=True)
+    clock.now += schedules.WORKER_SECONDS * 0.6
+    sys.stdin.readline()
+
+clock = schedules.time = types.SimpleNamespace(now=0, monotonic=lambda: clock.now, sleep=sleep)
+runpy.run_module("phrasemill.cli")
+"""
+"""The command, with a clock that moves on at each line of its input."""
+
+
+def test_waiting_for_a_run_ends_when_no_worker_asks_for_it(deployment, phrasemill, tmp_path):
+    api, log = deployment[0], write_rows(tmp_path / "log.txt", ["tea"])
+    create = ["schedule", "create", "lonely", "queries", "--input", log, "--model", "lstm", "--out", tmp_path / "out"]
+    made = json.loads(phrasemill(*create, "--cron", "0 3 1 7 *", "--json").stdout)
+
+    def poll_as_a_worker():
+        before = api.get(f"/deployments/{made['id']}").json()["last_polled"]
+        api.post("/deployments/get_scheduled_flow_runs", json={"deployment_ids": [made["id"]]}).raise_for_status()
+        return lambda: api.get(f"/deployments/{made['id']}").json()["last_polled"] != before
+
+    command = [sys.executable, "-c", STEPPED, "schedule", "trigger", "lonely", "--wait"]
+    with subprocess.Popen(
+        command, text=True, **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    ) as waiting:
+        run = waiting.stdout.readline().strip()
+        for _ in range(3):
+            assert waiting.stdout.readline() == "asleep\n"
+            wait_until(poll_as_a_worker())
+            print(file=waiting.stdin, flush=True)
+        assert "no worker is running" in waiting.communicate(timeout=60)[1] and waiting.returncode == 1
+    assert api.get(f"/flow_runs/{run}").json()["state_type"] == "SCHEDULED"
+    api.delete(f"/deployments/{made['id']}").raise_for_status()
+
+
 @pytest.mark.parametrize(
     ("flags", "problem"),
     [

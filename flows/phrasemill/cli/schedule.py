@@ -116,10 +116,11 @@ def trigger(name: str, wait: bool) -> None:
     with _prefect() as api:
         from phrasemill.flows import schedules
 
-        click.echo(run := api.create_flow_run_from_deployment(schedules.find(api, name).id).id)
+        deployment = schedules.find(api, name).id
+        click.echo(run := api.create_flow_run_from_deployment(deployment).id)
         if wait:
             note("waiting for the run, which needs `phrasemill up` or `phrasemill schedule work`")
-            schedules.wait_for(api, run)
+            schedules.wait_for(api, deployment, run)
 
 
 @schedule.command()

@@ -30,6 +30,8 @@ from phrasemill.flows.recipe import FLOWS, Recipe
 from phrasemill.rpc import auth
 
 UNDER_WAY = (StateType.PENDING, StateType.RUNNING, StateType.CANCELLING)
+WORKER_SECONDS = 30
+"""How long a worker may go unheard, as while it starts again. It polls every two."""
 Timetable = CronSchedule | IntervalSchedule
 
 
@@ -99,10 +101,25 @@ def remove(api: SyncPrefectClient, name: str) -> None:
     api.delete_deployment(deployment.id)
 
 
-def wait_for(api: SyncPrefectClient, run: UUID) -> None:
-    """Until a run has ended. The worker continues one that has crashed."""
-    while not (state := api.read_flow_run(run).state) or not state.is_final() or state.is_crashed():
-        time.sleep(0.5)
+def wait_for(api: SyncPrefectClient, deployment: UUID, run: UUID) -> None:
+    """Until a run has ended, or no worker is there to end it. The worker continues one that has crashed.
+
+    Prefect notes each poll of a worker in the deployment's `last_polled`. Only its changes count, since clocks differ.
+    """
+    last_poll, heard = None, time.monotonic()
+    try:
+        while not (state := api.read_flow_run(run).state) or not state.is_final() or state.is_crashed():
+            if (poll := api.read_deployment(deployment).last_polled) != last_poll:
+                last_poll, heard = poll, time.monotonic()
+            if time.monotonic() - heard > WORKER_SECONDS:
+                raise CannotProceed(
+                    "no worker is running this home's schedules; start `phrasemill up` or, with your own Prefect "
+                    "server, `phrasemill schedule work`, which will take up the run",
+                    "NO_WORKER",
+                )
+            time.sleep(0.5)
+    except ObjectNotFound:
+        raise CannotProceed("the schedule or its run was removed before the run ended", "RUN_FAILED") from None
     if not state.is_completed():
         raise CannotProceed(f"the run ended as {state.name}: {state.message}", "RUN_FAILED")
 
