@@ -159,5 +159,6 @@ def _by_system(response: ScoreResponse, options: ScoreOptions) -> list[dict[str,
 
 def in_order(scores: Mapping[str, Score], options: ScoreOptions) -> dict[str, Score]:
     """A proto map has no order, so put the metrics that were asked for first, in their order."""
-    asked = [name.lower() for name in options.metrics]
+    spellings = {name.lower(): name for name in scores}
+    asked = [spellings[name.lower()] for name in options.metrics]
     return {name: scores[name] for name in asked + sorted(scores, reverse=True)}

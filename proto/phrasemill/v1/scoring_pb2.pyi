@@ -263,6 +263,28 @@ class Score(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
+    class SegmentParts(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PRECISIONS_FIELD_NUMBER: _builtins.int
+        RECALLS_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def precisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+        @_builtins.property
+        def recalls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+        def __init__(
+            self,
+            *,
+            precisions: _abc.Iterable[_builtins.float] | None = ...,
+            recalls: _abc.Iterable[_builtins.float] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["precisions", b"precisions", "recalls", b"recalls"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class Interval(_message.Message):
         """A 95% bootstrap interval, and the mean of the resampled scores."""
 
@@ -299,6 +321,13 @@ class Score(_message.Message):
     SEGMENT_SIGNATURE_FIELD_NUMBER: _builtins.int
     DIFFERENCE_FIELD_NUMBER: _builtins.int
     BETTER_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
+    SEGMENT_PARTS_FIELD_NUMBER: _builtins.int
+    BLEU_FIELD_NUMBER: _builtins.int
+    CHRF_FIELD_NUMBER: _builtins.int
+    TER_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The corpus score, on a 0-100 scale."""
     signature: _builtins.str
@@ -317,6 +346,9 @@ class Score(_message.Message):
     """Their signature. Segment BLEU always uses the effective order."""
     better: _builtins.str
     """Which scores are better: `higher` or `lower`. Unset for a check that ignores the references."""
+    precision: _builtins.float
+    """For ROUGE and BERTScore, whose score is the mean F1: the mean precision and recall, on the same scale."""
+    recall: _builtins.float
     @_builtins.property
     def interval(self) -> Global___Score.Interval: ...
     @_builtins.property
@@ -327,6 +359,18 @@ class Score(_message.Message):
     def difference(self) -> Global___Score.Interval:
         """For a rival under the paired bootstrap: the interval of its score less the first system's."""
 
+    @_builtins.property
+    def segment_parts(self) -> Global___Score.SegmentParts:
+        """For those two, with the option `segments`: each segment's precision and recall."""
+
+    @_builtins.property
+    def bleu(self) -> Global___BleuStatistics: ...
+    @_builtins.property
+    def chrf(self) -> Global___ChrfStatistics: ...
+    @_builtins.property
+    def ter(self) -> Global___TerStatistics: ...
+    @_builtins.property
+    def errors(self) -> Global___ErrorStatistics: ...
     def __init__(
         self,
         *,
@@ -342,10 +386,17 @@ class Score(_message.Message):
         segment_signature: _builtins.str | None = ...,
         difference: Global___Score.Interval | None = ...,
         better: _builtins.str | None = ...,
+        precision: _builtins.float | None = ...,
+        recall: _builtins.float | None = ...,
+        segment_parts: Global___Score.SegmentParts | None = ...,
+        bleu: Global___BleuStatistics | None = ...,
+        chrf: Global___ChrfStatistics | None = ...,
+        ter: Global___TerStatistics | None = ...,
+        errors: Global___ErrorStatistics | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_better", b"_better", "_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "better", b"better", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "note", b"note", "p_value", b"p_value", "segment_signature", b"segment_signature"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_better", b"_better", "_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_precision", b"_precision", "_recall", b"_recall", "_segment_signature", b"_segment_signature", "better", b"better", "bleu", b"bleu", "chrf", b"chrf", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "errors", b"errors", "interval", b"interval", "note", b"note", "p_value", b"p_value", "precision", b"precision", "recall", b"recall", "segment_parts", b"segment_parts", "segment_signature", b"segment_signature", "statistics", b"statistics", "ter", b"ter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_better", b"_better", "_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_segment_signature", b"_segment_signature", "better", b"better", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "score", b"score", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_better", b"_better", "_copy_score", b"_copy_score", "_details", b"_details", "_note", b"_note", "_p_value", b"_p_value", "_precision", b"_precision", "_recall", b"_recall", "_segment_signature", b"_segment_signature", "better", b"better", "bleu", b"bleu", "chrf", b"chrf", "copy_score", b"copy_score", "details", b"details", "difference", b"difference", "errors", b"errors", "interval", b"interval", "name", b"name", "note", b"note", "p_value", b"p_value", "precision", b"precision", "recall", b"recall", "score", b"score", "segment_parts", b"segment_parts", "segment_signature", b"segment_signature", "segments", b"segments", "signature", b"signature", "statistics", b"statistics", "ter", b"ter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__better: _TypeAlias = _typing.Literal["better"]  # noqa: Y015
     _WhichOneofArgType__better: _TypeAlias = _typing.Literal["_better", b"_better"]  # noqa: Y015
@@ -357,8 +408,14 @@ class Score(_message.Message):
     _WhichOneofArgType__note: _TypeAlias = _typing.Literal["_note", b"_note"]  # noqa: Y015
     _WhichOneofReturnType__p_value: _TypeAlias = _typing.Literal["p_value"]  # noqa: Y015
     _WhichOneofArgType__p_value: _TypeAlias = _typing.Literal["_p_value", b"_p_value"]  # noqa: Y015
+    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
+    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
+    _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
     _WhichOneofReturnType__segment_signature: _TypeAlias = _typing.Literal["segment_signature"]  # noqa: Y015
     _WhichOneofArgType__segment_signature: _TypeAlias = _typing.Literal["_segment_signature", b"_segment_signature"]  # noqa: Y015
+    _WhichOneofReturnType_statistics: _TypeAlias = _typing.Literal["bleu", "chrf", "ter", "errors"]  # noqa: Y015
+    _WhichOneofArgType_statistics: _TypeAlias = _typing.Literal["statistics", b"statistics"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__better) -> _WhichOneofReturnType__better | None: ...
     @_typing.overload
@@ -370,9 +427,165 @@ class Score(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__p_value) -> _WhichOneofReturnType__p_value | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recall) -> _WhichOneofReturnType__recall | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__segment_signature) -> _WhichOneofReturnType__segment_signature | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_statistics) -> _WhichOneofReturnType_statistics | None: ...
 
 Global___Score: _TypeAlias = Score  # noqa: Y015
+
+@_typing.final
+class BleuStatistics(_message.Message):
+    """The fields of `sacrebleu.BLEUScore`. The lists have an item for each n-gram order."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNTS_FIELD_NUMBER: _builtins.int
+    TOTALS_FIELD_NUMBER: _builtins.int
+    PRECISIONS_FIELD_NUMBER: _builtins.int
+    BP_FIELD_NUMBER: _builtins.int
+    RATIO_FIELD_NUMBER: _builtins.int
+    SYS_LEN_FIELD_NUMBER: _builtins.int
+    REF_LEN_FIELD_NUMBER: _builtins.int
+    bp: _builtins.float
+    """The brevity penalty, from 0 to 1."""
+    ratio: _builtins.float
+    """`sys_len` over `ref_len`."""
+    sys_len: _builtins.int
+    ref_len: _builtins.int
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The n-grams that a reference holds too."""
+
+    @_builtins.property
+    def totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The n-grams of the hypotheses."""
+
+    @_builtins.property
+    def precisions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """After smoothing, on a 0-100 scale."""
+
+    def __init__(
+        self,
+        *,
+        counts: _abc.Iterable[_builtins.int] | None = ...,
+        totals: _abc.Iterable[_builtins.int] | None = ...,
+        precisions: _abc.Iterable[_builtins.float] | None = ...,
+        bp: _builtins.float = ...,
+        ratio: _builtins.float = ...,
+        sys_len: _builtins.int = ...,
+        ref_len: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bp", b"bp", "counts", b"counts", "precisions", b"precisions", "ratio", b"ratio", "ref_len", b"ref_len", "sys_len", b"sys_len", "totals", b"totals"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BleuStatistics: _TypeAlias = BleuStatistics  # noqa: Y015
+
+@_typing.final
+class ChrfStatistics(_message.Message):
+    """The fields of `sacrebleu.CHRFScore`, and its n-gram counts for each order, characters first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAR_ORDER_FIELD_NUMBER: _builtins.int
+    WORD_ORDER_FIELD_NUMBER: _builtins.int
+    BETA_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    SYS_TOTALS_FIELD_NUMBER: _builtins.int
+    REF_TOTALS_FIELD_NUMBER: _builtins.int
+    char_order: _builtins.int
+    word_order: _builtins.int
+    beta: _builtins.int
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def sys_totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def ref_totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        char_order: _builtins.int = ...,
+        word_order: _builtins.int = ...,
+        beta: _builtins.int = ...,
+        counts: _abc.Iterable[_builtins.int] | None = ...,
+        sys_totals: _abc.Iterable[_builtins.int] | None = ...,
+        ref_totals: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["beta", b"beta", "char_order", b"char_order", "counts", b"counts", "ref_totals", b"ref_totals", "sys_totals", b"sys_totals", "word_order", b"word_order"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChrfStatistics: _TypeAlias = ChrfStatistics  # noqa: Y015
+
+@_typing.final
+class TerStatistics(_message.Message):
+    """The fields of `sacrebleu.TERScore`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUM_EDITS_FIELD_NUMBER: _builtins.int
+    REF_LENGTH_FIELD_NUMBER: _builtins.int
+    num_edits: _builtins.int
+    ref_length: _builtins.float
+    """The sum of each segment's mean reference length."""
+    def __init__(
+        self,
+        *,
+        num_edits: _builtins.int = ...,
+        ref_length: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["num_edits", b"num_edits", "ref_length", b"ref_length"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TerStatistics: _TypeAlias = TerStatistics  # noqa: Y015
+
+@_typing.final
+class ErrorStatistics(_message.Message):
+    """For WER and CER: the counts of `jiwer.process_words` and `jiwer.process_characters`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HITS_FIELD_NUMBER: _builtins.int
+    SUBSTITUTIONS_FIELD_NUMBER: _builtins.int
+    DELETIONS_FIELD_NUMBER: _builtins.int
+    INSERTIONS_FIELD_NUMBER: _builtins.int
+    SYS_LEN_FIELD_NUMBER: _builtins.int
+    REF_LEN_FIELD_NUMBER: _builtins.int
+    hits: _builtins.int
+    substitutions: _builtins.int
+    deletions: _builtins.int
+    insertions: _builtins.int
+    sys_len: _builtins.int
+    ref_len: _builtins.int
+    def __init__(
+        self,
+        *,
+        hits: _builtins.int = ...,
+        substitutions: _builtins.int = ...,
+        deletions: _builtins.int = ...,
+        insertions: _builtins.int = ...,
+        sys_len: _builtins.int = ...,
+        ref_len: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deletions", b"deletions", "hits", b"hits", "insertions", b"insertions", "ref_len", b"ref_len", "substitutions", b"substitutions", "sys_len", b"sys_len"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ErrorStatistics: _TypeAlias = ErrorStatistics  # noqa: Y015
 
 @_typing.final
 class ScoreOptions(_message.Message):
@@ -389,6 +602,9 @@ class ScoreOptions(_message.Message):
     BLEU_FIELD_NUMBER: _builtins.int
     CHRF_FIELD_NUMBER: _builtins.int
     TER_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    ROUGE_FIELD_NUMBER: _builtins.int
+    BERTSCORE_FIELD_NUMBER: _builtins.int
     segments: _builtins.bool
     """Also score each segment."""
     confidence: _builtins.bool
@@ -402,9 +618,16 @@ class ScoreOptions(_message.Message):
     seed: _builtins.int
     meaning: _builtins.bool
     """With sources, also measure the meaning kept. This loads a sentence encoder."""
+    language: _builtins.str
+    """The language of the references, such as `zh`. It chooses the tokenizers of BLEU and ROUGE, and BERTScore's model.
+    Unset, the references' script chooses them, and a score's note says so.
+    """
     @_builtins.property
     def metrics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Any of bleu, chrf, chrf++, ter and meteor."""
+        """Any of bleu, chrf, chrf++, ter, meteor, rouge1, rouge2, rougeL, rougeLsum, wer, cer, bertscore, diversity,
+        distinct1 and distinct2, in any case. With one of the last three, each hypothesis is several outputs with tabs
+        between them, and the other metrics score the first.
+        """
 
     @_builtins.property
     def bleu(self) -> Global___BleuOptions: ...
@@ -412,6 +635,10 @@ class ScoreOptions(_message.Message):
     def chrf(self) -> Global___ChrfOptions: ...
     @_builtins.property
     def ter(self) -> Global___TerOptions: ...
+    @_builtins.property
+    def rouge(self) -> Global___RougeOptions: ...
+    @_builtins.property
+    def bertscore(self) -> Global___BertScoreOptions: ...
     def __init__(
         self,
         *,
@@ -426,13 +653,18 @@ class ScoreOptions(_message.Message):
         bleu: Global___BleuOptions | None = ...,
         chrf: Global___ChrfOptions | None = ...,
         ter: Global___TerOptions | None = ...,
+        language: _builtins.str | None = ...,
+        rouge: Global___RougeOptions | None = ...,
+        bertscore: Global___BertScoreOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "meaning", b"meaning", "resamples", b"resamples", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "language", b"language", "meaning", b"meaning", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "meaning", b"meaning", "metrics", b"metrics", "resamples", b"resamples", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "language", b"language", "meaning", b"meaning", "metrics", b"metrics", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
+    _WhichOneofArgType__language: _TypeAlias = _typing.Literal["_language", b"_language"]  # noqa: Y015
     _WhichOneofReturnType__meaning: _TypeAlias = _typing.Literal["meaning"]  # noqa: Y015
     _WhichOneofArgType__meaning: _TypeAlias = _typing.Literal["_meaning", b"_meaning"]  # noqa: Y015
     _WhichOneofReturnType__resamples: _TypeAlias = _typing.Literal["resamples"]  # noqa: Y015
@@ -447,6 +679,8 @@ class ScoreOptions(_message.Message):
     _WhichOneofArgType__trials: _TypeAlias = _typing.Literal["_trials", b"_trials"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__meaning) -> _WhichOneofReturnType__meaning | None: ...
     @_typing.overload
@@ -476,6 +710,7 @@ class BleuOptions(_message.Message):
     EFFECTIVE_ORDER_FIELD_NUMBER: _builtins.int
     lowercase: _builtins.bool
     tokenize: _builtins.str
+    """One of sacreBLEU's tokenizers. Unset, it is 13a unless `language`, or text without spaces, calls for another."""
     smooth_method: _builtins.str
     smooth_value: _builtins.float
     """For floor and add-k; unset, sacreBLEU's default for the method."""
@@ -626,3 +861,77 @@ class TerOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__normalized) -> _WhichOneofReturnType__normalized | None: ...
 
 Global___TerOptions: _TypeAlias = TerOptions  # noqa: Y015
+
+@_typing.final
+class RougeOptions(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEM_FIELD_NUMBER: _builtins.int
+    TOKENIZE_FIELD_NUMBER: _builtins.int
+    stem: _builtins.bool
+    """Reduce words of over three letters to their Porter stems, as `use_stemmer` does in `rouge-score`."""
+    tokenize: _builtins.str
+    """`ascii` is the tokenizer of `rouge-score`, which keeps only a-z and 0-9. `unicode` keeps every script's letters and
+    digits. Unset, it is `ascii` unless `language`, or text in another script than Latin, calls for `unicode`.
+    """
+    def __init__(
+        self,
+        *,
+        stem: _builtins.bool | None = ...,
+        tokenize: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_stem", b"_stem", "_tokenize", b"_tokenize", "stem", b"stem", "tokenize", b"tokenize"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stem", b"_stem", "_tokenize", b"_tokenize", "stem", b"stem", "tokenize", b"tokenize"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__stem: _TypeAlias = _typing.Literal["stem"]  # noqa: Y015
+    _WhichOneofArgType__stem: _TypeAlias = _typing.Literal["_stem", b"_stem"]  # noqa: Y015
+    _WhichOneofReturnType__tokenize: _TypeAlias = _typing.Literal["tokenize"]  # noqa: Y015
+    _WhichOneofArgType__tokenize: _TypeAlias = _typing.Literal["_tokenize", b"_tokenize"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stem) -> _WhichOneofReturnType__stem | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tokenize) -> _WhichOneofReturnType__tokenize | None: ...
+
+Global___RougeOptions: _TypeAlias = RougeOptions  # noqa: Y015
+
+@_typing.final
+class BertScoreOptions(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    RESCALE_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """An encoder on the Hugging Face hub. Unset, it is the one that `bert-score` takes for the language: for English,
+    roberta-large.
+    """
+    layer: _builtins.int
+    """The layer whose states are compared (`num_layers` in `bert-score`). Unset, the one tuned for the model."""
+    rescale: _builtins.bool
+    """Rescale so that unrelated sentences score about 0 (`rescale_with_baseline`)."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str | None = ...,
+        layer: _builtins.int | None = ...,
+        rescale: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_layer", b"_layer", "_model", b"_model", "_rescale", b"_rescale", "layer", b"layer", "model", b"model", "rescale", b"rescale"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_layer", b"_layer", "_model", b"_model", "_rescale", b"_rescale", "layer", b"layer", "model", b"model", "rescale", b"rescale"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__layer: _TypeAlias = _typing.Literal["layer"]  # noqa: Y015
+    _WhichOneofArgType__layer: _TypeAlias = _typing.Literal["_layer", b"_layer"]  # noqa: Y015
+    _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
+    _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    _WhichOneofReturnType__rescale: _TypeAlias = _typing.Literal["rescale"]  # noqa: Y015
+    _WhichOneofArgType__rescale: _TypeAlias = _typing.Literal["_rescale", b"_rescale"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__layer) -> _WhichOneofReturnType__layer | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rescale) -> _WhichOneofReturnType__rescale | None: ...
+
+Global___BertScoreOptions: _TypeAlias = BertScoreOptions  # noqa: Y015

@@ -11,12 +11,13 @@ import numpy as np
 
 from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.core.options import build
+from phrasemill.evaluation.scoring import languages
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array, ngrams
 from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, code_points, words
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
-from phrasemill.v1.scoring_pb2 import BleuOptions, Score, ScoreOptions
+from phrasemill.v1.scoring_pb2 import BleuOptions, BleuStatistics, Score, ScoreOptions
 
 _REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}  # 13a's, in order
 _ENTITY = re.compile("&(?:quot|amp|lt|gt);")
@@ -31,11 +32,12 @@ class Bleu(Metric):
         self._options, bleu, method = options, options.bleu, options.bleu.smooth_method
         self._order = bleu.max_ngram_order
         self._smoothing = bleu.smooth_value if bleu.HasField("smooth_value") else _SMOOTHING.get(method, 0.0)
-        self._original = None if bleu.tokenize in ("13a", "none") else _with_tokenizer(bleu)
+        self._tokenizer = bleu.tokenize or languages.bleu_tokenizer(options.language)
+        self._original = None if self._tokenizer in ("13a", "none") else _with_tokenizer(self._tokenizer, bleu)
         self.settings = sacrebleu_settings(
             case="lc" if bleu.lowercase else "mixed",
             eff=bleu.effective_order,
-            tok=self._original.tokenizer_signature if self._original else bleu.tokenize,
+            tok=self._original.tokenizer_signature if self._original else self._tokenizer,
             smooth=f"{method}[{self._smoothing:.2f}]" if method in _SMOOTHING else method,
         )
 
@@ -59,7 +61,17 @@ class Bleu(Metric):
         (length, ref_length), (value, penalty, *precisions) = counts[:2], self._parts(totals[None])[0].tolist()
         ratio = length / ref_length if ref_length else 0
         lengths = f"(BP = {penalty:.3f} ratio = {ratio:.3f} hyp_len = {length} ref_len = {ref_length})"
-        score = Score(score=value, details="/".join(f"{each:.1f}" for each in precisions) + " " + lengths)
+        statistics = BleuStatistics(
+            counts=counts[2 : 2 + self._order],
+            totals=counts[2 + self._order :],
+            precisions=precisions,
+            bp=penalty,
+            ratio=ratio,
+            sys_len=length,
+            ref_len=ref_length,
+        )
+        details = "/".join(f"{each:.1f}" for each in precisions) + " " + lengths
+        score = Score(score=value, details=details, bleu=statistics)
         if value == 0 and counts[2] and not counts[-1] and not self._options.bleu.effective_order:
             score.note = (
                 f"BLEU is 0 because no hypothesis has {self._order} words; "
@@ -80,7 +92,7 @@ class Bleu(Metric):
         return out
 
     def _words(self, batch: Batch) -> Symbols:
-        tokenizer, lowercase = self._options.bleu.tokenize, self._options.bleu.lowercase
+        tokenizer, lowercase = self._tokenizer, self._options.bleu.lowercase
         if self._original:
             prepared = [self._original._preprocess_segment(text) for text in batch.texts]
             return words(code_points(prepared), batch.groups, Split.SPACES)
@@ -97,10 +109,10 @@ class Bleu(Metric):
         return words(code_points(texts, lowercase) if replaced else text, batch.groups, Split.MTEVAL)
 
 
-def _with_tokenizer(options: BleuOptions) -> Any:
+def _with_tokenizer(name: str, options: BleuOptions) -> Any:
     from sacrebleu.metrics.bleu import BLEU
 
-    if (name := options.tokenize) not in BLEU.TOKENIZERS:
+    if name not in BLEU.TOKENIZERS:
         known = ", ".join(BLEU.TOKENIZERS)
         raise InvalidInput(f"unknown tokenizer {name[:40]!r}; use one of {known}", "INVALID_OPTION")
     try:

@@ -12,7 +12,7 @@ from phrasemill.evaluation.scoring.kernels import Array, ngrams
 from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, characters, words
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
-from phrasemill.v1.scoring_pb2 import ScoreOptions
+from phrasemill.v1.scoring_pb2 import ChrfStatistics, Score, ScoreOptions
 
 _EPSILON = 1e-16  # sacreBLEU's
 
@@ -49,6 +49,20 @@ class Chrf(Metric):
         out = np.empty(len(totals))
         _scores(np.ascontiguousarray(totals), self._options.beta**2, self._options.eps_smoothing, out)
         return out
+
+    def describe(self, totals: Array) -> Score:
+        score, chrf, counts = super().describe(totals), self._options, [int(count) for count in totals]
+        score.chrf.CopyFrom(
+            ChrfStatistics(
+                char_order=chrf.char_order,
+                word_order=chrf.word_order,
+                beta=chrf.beta,
+                sys_totals=counts[0::3],
+                ref_totals=counts[1::3],
+                counts=counts[2::3],
+            )
+        )
+        return score
 
 
 class ChrfPlusPlus(Chrf):

@@ -8,7 +8,7 @@ from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.edits import fewest_edits
 from phrasemill.evaluation.scoring.kernels.symbols import Split, code_points, words
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
-from phrasemill.v1.scoring_pb2 import ScoreOptions
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
 
 class Ter(Metric):
@@ -42,3 +42,8 @@ class Ter(Metric):
         edits, length = totals.T
         rates: Array = np.divide(edits, length, out=(edits > 0).astype(np.float64), where=length > 0)
         return 100 * rates
+
+    def describe(self, totals: Array) -> Score:
+        score = super().describe(totals)
+        score.ter.num_edits, score.ter.ref_length = int(totals[0]), totals[1]
+        return score
