@@ -7,6 +7,7 @@ import pkgutil
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -43,8 +44,16 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
 
+def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from phrasemill.core import installation
+
+        click.echo(f"{ctx.info_name}, version {installation.version()}")
+        ctx.exit()
+
+
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="phrasemill")
+@click.option("--version", is_flag=True, expose_value=False, callback=_print_version, help="Show the version and exit.")
 def cli() -> None:
     """Synthetic search queries and small paraphrasers."""
 
@@ -70,13 +79,14 @@ def _leave(status: int | None) -> None:
 
 
 def _run() -> int:
+    name = "phrasemill-client" if Path(sys.argv[0]).stem == "phrasemill-client" else "phrasemill"
     try:
-        return int(cli.main(prog_name="phrasemill", standalone_mode=False) or 0)
+        return int(cli.main(prog_name=name, standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
         return 2
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "phrasemill"
+        command = error.ctx.command_path if error.ctx else name
         return _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
     except click.Abort:
         return _fail("interrupted; the same command continues where this one stopped", 130)

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class ProgressDisplay:
             self._job_id = "" if ended else job.id
         if ended:
             return
-        if sys.stderr.isatty():
+        if sys.stderr.isatty() and find_spec("rich"):  # phrasemill-client comes without it.
             bar = self._bar or self._start(job.step)
             bar.update(bar.task_ids[0], completed=progress.done, total=progress.total or None, status=status(job))
         elif time.monotonic() - self._printed > _LINE_SECONDS:

@@ -7,7 +7,7 @@ from pathlib import Path
 from phrasemill.client.artifacts import ArtifactCalls
 from phrasemill.client.stubs import ArtifactServiceStub
 from phrasemill.core import settings
-from phrasemill.core.errors import InvalidInput, NotFound
+from phrasemill.core.errors import InvalidInput, NotFound, explained_imports
 from phrasemill.core.names import check_unnamed
 from phrasemill.core.readers.formats import check_output
 from phrasemill.v1.artifacts_pb2 import Artifact, DeleteArtifactRequest, ListArtifactsRequest
@@ -20,6 +20,7 @@ class DataCalls(ArtifactCalls):
         """Refuse a path that `save_corpus` cannot write. Call it before long work."""
         check_output(path)
 
+    @explained_imports()
     def save_corpus(self, artifact: str | Artifact, path: str | Path) -> None:
         """Write a corpus, whole or not at all, as .txt, .tsv, .csv, .jsonl (each also with .gz) or .parquet."""
         from phrasemill.core.readers.writing import save

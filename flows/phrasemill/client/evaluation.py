@@ -13,6 +13,8 @@ from phrasemill.client.assessment import AssessmentCalls
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.scoring import ScoringCalls, in_order
 from phrasemill.client.stubs import JobServiceStub
+from phrasemill.core import installation
+from phrasemill.core.errors import explained_imports
 from phrasemill.core.lines import read_lines
 from phrasemill.core.options import Options, build, resolve
 from phrasemill.rpc.channels import Channel, LocalChannel
@@ -109,16 +111,15 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M], key: str = ""
     ) -> M:
         """Run `work` as a job of this process, unless it is done. It returns one of `Job.outcome`'s messages."""
-        from importlib import metadata
-
         self.stub(_OWN, JobServiceStub)
-        key = " ".join([metadata.version("phrasemill"), key, *(each.id for each in inputs)])
+        key = " ".join([installation.version(), key, *(each.id for each in inputs)])
         job = self.wait(_OWN, self._own.jobs.submit(step, VERSION, options, work, key=key))
         return cast(M, getattr(job, job.WhichOneof("outcome") or ""))
 
     def rows(self, artifact: Artifact, check: Callable[[], None] = lambda: None) -> Iterator[list[str]]:
         """The rows of a corpus. A query is a row of one text. `check` is called now and then."""
-        from phrasemill.core import corpus
+        with explained_imports():
+            from phrasemill.core import corpus
 
         with self.opened(artifact) as folder:
             for batch in corpus.read_groups(folder / corpus.FILE):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from phrasemill.core import cpus
+from phrasemill.core.errors import explained_imports
 from phrasemill.rpc.artifact_service import ArtifactService
 from phrasemill.rpc.dispatch import Dispatcher, Service
 from phrasemill.rpc.host import Host
@@ -28,6 +29,7 @@ SERVICES = {
 }
 
 
+@explained_imports()
 def assemble(name: str, *, served: bool = False) -> tuple[Host, Dispatcher]:
     cpus.configure_threads()
     wiring = SERVICES[name]

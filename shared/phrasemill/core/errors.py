@@ -3,10 +3,12 @@
 import errno
 import os
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from phrasemill.core import settings
+from phrasemill.core import installation, settings
 
 # Libraries written in C and Rust pass on the system's words, but not its error number.
 _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
@@ -91,6 +93,8 @@ def explain(error: BaseException) -> PhrasemillError:
     """
     if isinstance(error, PhrasemillError):
         return error
+    if missing := _not_installed(error):
+        return missing
     if isinstance(error, MemoryError):
         return Exhausted("out of memory; use a smaller input or a machine with more", "OUT_OF_MEMORY")
     if any(words in str(error) for words in _DISK_FULL):
@@ -105,6 +109,20 @@ def explain(error: BaseException) -> PhrasemillError:
             return explain(unwritable)
         return PhrasemillError(f"internal error ({type(error).__name__}); make PHRASEMILL_HOME writable for details")
     return PhrasemillError(f"internal error ({type(error).__name__}); the details are in {log}")
+
+
+@contextmanager
+def explained_imports() -> Iterator[None]:
+    """Around imports that `phrasemill-client` may lack, in code whose errors do not pass through `explain`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise _not_installed(error) or error from None
+
+
+def _not_installed(error: BaseException) -> PhrasemillError | None:
+    advice = isinstance(error, ModuleNotFoundError) and error.name and installation.advice(error.name)
+    return CannotProceed(advice, "NOT_INSTALLED") if advice else None
 
 
 def record(error: BaseException) -> Path:
