@@ -30,6 +30,10 @@ COMMANDS = {
     "serve": "Start one service.",
     "up": "Start the five services and Prefect.",
 }
+_AFTER_AN_INTERRUPT = {
+    **dict.fromkeys(["demo", "run", "synthesize", "train"], "the same command continues where this one stopped"),
+    **dict.fromkeys(["generate", "paraphrase"], "the output is incomplete, and the same command starts over"),
+}
 
 
 class LazyGroup(click.Group):
@@ -89,7 +93,8 @@ def _run() -> int:
         command = error.ctx.command_path if error.ctx else name
         return _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
     except click.Abort:
-        return _fail("interrupted; the same command continues where this one stopped", 130)
+        advice = _AFTER_AN_INTERRUPT.get(next(iter(sys.argv[1:]), ""))
+        return _fail(f"interrupted; {advice}" if advice else "interrupted", 130)
     except Exception as error:
         from phrasemill.core.errors import explain
 

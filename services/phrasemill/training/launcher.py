@@ -36,7 +36,7 @@ class Launch(Protocol):
 
 
 def run(request: TrainRequest, store: Store, job: JobContext) -> TrainingResult:
-    workspace = Workspace(store.uri, job.id)
+    workspace = Workspace(store.uri, job.folder.name)
     workspace.write("request", request)
     if (outcome := workspace.read("outcome", Job)) and outcome.HasField("failure"):
         workspace.remove("outcome")
@@ -83,6 +83,11 @@ class ChildProcess:
     def check(self) -> None:
         if (status := self._child.process.poll()) is None:
             return
+        if self._child.ran_out_of_memory():
+            raise errors.Exhausted(
+                "training ran out of memory; run it again to resume, with more memory or a higher `accumulate`",
+                "OUT_OF_MEMORY",
+            )
         if status == -signal.SIGKILL:
             raise errors.Exhausted(
                 "training was killed, most likely for want of memory; run it again to resume, with a higher "
@@ -91,9 +96,8 @@ class ChildProcess:
             )
         if shutil.disk_usage(self._child.log).free < 2**20:
             raise errors.Exhausted("the disk is full; free some space and run this again", "DISK_FULL")
-        raise errors.PhrasemillError(
-            f"training ended with status {status}; see {self._child.log}, and run it again to resume"
-        )
+        how = f"by the signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"with status {status}"
+        raise errors.PhrasemillError(f"training ended {how}; see {self._child.log}, and run it again to resume")
 
     def stop(self, finished: bool) -> None:
         self._child.stop(ask=not finished)

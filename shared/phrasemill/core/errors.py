@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,12 @@ from phrasemill.core import installation, settings
 
 # Libraries written in C and Rust pass on the system's words, but not its error number.
 _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+# What C++, Rust, torch, OpenBLAS and the loader say when an allocation fails.
+_OUT_OF_MEMORY = re.compile(
+    r"std::bad_alloc|memory allocation (of \d+ bytes |still )?failed|can(not|'t) allocate memory|MemoryError"
+    r"|failed to map segment|out of memory",
+    re.IGNORECASE,
+)
 
 
 class PhrasemillError(Exception):
@@ -38,6 +45,15 @@ class CannotProceed(PhrasemillError):
     """The request is sound, but something else must change before it can succeed."""
 
     code = "FAILED_PRECONDITION"
+
+
+class Damaged(CannotProceed):
+    """Something in the store is not as it was written. Over the network, it is a `CannotProceed` with this reason."""
+
+    REASON = "DAMAGED_ARTIFACT"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, self.REASON)
 
 
 class Exhausted(PhrasemillError):
@@ -86,6 +102,10 @@ def from_code(code: str, message: str, reason: str | None = None) -> PhrasemillE
     return classes.get(code, PhrasemillError)(message, reason or code)
 
 
+def says_out_of_memory(text: str) -> bool:
+    return _OUT_OF_MEMORY.search(text) is not None
+
+
 def explain(error: BaseException) -> PhrasemillError:
     """Turn any exception into one that may be shown to a caller.
 
@@ -95,7 +115,9 @@ def explain(error: BaseException) -> PhrasemillError:
         return error
     if missing := _not_installed(error):
         return missing
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or (
+        not isinstance(error, LookupError | ValueError) and says_out_of_memory(str(error))
+    ):
         return Exhausted("out of memory; use a smaller input or a machine with more", "OUT_OF_MEMORY")
     if any(words in str(error) for words in _DISK_FULL):
         return Exhausted("the disk is full; free some space and run this again", "DISK_FULL")

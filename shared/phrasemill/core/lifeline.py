@@ -15,9 +15,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from phrasemill.core.errors import CannotProceed
+from phrasemill.core.errors import CannotProceed, says_out_of_memory
 
 STOP_SECONDS = 20
+_LAST_LINES = 100  # Room for a backtrace.
 
 
 class Child:
@@ -42,9 +43,15 @@ class Child:
             file.seek(max(self._start, self.log.stat().st_size - 2**16))
             return file.read().decode(errors="replace")
 
+    def ran_out_of_memory(self) -> bool:
+        """Whether its last words say so. A library in C++ or Rust aborts the process when an allocation fails."""
+        return says_out_of_memory("\n".join(self.output().splitlines()[-_LAST_LINES:]))
+
     def failure(self, what: str, reason: str) -> CannotProceed:
         """An error that quotes the child's own line of error, if it wrote one."""
         said = re.findall(r"^error: (.*)", self.output(), re.MULTILINE)
+        if not said and self.ran_out_of_memory():
+            said = ["out of memory; free some, or use a machine with more"]
         return CannotProceed(f"{what}: {said[-1]}" if said else f"{what}; see {self.log}", reason)
 
     def stop(self, *, ask: bool = True) -> None:

@@ -63,9 +63,10 @@ class Method:
                 raise InvalidInput("the call has no request")
             result = self.handler(request, call)
             yield from result if self.server_streaming else [result]
-        except (KeyboardInterrupt, SystemExit, GeneratorExit):
-            raise
-        except BaseException as error:  # A panic in a Rust library is not an Exception.
+        except BaseException as error:
+            # A panic in a Rust library is not an Exception. The others are signals to stop, as is Prefect's SIGTERM.
+            if not isinstance(error, Exception) and "Panic" not in type(error).__name__:
+                raise
             explained = explain(error)
             raise explained from (error.__cause__ if explained is error else error)
 
