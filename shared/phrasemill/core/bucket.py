@@ -1,5 +1,6 @@
 """Files in an S3 bucket. An object appears whole or not at all."""
 
+import functools
 import os
 import re
 import tempfile
@@ -7,12 +8,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from obstore.exceptions import AlreadyExistsError, BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
 from phrasemill.core.errors import CannotProceed, InvalidInput, Unavailable
 
+if TYPE_CHECKING:
+    from obstore.store import ClientConfig
+
+READ_SECONDS = 60
+_SMALL_BYTES = 2**16
 _URI = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/([\w./-]*))?")
 
 
@@ -32,17 +39,22 @@ class Bucket:
                 "STORE_REFUSED",
             )
         self._uri = uri
+        connect = functools.partial(
+            S3Store,
+            parts[1],
+            prefix=parts[2] or None,
+            retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=30)},
+        )
+        patient: ClientConfig = {"allow_http": True, "timeout": timedelta(hours=1)}
         with self._talking():
-            self._s3 = S3Store(
-                parts[1],
-                prefix=parts[2] or None,
-                client_options={"allow_http": True, "timeout": timedelta(hours=1), "read_timeout": "60s"},
-                retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=30)},
-            )
+            self._s3 = connect(client_options={**patient, "read_timeout": timedelta(seconds=READ_SECONDS)})
+        # The read timeout runs from a request's start to the reply's first byte, so it would cut a slow upload.
+        self._uploader = functools.cache(lambda: connect(client_options=patient))
 
     def put(self, key: str, path: Path) -> None:
         with self._talking(), path.open("rb") as file:
-            self._s3.put(key, file, chunk_size=2**25, max_concurrency=4)
+            client = self._s3 if os.fstat(file.fileno()).st_size <= _SMALL_BYTES else self._uploader()
+            client.put(key, file, chunk_size=2**25, max_concurrency=4)
 
     def create(self, key: str, content: bytes) -> bool:
         """Write an object unless it exists. Of several writers at once, one succeeds."""
