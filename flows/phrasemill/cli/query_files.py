@@ -2,10 +2,9 @@
 
 import html
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator
 
-from phrasemill.core.readers.formats import FORMULA
+from phrasemill.core.readers.formats import guarded
 
 
 def _text(queries: Iterable[str]) -> Iterator[str]:
@@ -14,7 +13,7 @@ def _text(queries: Iterable[str]) -> Iterator[str]:
 
 def _csv(queries: Iterable[str]) -> Iterator[str]:
     for number, query in enumerate(queries, 1):
-        cell = ("'" + query if re.match(FORMULA, query) else query).replace('"', '""')
+        cell = guarded(query).replace('"', '""')
         yield ("id,query\n" if number == 1 else "") + f'{number},"{cell}"\n'
 
 

@@ -1,13 +1,12 @@
 """The texts of a review, from systems' files: queries, paraphrases line by line, or a run's table of paraphrases."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.lines import read_lines
 from phrasemill.core.readers import read_texts
-from phrasemill.core.readers.formats import FORMULA
+from phrasemill.core.readers.formats import unguarded
 from phrasemill.text.overlap import skeleton
 
 
@@ -60,4 +59,4 @@ def _is_table(lines: Sequence[str]) -> bool:
 
 def _cells(line: str) -> list[str]:
     """Without the apostrophe that keeps a spreadsheet from running a cell, which would give the system away."""
-    return [re.sub(f"^'(?={FORMULA})", "", cell) for cell in line.split("\t")]
+    return [unguarded(cell) for cell in line.split("\t")]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from phrasemill.client import Client
 from phrasemill.core import options
+from phrasemill.core.readers.formats import guarded
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
@@ -56,4 +57,4 @@ def pairs(client: Client, test: Artifact, paraphrases: Artifact) -> Iterator[lis
 
 def write_pairs(rows: Iterable[list[str]], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines("\t".join(row) + "\n" for row in rows)
+        file.writelines("\t".join(map(guarded, row)) + "\n" for row in rows)

@@ -17,7 +17,7 @@ def read_texts(path: str | Path, options: "Options[ReadOptions]" = None) -> Iter
     from phrasemill.v1.cleaning_pb2 import ReadOptions
 
     source = SourceFile(Path(path), "texts", resolve(build(ReadOptions, options), "read."))
-    if source.format in layouts.TEXT_FORMATS and layouts.recognise(source).is_plain:
+    if source.format in layouts.TEXT_FORMATS and source.format != "tsv" and layouts.recognise(source).is_plain:
         for _, block in source.blocks():
             yield from filter(str.strip, block.decode().split("\n"))
         return

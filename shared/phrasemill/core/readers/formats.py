@@ -1,13 +1,23 @@
 """The formats that a corpus can be saved in. This module is light, so that commands can check a name at once."""
 
+import re
 from pathlib import Path
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.outputs import check_destination
 
 EXTENSIONS = (".txt", ".tsv", ".csv", ".jsonl", ".parquet")
-FORMULA = r"'*[=+\-@\t\r]"
-"""How a cell starts that needs an apostrophe in front, lest a spreadsheet run it."""
+FORMULA = r"""'*"?[=+\-@\t\r]"""
+"""How a cell starts that needs an apostrophe in front, lest a spreadsheet run it. In a .tsv, it drops a first quote."""
+
+
+def guarded(cell: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would run it as a formula."""
+    return "'" + cell if re.match(FORMULA, cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return re.sub(f"^'(?={FORMULA})", "", cell)
 
 
 def check_output(path: str | Path) -> str:

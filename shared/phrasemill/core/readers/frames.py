@@ -53,6 +53,8 @@ def _from_lines(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.L
     elif layout.prefix:
         flaw = pl.when(~text.str.contains(rf"{layout.prefix}|^\s*$")).then(pl.lit("malformed", FLAW))
         text = text.str.replace(layout.prefix, "")
+    if source.format == "tsv":
+        text = without_guard(text)
     return frame.select("line", _shaped(source, [text]), flaw=flaw)
 
 
@@ -63,7 +65,7 @@ def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.L
     texts = _shaped(source, [cell(i) for i in layout.columns.texts or [0]])
     if source.want == "groups" and layout.columns.texts is None:
         texts = pl.col("cells").alias("texts")
-    if source.format == "csv":
+    if source.format in ("csv", "tsv"):
         texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else without_guard(texts)
     flaw = pl.lit(None, FLAW)
     if layout.columns.width:

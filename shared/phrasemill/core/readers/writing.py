@@ -28,10 +28,12 @@ def without_guard(text: pl.Expr) -> pl.Expr:
 
 
 def save(rows: Path, path: Path) -> None:
-    """Write the Parquet file `rows` to `path`, whole or not at all."""
+    """Write the Parquet file `rows` to `path`, whole or not at all. No cell of a table is a formula."""
     extension = check_output(path)
     with atomic_file(path) as draft:
         frame = pl.scan_parquet(rows, glob=False).drop(_PRIVATE, strict=False)
+        if extension in (".csv", ".tsv"):
+            frame = _guarded(frame)
         with gzip.open(draft, "wb", 6) if draft.suffix.lower() == ".gz" else draft.open("wb") as opened:
             file = cast(IO[bytes], opened)
             if extension == ".parquet":
@@ -46,11 +48,17 @@ def save(rows: Path, path: Path) -> None:
                 _lines(frame).sink_csv(file, include_header=False, separator="\t", quote_style="never")
 
 
+def _guarded(frame: pl.LazyFrame) -> pl.LazyFrame:
+    if "texts" in frame.collect_schema():
+        return frame.with_columns(pl.col("texts").list.eval(with_guard(pl.element())))
+    return frame.with_columns(with_guard(pl.col(pl.String)))
+
+
 def _table(frame: pl.LazyFrame) -> pl.LazyFrame:
     if "texts" in frame.collect_schema():
         width = _width(frame)
         frame = frame.select(pl.col("texts").list.get(i, null_on_oob=True).alias(f"text{i + 1}") for i in range(width))
-    return frame.with_columns(with_guard(pl.col(pl.String)))
+    return frame
 
 
 def _header(path: Path, frame: pl.LazyFrame) -> str:
