@@ -15,6 +15,7 @@ from safetensors import numpy as safetensors
 from safetensors import safe_open
 
 from phrasemill.client import Client
+from phrasemill.core import integrity
 from phrasemill.core.errors import CannotProceed
 from phrasemill.core.store import Store
 from phrasemill.flows import recurring
@@ -22,6 +23,7 @@ from phrasemill.text import seen
 from phrasemill.training.privacy import ledger
 from phrasemill.training.update import Updater
 from phrasemill.training.workspace import Workspace
+from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.review_pb2 import ReviewKey
@@ -155,6 +157,10 @@ def set_version(path, version):
         else:
             notes = changed(notes, str(version))
         safetensors.save_file(safetensors.load(path.read_bytes()), path, notes or None)
+    if path.parent.name == "files":  # Or the store would take the change for damage.
+        manifest = json_format.Parse((listing := path.parent.with_name("manifest.json")).read_text(), Artifact())
+        next(file for file in manifest.files if file.name == path.name).CopyFrom(integrity.hashed(path))
+        listing.write_text(json_format.MessageToJson(manifest, preserving_proto_field_name=True))
 
 
 @pytest.mark.parametrize("check", [*dict.fromkeys(VERSIONED.values()), open_reports], ids=lambda check: check.__name__)

@@ -191,9 +191,9 @@ def test_pruning_spares_running_and_recent_work(jobs):
     assert jobs.prune(1, False) == 0
     for path in (Store().root / "work").rglob("*"):
         os.utime(path, (0, 0))
-    assert jobs.prune(1, True) == 100 and (Store().workspace(stopped.id) / "saved").exists()
+    assert jobs.prune(1, True) == 100 and list(Store().root.glob(f"work/{stopped.id}.*/saved"))
     assert jobs.prune(1, False) == 100
-    assert [path.name for path in (Store().root / "work").iterdir()] == [running.id]
+    assert [path.stem for path in (Store().root / "work").iterdir()] == [running.id]
 
 
 def test_a_newer_table_is_refused(tmp_path):

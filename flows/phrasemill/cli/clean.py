@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound="Message")
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
+_SPLITS = ("dev", "test")
 _PATH = click.Path(path_type=Path)
 _SHARED = [
     click.argument("files", nargs=-1, required=True, metavar="FILE..."),
@@ -103,7 +104,7 @@ def _outputs(options: Any, flags: dict[str, Any], inputs: tuple[str, ...]) -> di
     out = flags["out"]
     cut = out.name.lower().rindex(check_output(out))
     paths = {"corpus": out} | ({"rejects": flags["rejects"]} if flags["rejects"] else {})
-    for name in ("dev", "test"):
+    for name in _SPLITS:
         if getattr(options.split, name):
             paths[name] = out.with_name(f"{out.name[:cut]}.{name}{out.name[cut:]}")
     taken = {Path(name).resolve() for name in inputs}
@@ -124,9 +125,14 @@ def _upload(client: "Client", files: tuple[str, ...]) -> list[str]:
 
 
 def _finish(client: "Client", result: "CleaningResult", paths: dict[str, Path], as_json: bool) -> None:
+    from phrasemill.client import own_files
+
     saved = {name: path for name, path in paths.items() if getattr(result, name).id}
+    # The user did not choose these names. They are checked now that the store has what this command wrote before.
+    own_files.check_replaceable(client, splits := [saved[name] for name in _SPLITS if name in saved])
     for name, path in saved.items():
         client.save_corpus(getattr(result, name), path)
+    own_files.record(splits)
     for name in sorted(paths.keys() - saved.keys()):
         note(f"there are no rows to spare for {name}, so {paths[name]} is not written")
     if as_json:

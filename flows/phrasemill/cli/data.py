@@ -89,19 +89,28 @@ def save(artifact_id: str, out: Path) -> None:
 @data.command()
 @click.argument("artifact_ids", metavar="ID...", nargs=-1, required=True)
 def remove(artifact_ids: tuple[str, ...]) -> None:
-    """Delete artifacts from the store. If an id is unknown, or its model has a name, nothing is deleted."""
-    from phrasemill.core.names import check_unnamed
+    """Delete artifacts from the store.
 
+    Nothing is deleted if an id is unknown, has a name, is part of a privacy ledger, or is needed by running work.
+    """
     with connect() as client:
-        artifacts, named = (
-            [client.locate(each)[1] for each in dict.fromkeys(artifact_ids)],
-            client.names_in_every_store(),
-        )
-        for artifact in artifacts:
-            check_unnamed(artifact.id, named)
-        for artifact in artifacts:
-            client.remove(artifact.id)
-            note(f"removed {artifact.id}")
+        for each in artifact_ids:
+            client.check_removal(each)
+        for each in dict.fromkeys(artifact_ids):
+            client.remove(each)
+            note(f"removed {each}")
+
+
+@data.command("erase-ledger")
+@click.argument("ledger")
+def erase_ledger(ledger: str) -> None:
+    """Forget the ε that runs have spent on LEDGER, which is `default` unless they set privacy.ledger.
+
+    Later runs then count from zero. Their totals are true only if their logs share no users with the earlier ones.
+    """
+    with connect() as client:
+        erased = client.erase_ledger(ledger)
+    note(f"erased the ledger {ledger}: {', '.join(erased)}")
 
 
 @data.command()
@@ -153,10 +162,20 @@ def _print_artifacts(artifacts: list["Artifact"]) -> None:
     rows = [
         (
             each.id,
-            f"{each.create_time.ToDatetime():%Y-%m-%d %H:%M}",
+            f"{each.create_time.ToDatetime():%Y-%m-%d %H:%M}" if each.HasField("create_time") else "",
             f"{sum(file.size for file in each.files) / 1e6:,.1f} MB",
-            f"{each.counts['rows']:,} rows" if "rows" in each.counts else ", ".join(file.name for file in each.files),
+            _content(each),
         )
         for each in artifacts
     ]
     print_table(("ARTIFACT", "MADE (UTC)", "SIZE", "CONTENT"), rows)
+
+
+def _content(artifact: "Artifact") -> str:
+    if artifact.damage:
+        return f"DAMAGED: {artifact.damage}"
+    if artifact.kind == "spending" and {"ledger", "epsilon"} <= (values := artifact.options.fields).keys():
+        return f"ε = {values['epsilon'].number_value:g} on the ledger {values['ledger'].string_value!r}"
+    if "rows" in artifact.counts:
+        return f"{artifact.counts['rows']:,} rows"
+    return ", ".join(file.name for file in artifact.files)

@@ -1,16 +1,15 @@
 """Getting files and artifacts to the service that needs them, and results back."""
 
 import itertools
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from phrasemill.client import model_folders, wiring
+from phrasemill.client import model_folders, own_files, wiring
 from phrasemill.client.connection import Connection
 from phrasemill.client.stubs import ArtifactServiceStub
-from phrasemill.core import outputs, settings, store
-from phrasemill.core.errors import InvalidInput, NotFound, PermissionDenied, explain
+from phrasemill.core import integrity, outputs, scratch, store
+from phrasemill.core.errors import CannotProceed, Damaged, InvalidInput, NotFound, PermissionDenied, explain
 from phrasemill.rpc import transfer
 from phrasemill.v1 import artifacts_pb2 as pb
 
@@ -33,12 +32,16 @@ def check_source(source: str | Path) -> None:
         raise explain(error) from None
 
 
+def in_no_store(artifact_id: str) -> NotFound:
+    return NotFound(f"no store has an artifact {artifact_id!r}; see `phrasemill data`", "NO_SUCH_ARTIFACT")
+
+
 class ArtifactCalls(Connection):
     def provide(self, service: str, source: Source) -> str:
         """Make sure that the store of `service` has `source`, and return its id there.
 
         A file is uploaded unless the store has the same one. An artifact is copied from another service if
-        the two do not share a store.
+        the two do not share a store. Either replaces a copy that is damaged.
         """
         if isinstance(source, pb.Artifact):
             source = source.id
@@ -46,11 +49,13 @@ class ArtifactCalls(Connection):
             check_source(source)
             return self.upload(service, "file", [Path(source)]).id
         try:
-            artifact = self._lookup(service, str(source))
+            artifact = self._intact(service, str(source))
         except PermissionDenied:  # A token that does not open the store may still use what is in it.
             return str(source)
         if artifact is None:
-            holder, artifact = self.locate(str(source))
+            intact = (each for each in self.store_holders() if self._intact(each, str(source)))
+            holder = next(intact, None) or self.locate(str(source))[0]
+            artifact = self._get(holder, str(source), verify=True)
             artifact = self._send(service, artifact, self._chunks(holder, artifact))
         return artifact.id
 
@@ -61,22 +66,36 @@ class ArtifactCalls(Connection):
             except OSError as error:
                 raise explain(error) from None
         manifest = store.describe(kind, files)
-        return self._lookup(service, manifest.id) or self._send(service, manifest, transfer.to_chunks(files))
+        return self._intact(service, manifest.id) or self._send(service, manifest, transfer.to_chunks(files))
 
     def locate(self, artifact_id: str) -> tuple[str, pb.Artifact]:
         """A service whose store has the artifact, and its manifest."""
         for service in self.store_holders():
-            if artifact := self._lookup(service, artifact_id):
-                return service, artifact
-        raise NotFound(f"no store has an artifact {artifact_id!r}; see `phrasemill data`", "NO_SUCH_ARTIFACT")
+            with suppress(NotFound):
+                return service, self._get(service, artifact_id)
+        raise in_no_store(artifact_id)
 
     def download(self, artifact: str | pb.Artifact, folder: str | Path) -> None:
-        """Write an artifact's files into `folder`."""
+        """Write an artifact's files into `folder`. They replace earlier outputs, and none of the user's own files."""
         service, manifest = self.locate(artifact if isinstance(artifact, str) else artifact.id)
+        if manifest.kind == "model":
+            with model_folders.replacing(Path(folder)) as draft:
+                transfer.write_chunks(self._chunks(service, manifest), manifest, draft)
+            return
         with outputs.atomic_folder(Path(folder)) as draft:
             transfer.write_chunks(self._chunks(service, manifest), manifest, draft)
-            if manifest.kind == "model":
-                model_folders.make_way(draft, Path(folder))
+            targets = {Path(folder, file.name): file.sha256 for file in manifest.files}
+            changed = (path for path in targets if path.is_file() and integrity.hashed(path).sha256 != targets[path])
+            own_files.check_replaceable(self, changed)
+            if manifest.kind != "file":  # That is a copy of the user's own.
+                own_files.record(draft.iterdir())
+
+    def artifacts(self, kind: str | None = None) -> list[pb.Artifact]:
+        """The artifacts of every store that this client reaches, newest first."""
+        stubs = (self.stub(service, ArtifactServiceStub) for service in self.store_holders())
+        listed = (each.artifact for stub in stubs for each in stub.ListArtifacts(pb.ListArtifactsRequest(kind=kind)))
+        distinct = {artifact.id: artifact for artifact in listed}.values()
+        return sorted(distinct, key=lambda artifact: -artifact.create_time.ToNanoseconds())
 
     @contextmanager
     def opened(self, artifact: str | pb.Artifact) -> Iterator[Path]:
@@ -85,13 +104,9 @@ class ArtifactCalls(Connection):
         if self.addresses[service] is None:
             yield store.Store().folder(manifest.id)
             return
-        with tempfile.TemporaryDirectory(dir=settings.home("downloads")) as folder:
-            transfer.write_chunks(self._chunks(service, manifest), manifest, Path(folder))
-            yield Path(folder)
-
-    def names_in_every_store(self) -> list[pb.Name]:
-        stubs = (self.stub(service, ArtifactServiceStub) for service in self.store_holders())
-        return [each.name for stub in stubs for each in stub.ListNames(pb.ListNamesRequest())]
+        with scratch.download() as folder:
+            transfer.write_chunks(self._chunks(service, manifest), manifest, folder)
+            yield folder
 
     def store_holders(self) -> list[str]:
         """One service for each address that offers a store, the embedded one first."""
@@ -101,10 +116,16 @@ class ArtifactCalls(Connection):
                 holders.setdefault(self.addresses[name] or "", name)
         return [holders[address] for address in sorted(holders)]
 
-    def _lookup(self, service: str, artifact_id: str) -> pb.Artifact | None:
+    def _get(self, service: str, artifact_id: str, *, verify: bool = False) -> pb.Artifact:
+        request = pb.GetArtifactRequest(id=artifact_id, verify=verify)
+        return self.stub(service, ArtifactServiceStub).GetArtifact(request).artifact
+
+    def _intact(self, service: str, artifact_id: str) -> pb.Artifact | None:
         try:
-            return self.stub(service, ArtifactServiceStub).GetArtifact(pb.GetArtifactRequest(id=artifact_id)).artifact
-        except NotFound:
+            return self._get(service, artifact_id, verify=True)
+        except (NotFound, CannotProceed) as error:
+            if isinstance(error, CannotProceed) and error.reason != Damaged.REASON:
+                raise
             return None
 
     def _chunks(self, service: str, artifact: pb.Artifact) -> Iterator[pb.Chunk]:

@@ -1,16 +1,14 @@
 """What `phrasemill data` does: fetching public corpora, and listing, saving and removing artifacts."""
 
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from phrasemill.client.artifacts import ArtifactCalls
+from phrasemill.client.artifacts import ArtifactCalls, in_no_store
 from phrasemill.client.stubs import ArtifactServiceStub
-from phrasemill.core import settings
+from phrasemill.core import scratch
 from phrasemill.core.errors import InvalidInput, NotFound, explained_imports
-from phrasemill.core.names import check_unnamed
 from phrasemill.core.readers.formats import check_output
-from phrasemill.v1.artifacts_pb2 import Artifact, DeleteArtifactRequest, ListArtifactsRequest
+from phrasemill.v1.artifacts_pb2 import Artifact, CheckDeletionRequest, DeleteArtifactRequest, EraseLedgerRequest
 from phrasemill.v1.jobs_pb2 import Job, Progress
 
 
@@ -38,21 +36,35 @@ class DataCalls(ArtifactCalls):
         def report(done: int, total: int) -> None:
             self.on_progress(Job(id=name, step="fetch", progress=Progress(done=done, total=total, unit="bytes")))
 
-        with tempfile.TemporaryDirectory(dir=settings.home("downloads")) as folder:
-            files = catalog.download(catalog.find(name), url, Path(folder), report)
+        with scratch.download() as folder:
+            files = catalog.download(catalog.find(name), url, folder, report)
             return [self.upload("cleaning", "file", [file]) for file in files]
 
-    def artifacts(self, kind: str | None = None) -> list[Artifact]:
-        """The artifacts of every store that this client reaches, newest first."""
-        stubs = (self.stub(service, ArtifactServiceStub) for service in self.store_holders())
-        listed = (each.artifact for stub in stubs for each in stub.ListArtifacts(ListArtifactsRequest(kind=kind)))
-        distinct = {artifact.id: artifact for artifact in listed}.values()
-        return sorted(distinct, key=lambda artifact: -artifact.create_time.ToNanoseconds())
-
-    def remove(self, artifact_id: str) -> None:
-        """Delete an artifact from every store that this client reaches. A model that has a name is refused."""
-        self.locate(artifact_id)
-        check_unnamed(artifact_id, self.names_in_every_store())
+    def check_removal(self, artifact_id: str) -> list[str]:
+        """Fail as `remove` would, or return a service for each store that has the artifact."""
+        holders = []
         for service in self.store_holders():
             with suppress(NotFound):
+                self.stub(service, ArtifactServiceStub).CheckDeletion(CheckDeletionRequest(id=artifact_id))
+                holders.append(service)
+        if not holders:
+            raise in_no_store(artifact_id)
+        return holders
+
+    def remove(self, artifact_id: str) -> None:
+        """Delete an artifact from every store that this client reaches.
+
+        A model that has a name, an entry of a privacy ledger, and what running work needs are refused.
+        """
+        for service in self.check_removal(artifact_id):
+            with suppress(NotFound):  # Services may share a store.
                 self.stub(service, ArtifactServiceStub).DeleteArtifact(DeleteArtifactRequest(id=artifact_id))
+
+    def erase_ledger(self, ledger: str) -> list[str]:
+        """Delete a privacy ledger from the training service's store, and return the ids of its entries."""
+        erased = self.stub("training", ArtifactServiceStub).EraseLedger(EraseLedgerRequest(ledger=ledger)).entries
+        if not erased:
+            raise NotFound(
+                f"there is no ledger {ledger!r}; see `phrasemill data list --kind spending`", "NO_SUCH_LEDGER"
+            )
+        return list(erased)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound=Message)
 VERSION = 2
-_OWN = "own"
+OWN_JOBS = "own"
 
 
 class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
@@ -111,9 +111,9 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M], key: str = ""
     ) -> M:
         """Run `work` as a job of this process, unless it is done. It returns one of `Job.outcome`'s messages."""
-        self.stub(_OWN, JobServiceStub)
+        self.stub(OWN_JOBS, JobServiceStub)
         key = " ".join([installation.version(), key, *(each.id for each in inputs)])
-        job = self.wait(_OWN, self._own.jobs.submit(step, VERSION, options, work, key=key))
+        job = self.wait(OWN_JOBS, self._own.jobs.submit(step, VERSION, options, work, key=key))
         return cast(M, getattr(job, job.WhichOneof("outcome") or ""))
 
     def rows(self, artifact: Artifact, check: Callable[[], None] = lambda: None) -> Iterator[list[str]]:
@@ -136,7 +136,7 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
                     yield from read_lines(path)
 
     def _open(self, service: str) -> Channel:
-        if service != _OWN:
+        if service != OWN_JOBS:
             return super()._open(service)
-        self._own = Host(_OWN)
+        self._own = Host(OWN_JOBS)
         return LocalChannel(Dispatcher([JobService(self._own)]), self._own.close)

@@ -1,6 +1,7 @@
 """A model as a folder on the user's disk."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from phrasemill.core import outputs
@@ -20,12 +21,23 @@ def check_model_destination(folder: Path, task: str) -> None:
         raise InvalidInput(f"{folder} holds another kind of model; choose another --out", "BAD_OUTPUT")
 
 
-def make_way(draft: Path, folder: Path) -> None:
-    """Prepare for the model in `draft` to move into `folder`. One that learnt a private log is as private."""
-    held = card.read(draft)
-    check_model_destination(folder, held.task)
-    for name in FILES:
-        if not (draft / name).exists():
-            (folder / name).unlink(missing_ok=True)
-        elif held.task == card.QUERIES and card.privacy_of(held) == card.RULES:
-            (draft / name).chmod(0o600)
+def recover(folder: Path) -> None:
+    """Complete a model whose writer was killed while it moved the files in, from this folder or from a run's."""
+    for each in (folder, folder.absolute().parent):
+        if not (folder / card.FILE).exists():
+            outputs.recover(each)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder for a model, which replaces the one in `folder` if the block succeeds.
+
+    One that learnt a private log is as private.
+    """
+    private: list[str] = []
+    with outputs.atomic_folder(folder, [folder / name for name in FILES], private=private) as draft:
+        yield draft
+        held = card.read(draft)
+        check_model_destination(folder, held.task)
+        if held.task == card.QUERIES and card.privacy_of(held) == card.RULES:
+            private += FILES

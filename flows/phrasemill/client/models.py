@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from phrasemill.client.artifacts import ArtifactCalls, Source
-from phrasemill.client.model_folders import FILES
+from phrasemill.client.model_folders import FILES, recover
 from phrasemill.core import hub, names, store
 from phrasemill.core.errors import InvalidInput, NotFound
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -24,7 +24,7 @@ def provide_model(client: ArtifactCalls, service: str, model: Source, *, pretrai
     """With `pretrained`, a folder in the format of `transformers` will do too."""
     if isinstance(model, Artifact) or (store.is_artifact_id(str(model)) and not Path(model).exists()):
         return client.provide(service, model)
-    folder = Path(model)
+    recover(folder := Path(model))
     if not folder.is_dir():
         raise NotFound(f"there is no model {folder}; name a model's folder, or its id in the store", "NO_SUCH_MODEL")
     if (folder / "model.json").exists():

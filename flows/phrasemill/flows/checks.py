@@ -1,10 +1,10 @@
 """What can be found wrong with a run before it starts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from phrasemill.client import Client
+from phrasemill.client import Client, own_files
 from phrasemill.client.artifacts import check_source
 from phrasemill.client.model_folders import check_model_destination
 from phrasemill.core import outputs
@@ -17,6 +17,8 @@ from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 from phrasemill.v1.studies_pb2 import StudyRecipe
 
+REJECTED = "rejected"
+"""The folder in `out` for the report of a model that missed a threshold."""
 _OUTPUTS = ("queries.txt", traffic.FILE, "paraphrases.tsv", "report.html", "report.json", "tables.md")
 
 
@@ -44,6 +46,9 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
         check_model_destination(out / "model", "paraphrase")
     for path in written:
         outputs.check_destination(path)
+    check_replaceable(client, out, [*_results(recipe), *report.FILES])
+    if not isinstance(recipe, StudyRecipe) and recipe.promotion.ListFields():
+        check_replaceable(client, out / REJECTED, report.FILES)
     for service, address in client.addresses.items():
         if address and (service != "synthesis" or (not isinstance(recipe, QueryRecipe) and recipe.HasField("teacher"))):
             client.jobs(service, limit=1)  # It needs the server, and a token that the server takes.
@@ -61,6 +66,17 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
         client.check_training(recipe.training, "paraphrase")
         _check_scoring(client, recipe.scoring)
     promotion.check(client, recipe)
+
+
+def check_replaceable(client: Client, out: Path, names: Iterable[str]) -> None:
+    """Refuse to write files of these names over any in `out` that no earlier run wrote."""
+    own_files.check_replaceable(client, sorted({out / name for name in names} - report.files_of_last_run(out)))
+
+
+def _results(recipe: Recipe) -> list[str]:
+    if isinstance(recipe, QueryRecipe):
+        return ["queries.txt", *([traffic.FILE] if recipe.HasField("traffic") else [])]
+    return ["tables.md" if isinstance(recipe, StudyRecipe) else "paraphrases.tsv"]
 
 
 def _check_scoring(client: Client, chosen: ScoreOptions) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 
 from phrasemill.client import Client, jobs
 from phrasemill.core.errors import Cancelled, PhrasemillError
+from phrasemill.core.leases import Lease
+from phrasemill.core.store import ids_in
 from phrasemill.v1.jobs_pb2 import JOB_STATE_SUCCEEDED, Job
 
 current: ContextVar["Ledger"] = ContextVar("ledger")
@@ -17,11 +19,11 @@ current: ContextVar["Ledger"] = ContextVar("ledger")
 class Ledger:
     """Steps may run in several threads."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, lease: Lease) -> None:
         self.began = time.monotonic()
         self.timings: list[dict[str, Any]] = []
         self.cancelled = threading.Event()
-        self._client = client
+        self._client, self._lease = client, lease
         self._unfinished: dict[str, str] = {}
 
     @contextmanager
@@ -32,6 +34,7 @@ class Ledger:
         job_seconds: dict[str, float] = {}
 
         def observe(service: str, job: Job) -> None:
+            self._lease.add(ids_in(job))  # A later step may need what this one made.
             was_done.setdefault(job.id, job.state == JOB_STATE_SUCCEEDED)
             if job.HasField("end_time"):
                 self._unfinished.pop(job.id, None)

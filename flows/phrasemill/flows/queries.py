@@ -2,13 +2,12 @@
 
 import itertools
 import logging
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from phrasemill.client import Client
 from phrasemill.client.training import cleaning_for
-from phrasemill.core import options, settings
+from phrasemill.core import options, scratch
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
 from phrasemill.flows import promotion, protection, published, release, report, steps, traffic, verdict
 from phrasemill.flows.checks import prepared
@@ -180,9 +179,9 @@ def _guaranteed_report(
 
 def _keep(client: Client, figures: dict[str, Any]) -> str:
     """Put a report that may not be shared in the store, and say how to read it."""
-    with tempfile.TemporaryDirectory(dir=settings.home("downloads")) as folder:
-        report.write(figures, Path(folder))
-        kept = client.upload("generation", "report", sorted(Path(folder).iterdir()))
+    with scratch.download() as folder:
+        report.write(figures, folder)
+        kept = client.upload("generation", "report", sorted(folder.iterdir()))
     return f"The full report is private; read it with `phrasemill data save {kept.id} --out DIR`."
 
 

@@ -5,14 +5,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from phrasemill.client import Client
+from phrasemill.client import Client, model_folders, own_files
 from phrasemill.core import outputs
 from phrasemill.core.errors import CannotProceed
 from phrasemill.flows import promotion, report, steps
+from phrasemill.flows.checks import REJECTED, check_replaceable
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.recipes_pb2 import Promotion
 
-_REJECTED = "rejected"
 _promote = steps.step(promotion.promote)
 
 
@@ -24,7 +24,8 @@ def promote(client: Client, plan: Promotion, model: Artifact, measures: Mapping[
 def stop_if_rejected(figures: dict[str, Any], out: Path) -> None:
     """A model that missed a threshold leaves only its report, apart from the last good run's files."""
     if (outcome := figures.get("promotion")) and not outcome["passed"]:
-        with outputs.atomic_folder(folder := out / _REJECTED) as draft:
+        with steps.connected() as client, outputs.atomic_folder(folder := out / REJECTED) as draft:
+            check_replaceable(client, folder, report.FILES)
             report.write(figures, draft)
         steps.summarise(figures)
         missed = "; ".join(promotion.describe(check) for check in outcome["checks"] if not check["met"])
@@ -37,12 +38,18 @@ def publishing(figures: dict[str, Any], out: Path) -> Iterator[Path]:
 
     The last run's files go, since they may have been made under weaker privacy.
     """
-    stale = {*report.files_beside(out, like=figures), out / _REJECTED / "report.html", out / _REJECTED / "report.json"}
-    with outputs.atomic_folder(out) as draft:
+    outputs.recover(out)
+    stale = report.files_beside(out, like=figures)
+    if report.files_of_last_run(out / REJECTED):
+        stale += [out / REJECTED / name for name in report.FILES]
+    with steps.connected() as client, outputs.atomic_folder(out, stale) as draft:
         yield draft
         figures["files"] = sorted(str(file.relative_to(draft)) for file in draft.rglob("*") if file.is_file())
+        texts = [name for name in figures["files"] if Path(name).parts[0] != "model"]
+        if len(texts) < len(figures["files"]):
+            model_folders.check_model_destination(out / "model", figures["flow"])
+        check_replaceable(client, out, [*texts, *report.FILES])  # One may have appeared during the run.
+        own_files.record(draft / name for name in texts)  # A run of another flow may take the report's place.
         report.write(figures, draft)
-        for file in stale.difference(out / name for name in figures["files"]):
-            file.unlink(missing_ok=True)
     with suppress(OSError):
-        (out / _REJECTED).rmdir()
+        (out / REJECTED).rmdir()

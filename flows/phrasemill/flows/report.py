@@ -19,6 +19,7 @@ from phrasemill.flows import charts, ledger
 from phrasemill.flows.verdict import Line, count
 
 FORMAT_VERSION = 1
+FILES = ("report.html", "report.json")
 SAMPLES = 20
 _LIBRARIES = ("torch", "transformers", "sacrebleu", "gensim")
 
@@ -47,14 +48,30 @@ def write(report: Mapping[str, Any], folder: Path) -> None:
 
 def files_beside(folder: Path, like: Mapping[str, Any] | None = None) -> list[Path]:
     """The other files of the run that left its report in `folder`, unless it was of another kind than `like`."""
-    try:
-        last = json.loads((folder / "report.json").read_bytes())
-        files = [folder / name for name in last["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
+    last = _report_in(folder)
     if like and any(last.get(key) != like.get(key) for key in ("flow", "task")):
         return []
-    return [file for file in files if file.is_file() and file.resolve().is_relative_to(folder.resolve())]
+    files = [folder / name for name in last.get("files", []) if ".." not in Path(name).parts]
+    inside = [file for file in files if file.is_relative_to(folder) and file.is_file()]
+    return [file for file in inside if file.resolve().is_relative_to(folder.resolve())]
+
+
+def files_of_last_run(folder: Path) -> set[Path]:
+    """The report in `folder`, if it is Phrasemill's, and every path that it lists."""
+    last = _report_in(folder)
+    return {folder / name for name in [*FILES, *last.get("files", [])]} if last else set()
+
+
+def _report_in(folder: Path) -> dict[str, Any]:
+    """Empty unless the folder has a report.json that Phrasemill wrote."""
+    if (file := folder / "report.json").is_file():
+        with suppress(OSError, ValueError):
+            match json.loads(file.read_bytes()):
+                case {"flow": str(), "files": list(names)} as found if all(isinstance(n, str) for n in names):
+                    return dict(found)
+                case {"flow": str(), "phrasemill": str()}:  # Of a rejected model.
+                    return {"files": []}
+    return {}
 
 
 def render(report: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ import functools
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -18,6 +18,8 @@ from prefect.exceptions import ObjectNotFound
 
 from phrasemill.client import Client
 from phrasemill.core import errors
+from phrasemill.core.leases import Lease
+from phrasemill.core.store import Store
 from phrasemill.flows import ledger, summary
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 from phrasemill.v1.training_result_pb2 import TrainingResult
@@ -52,7 +54,12 @@ def pipeline(name: str) -> Callable[[Callable[P, dict[str, Any]]], Flow[P, Any]]
     def decorate(function: Callable[P, dict[str, Any]]) -> Flow[P, Any]:
         @functools.wraps(function)
         def run(*arguments: P.args, **named: P.kwargs) -> Any:
-            with withholding(), connected() as client, _holding(ledger.current, own := ledger.Ledger(client)):
+            with (
+                withholding(),
+                connected() as client,
+                closing(Lease(Store())) as lease,
+                _holding(ledger.current, own := ledger.Ledger(client, lease)),
+            ):
                 try:
                     with _watching(own):
                         figures = function(*arguments, **named)

@@ -50,6 +50,16 @@ class ArtifactServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteArtifactRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteArtifactResponse.FromString,
                 _registered_method=True)
+        self.CheckDeletion = channel.unary_unary(
+                '/phrasemill.v1.ArtifactService/CheckDeletion',
+                request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionResponse.FromString,
+                _registered_method=True)
+        self.EraseLedger = channel.unary_unary(
+                '/phrasemill.v1.ArtifactService/EraseLedger',
+                request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerResponse.FromString,
+                _registered_method=True)
         self.UploadArtifact = channel.stream_unary(
                 '/phrasemill.v1.ArtifactService/UploadArtifact',
                 request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.UploadArtifactRequest.SerializeToString,
@@ -94,7 +104,21 @@ class ArtifactServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteArtifact(self, request, context):
-        """A model that has a name is refused.
+        """Refuses a model that has a name, an entry of a privacy ledger, and what a running job needs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckDeletion(self, request, context):
+        """Fails as DeleteArtifact would, and deletes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseLedger(self, request, context):
+        """Deletes a privacy ledger, so that later runs count from zero. The privacy that was spent stays spent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -150,6 +174,16 @@ def add_ArtifactServiceServicer_to_server(servicer, server):
                     servicer.DeleteArtifact,
                     request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteArtifactRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.DeleteArtifactResponse.SerializeToString,
+            ),
+            'CheckDeletion': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckDeletion,
+                    request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionResponse.SerializeToString,
+            ),
+            'EraseLedger': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseLedger,
+                    request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerResponse.SerializeToString,
             ),
             'UploadArtifact': grpc.stream_unary_rpc_method_handler(
                     servicer.UploadArtifact,
@@ -259,6 +293,60 @@ class ArtifactService(object):
             '/phrasemill.v1.ArtifactService/DeleteArtifact',
             phrasemill_dot_v1_dot_artifacts__pb2.DeleteArtifactRequest.SerializeToString,
             phrasemill_dot_v1_dot_artifacts__pb2.DeleteArtifactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckDeletion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.ArtifactService/CheckDeletion',
+            phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionRequest.SerializeToString,
+            phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseLedger(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.ArtifactService/EraseLedger',
+            phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerRequest.SerializeToString,
+            phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerResponse.FromString,
             options,
             channel_credentials,
             insecure,

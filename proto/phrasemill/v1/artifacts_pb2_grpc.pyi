@@ -19,7 +19,11 @@ class ArtifactServiceStub:
     GetArtifact: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.GetArtifactRequest, _artifacts_pb2.GetArtifactResponse]
     ListArtifacts: _grpc.UnaryStreamMultiCallable[_artifacts_pb2.ListArtifactsRequest, _artifacts_pb2.ListArtifactsResponse]
     DeleteArtifact: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.DeleteArtifactRequest, _artifacts_pb2.DeleteArtifactResponse]
-    """A model that has a name is refused."""
+    """Refuses a model that has a name, an entry of a privacy ledger, and what a running job needs."""
+    CheckDeletion: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.CheckDeletionRequest, _artifacts_pb2.CheckDeletionResponse]
+    """Fails as DeleteArtifact would, and deletes nothing."""
+    EraseLedger: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.EraseLedgerRequest, _artifacts_pb2.EraseLedgerResponse]
+    """Deletes a privacy ledger, so that later runs count from zero. The privacy that was spent stays spent."""
     UploadArtifact: _grpc.StreamUnaryMultiCallable[_artifacts_pb2.UploadArtifactRequest, _artifacts_pb2.UploadArtifactResponse]
     """The first message holds the manifest; the others hold the files."""
     DownloadArtifact: _grpc.UnaryStreamMultiCallable[_artifacts_pb2.DownloadArtifactRequest, _artifacts_pb2.DownloadArtifactResponse]
@@ -52,7 +56,23 @@ class ArtifactServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _artifacts_pb2.DeleteArtifactRequest,
         context: _grpc.ServicerContext,
     ) -> _artifacts_pb2.DeleteArtifactResponse:
-        """A model that has a name is refused."""
+        """Refuses a model that has a name, an entry of a privacy ledger, and what a running job needs."""
+
+    @_abc_1.abstractmethod
+    def CheckDeletion(
+        self,
+        request: _artifacts_pb2.CheckDeletionRequest,
+        context: _grpc.ServicerContext,
+    ) -> _artifacts_pb2.CheckDeletionResponse:
+        """Fails as DeleteArtifact would, and deletes nothing."""
+
+    @_abc_1.abstractmethod
+    def EraseLedger(
+        self,
+        request: _artifacts_pb2.EraseLedgerRequest,
+        context: _grpc.ServicerContext,
+    ) -> _artifacts_pb2.EraseLedgerResponse:
+        """Deletes a privacy ledger, so that later runs count from zero. The privacy that was spent stays spent."""
 
     @_abc_1.abstractmethod
     def UploadArtifact(

@@ -106,7 +106,8 @@ class JobServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def PruneJobs(self, request, context):
-        """Frees disk: the saved work of jobs that stopped long ago, and what killed processes left. No artifact is removed.
+        """Frees disk: the saved work, records and curves of old jobs, and what killed processes left. No artifact is removed,
+        nor the record of a job whose artifacts a repeat would reuse.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

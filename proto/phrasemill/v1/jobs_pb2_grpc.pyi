@@ -26,7 +26,9 @@ class JobServiceStub:
     CancelJob: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.CancelJobRequest, _jobs_pb2.CancelJobResponse]
     """Asks the job to stop. Its work so far is kept, and the same request resumes it."""
     PruneJobs: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.PruneJobsRequest, _jobs_pb2.PruneJobsResponse]
-    """Frees disk: the saved work of jobs that stopped long ago, and what killed processes left. No artifact is removed."""
+    """Frees disk: the saved work, records and curves of old jobs, and what killed processes left. No artifact is removed,
+    nor the record of a job whose artifacts a repeat would reuse.
+    """
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
     """The long work of one server."""
@@ -76,6 +78,8 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _jobs_pb2.PruneJobsRequest,
         context: _grpc.ServicerContext,
     ) -> _jobs_pb2.PruneJobsResponse:
-        """Frees disk: the saved work of jobs that stopped long ago, and what killed processes left. No artifact is removed."""
+        """Frees disk: the saved work, records and curves of old jobs, and what killed processes left. No artifact is removed,
+        nor the record of a job whose artifacts a repeat would reuse.
+        """
 
 def add_JobServiceServicer_to_server(servicer: JobServiceServicer, server: _grpc.Server) -> None: ...

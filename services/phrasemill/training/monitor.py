@@ -10,7 +10,7 @@ class Monitor:
     def __init__(self, workspace: Workspace, result: TrainingResult, active: bool) -> None:
         self._workspace, self._result, self._curves = workspace, result, None
         if active:
-            folder = workspace.store.root / "tensorboard" / workspace.name
+            folder = workspace.store.curves / workspace.name
             self._curves = SummaryWriter(str(folder), purge_step=result.steps + 1, flush_secs=5)
 
     def updated(self, loss: float) -> None:

@@ -7,6 +7,7 @@ import sys
 from filelock import FileLock
 
 from phrasemill.core import lifeline
+from phrasemill.training import node_cache
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_pb2 import TrainRequest
 
@@ -27,13 +28,16 @@ def main(workspace: Workspace, cluster: bool) -> None:
         workspace.report(note="starting Ray")
         with ray_launcher.connected(cluster, workers) as has_gpus:
             gpu = device == "cuda" or (device == "auto" and has_gpus)
-            work = functools.partial(run.train_on_worker, workspace.address, "cuda" if gpu else "cpu")
+            train = functools.partial(node_cache.run, run.train_on_worker) if cluster else run.train_on_worker
+            work = functools.partial(train, workspace.address, "cuda" if gpu else "cpu")
             ray_launcher.run_workers(work, workers, gpu, workspace, cluster=cluster)
 
 
 if __name__ == "__main__":
-    on_cluster = "--cluster" in sys.argv[3:]
-    if not on_cluster:
+    if "--cluster" in sys.argv[3:]:
+        with node_cache.opened(sys.argv[1:3]) as address:
+            main(Workspace(*address), cluster=True)
+    else:
         lifeline.end_with_parent()
-    main(Workspace(*sys.argv[1:3]), on_cluster)
+        main(Workspace(*sys.argv[1:3]), cluster=False)
     gc.freeze()  # Spares the last collection, for which the job would wait.

@@ -18,8 +18,8 @@ M = TypeVar("M", bound=Message)
 class Workspace:
     """It lies in the store, so every node of a cluster that can read the corpora can use it."""
 
-    def __init__(self, store: str, name: str) -> None:
-        self.store, self.name = Store(store), name
+    def __init__(self, store: str, name: str, cache: str | None = None) -> None:
+        self.store, self.name = Store(store, cache), name
         self.folder = self.store.workspace(name)
         """This machine's copy. A file in it reaches the others by `store.push`, and is fetched by `store.pull`."""
 

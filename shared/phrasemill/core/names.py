@@ -7,11 +7,12 @@ old model or the new one, two writers cannot lose each other's change, and the h
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from google.protobuf import json_format
 
 from phrasemill.core import settings
-from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, check_version
+from phrasemill.core.errors import CannotProceed, Damaged, InvalidInput, NotFound, check_version
 from phrasemill.core.store import Store
 from phrasemill.v1.artifacts_pb2 import Name
 
@@ -47,7 +48,7 @@ class Names:
         """The id that a name points to. Anything but a name is returned as it is."""
         if not is_name(model):
             return model
-        if not (found := self._newest(model).model):
+        if not (version := self._newest_version(model)) or not (found := self._read(model, version).model):
             raise _unknown(model)
         return found
 
@@ -56,33 +57,38 @@ class Names:
 
     def remove(self, name: str) -> None:
         check_name(name)
-        self.resolve(name)
+        with suppress(Damaged):
+            self.resolve(name)
         self._change(name, "")
 
     def history(self, name: str) -> Iterator[Name]:
-        """Newest first."""
-        if not (newest := self._newest(name).version):
+        """Newest first, without earlier records that are damaged."""
+        if not (newest := self._newest_version(name)):
             raise _unknown(name)
-        return (self._read(name, version) for version in range(newest, 0, -1))
+        yield self._read(name, newest)
+        for version in range(newest - 1, 0, -1):
+            with suppress(Damaged):
+                yield self._read(name, version)
 
     def __iter__(self) -> Iterator[Name]:
         records = (self._read(name, version) for name, version in self._versions("names").items())
         return (record for record in records if record.model)
 
     def _change(self, name: str, model: str) -> Name:
-        while (last := self._newest(name)).model != model:
-            record = Name(
-                name=name, version=last.version + 1, model=model, previous=last.model, format_version=FORMAT_VERSION
-            )
+        while True:
+            version, previous = self._newest_version(name), ""
+            with suppress(Damaged):  # A new record mends it.
+                last = self._read(name, version) if version else Name()
+                if (previous := last.model) == model:
+                    return last
+            record = Name(name=name, version=version + 1, model=model, previous=previous, format_version=FORMAT_VERSION)
             record.create_time.GetCurrentTime()
             if self._create(record):
                 return record
-        return last
 
-    def _newest(self, name: str) -> Name:
+    def _newest_version(self, name: str) -> int:
         check_name(name)
-        version = self._versions(f"names/{name}").get(name)
-        return self._read(name, version) if version else Name()
+        return self._versions(f"names/{name}").get(name, 0)
 
     def _versions(self, folder: str) -> dict[str, int]:
         """The newest version of each name below a folder."""
@@ -93,8 +99,12 @@ class Names:
     def _read(self, name: str, version: int) -> Name:
         key, bucket = _key(name, version), self._store.bucket
         text = bucket.read(key) if bucket else (self._store.root / key).read_bytes()
-        record = json_format.Parse(text or b"{}", Name(), ignore_unknown_fields=True)
+        record = Name()
+        with suppress(json_format.Error, UnicodeError):
+            record = json_format.Parse(text or b"", Name(), ignore_unknown_fields=True)
         check_version(name, record.format_version, FORMAT_VERSION)
+        if (record.name, record.version) != (name, version):
+            raise Damaged(f"{key} is damaged in the store; set the name again with `phrasemill data name {name} MODEL`")
         return record
 
     def _create(self, record: Name) -> bool:

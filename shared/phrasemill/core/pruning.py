@@ -1,34 +1,51 @@
 """Finding and removing what a store no longer needs."""
 
+import itertools
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from phrasemill.core import leases, scratch, settings, spending
+from phrasemill.core.store import DRAFT, Store, is_artifact_id
 
-from phrasemill.core.store import DRAFT_LOCK, Store
-
-_DAY = 86_400
+DAY = 86_400
+ABANDONED_DAYS = 30
+"""After so long unchanged, any home may remove a job's saved work: the home that it belongs to may be gone."""
 
 
 def sweep(store: Store, days: float, dry_run: bool) -> int:
-    """Remove dead processes' drafts and, of a bucket, unused local copies and broken uploads. Returns the bytes."""
-    freed = 0
-    for lock in store.root.glob(f"work/draft-*/{DRAFT_LOCK}"):
-        # A draft is locked before it gets anything else.
-        with suppress(Timeout, FileNotFoundError):
-            if (lock.parent / "artifact").exists():
-                with FileLock(lock, blocking=False):
-                    freed += _remove_locally(lock.parent, 0, dry_run)
+    """Remove what killed processes left, old curves and, of a bucket, unused local copies. Returns the bytes."""
+    freed, leased, downloads = 0, leases.leased(store), settings.home("downloads")
+    for left in itertools.chain(scratch.abandoned(store.root / "work", DRAFT), scratch.abandoned(downloads, "")):
+        freed += _remove_locally(left, 0, dry_run)
+    for left in list(downloads.iterdir()):
+        if not (left / scratch.LOCK).exists():
+            freed += _remove_locally(left, max(days, 1), dry_run)
+    for curves in list(store.curves.glob("*")):
+        if curves.name not in leased:
+            freed += _remove_locally(curves, days, dry_run)
+    for name in _job_folders(store) - leased:
+        freed += drop_if_idle(store, store.root / "work" / name, max(days, ABANDONED_DAYS), dry_run)
+    if not dry_run:
+        leases.remove_ended(store)
     if store.bucket:
         days = max(days, 1)  # No lock says that these are in use.
         for copy in list(store.root.glob("artifacts/*")):
-            freed += _remove_locally(copy, days, dry_run)
-        for name in {key.split("/")[1] for key in store.bucket.under("artifacts")}:
-            if name not in store:
+            if copy.name not in leased:
+                freed += _remove_locally(copy, days, dry_run)
+        for name in store.ids():
+            # Without a manifest it is a broken upload, but a ledger's entry counts even so.
+            if name not in store and not name.startswith(f"{spending.KIND}-"):
                 freed += drop_if_idle(store, store.root / "artifacts" / name, days, dry_run)
     return freed
+
+
+def _job_folders(store: Store) -> set[str]:
+    names = {path.name for path in store.root.glob("work/*")}
+    if store.bucket:
+        names |= {key.split("/")[1] for key in store.bucket.under("work")}
+    return {name for name in names if not name.startswith(DRAFT) and not is_artifact_id(name)}
 
 
 def drop_if_idle(store: Store, folder: Path, days: float, dry_run: bool) -> int:
@@ -62,4 +79,4 @@ def _local_entries(folder: Path) -> list[tuple[int, float]]:
 
 
 def _is_idle(entries: list[tuple[int, float]], days: float) -> bool:
-    return bool(entries) and max(changed for _, changed in entries) <= time.time() - days * _DAY
+    return bool(entries) and max(changed for _, changed in entries) <= time.time() - days * DAY

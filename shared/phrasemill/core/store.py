@@ -1,10 +1,10 @@
 """The artifact store: immutable folders of files, named by their content and published atomically."""
 
 import hashlib
+import logging
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,21 +13,28 @@ from pathlib import Path
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from phrasemill.core import settings
-from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, check_version
+from phrasemill.core import integrity, scratch, settings
+from phrasemill.core.errors import Damaged, InvalidInput, NotFound, PhrasemillError, check_version
 from phrasemill.core.options import shareable, to_dict
 from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
-DRAFT_LOCK = "in-use"
+DRAFT = "draft-"
 _SMALL_BYTES = 2**28
 _MANIFEST = "manifest.json"
+_DAMAGE_MARK = "damaged"  # An object in a bucket, beside the manifest of an artifact whose download failed its hash.
 _KIND = "[a-z_]{1,32}"
 _ID = re.compile(_KIND + "-[0-9a-f]{24}")
+_log = logging.getLogger(__name__)
 
 
 def is_artifact_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
+
+
+def ids_in(message: Message) -> list[str]:
+    """The artifact ids that a request or a result names, at any depth."""
+    return re.findall(f'"({_ID.pattern})"', str(message))
 
 
 def check_kind(kind: str) -> None:
@@ -37,18 +44,10 @@ def check_kind(kind: str) -> None:
 
 def describe(kind: str, files: Iterable[Path]) -> Artifact:
     """The manifest that `files` would have as an artifact. Equal names and contents give an equal id."""
-    return _identified(kind, map(_hashed, files))
+    return identified(kind, map(integrity.hashed, files))
 
 
-def _hashed(path: Path) -> ArtifactFile:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while data := file.read(2**21):  # `file_digest` takes less at a time, and so waits for other threads more.
-            digest.update(data)
-        return ArtifactFile(name=path.name, size=file.tell(), sha256=digest.hexdigest())
-
-
-def _identified(kind: str, files: Iterable[ArtifactFile]) -> Artifact:
+def identified(kind: str, files: Iterable[ArtifactFile]) -> Artifact:
     check_kind(kind)
     artifact = Artifact(kind=kind, format_version=FORMAT_VERSION, files=sorted(files, key=lambda file: file.name))
     listing = "".join(f"{file.name}\0{file.sha256}\0" for file in artifact.files)
@@ -63,9 +62,10 @@ def file_in(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def _version(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_ctime_ns
+def _damaged(artifact_id: str, fault: str) -> Damaged:
+    return Damaged(
+        f"{artifact_id} is damaged in the store ({fault}); repeat the command that made it, which makes it again"
+    )
 
 
 def _sync(path: Path) -> None:
@@ -77,10 +77,10 @@ class Store:
     """Holds `artifacts/ID/files/*`, `artifacts/ID/manifest.json` and unfinished `work/`, in a folder or a bucket.
 
     The default is PHRASEMILL_STORE, or a folder under the home. A bucket has the last word on what exists, and
-    `root` is then this machine's cache of it.
+    `root` is then this machine's cache of it: `cache`, or a folder under the home.
     """
 
-    def __init__(self, root: str | Path | None = None) -> None:
+    def __init__(self, root: str | Path | None = None, cache: str | Path | None = None) -> None:
         self.uri = str(root or os.environ.get("PHRASEMILL_STORE") or settings.home("store"))
         """Opens the same store in another process."""
         self.bucket = None
@@ -89,10 +89,13 @@ class Store:
 
             self.uri = self.uri.rstrip("/")
             self.bucket = Bucket(self.uri)
-            self.root = settings.home("buckets") / hashlib.sha256(self.uri.encode()).hexdigest()[:16]
+            lasting = settings.home("buckets") / hashlib.sha256(self.uri.encode()).hexdigest()[:16]
+            self.root = Path(cache or lasting)
         else:
-            self.root = Path(self.uri).expanduser().absolute()
+            self.root = lasting = Path(self.uri).expanduser().absolute()
             self.uri = str(self.root)
+        self.curves = lasting / "tensorboard"
+        """This machine's folder for trainings' curves. It outlasts a `cache`."""
         self._artifacts = settings.private_folder(settings.private_folder(self.root) / "artifacts")
         self._work = settings.private_folder(self.root / "work")
 
@@ -125,10 +128,8 @@ class Store:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """An empty folder to fill and `publish`. Whatever is not published is removed."""
-        from filelock import FileLock
-
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=self._work) as folder, FileLock(Path(folder, DRAFT_LOCK)):
-            yield settings.private_folder(Path(folder, "artifact", "files"))
+        with scratch.folder(self._work, DRAFT) as folder:
+            yield settings.private_folder(folder / "artifact" / "files")
 
     def publish(
         self,
@@ -140,11 +141,11 @@ class Store:
         counts: Mapping[str, int] | None = None,
         hashed: Sequence[ArtifactFile] = (),
     ) -> Artifact:
-        """Turn a draft's files into an artifact. If the store has the same files already, they stay as they are.
+        """Turn a draft's files into an artifact. If the store has the same files intact, they stay as they are.
 
         `hashed` lists them all, if they were hashed as they were written.
         """
-        artifact = _identified(kind, hashed or map(_hashed, draft.iterdir()))
+        artifact = identified(kind, hashed or map(integrity.hashed, draft.iterdir()))
         artifact.inputs.extend(inputs)
         artifact.counts.update(counts or {})
         if options is not None:
@@ -152,11 +153,11 @@ class Store:
         return self._publish(draft, artifact)
 
     def add(self, kind: str, files: Sequence[Path]) -> Artifact:
-        """Copy local files in as an artifact, unless the store has them."""
+        """Copy local files in as an artifact, unless the store has them intact."""
         check_kind(kind)
-        before = [_version(path) for path in files]
+        before = [integrity.version(path) for path in files]
         artifact = None if self._is_small_and_new(kind, files) else describe(kind, files)
-        if artifact and artifact.id in self:
+        if artifact and self.is_intact(artifact.id):
             return self.get(artifact.id)
         with self.draft() as draft, ThreadPoolExecutor(1) as pool:
             hashing = pool.submit(lambda: artifact or describe(kind, files))
@@ -165,7 +166,7 @@ class Store:
                 _sync(draft / path.name)
             described = hashing.result()
             for path, version in zip(files, before, strict=True):
-                if _version(path) != version:
+                if integrity.version(path) != version:
                     raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
             return self._publish(draft, described)
 
@@ -187,58 +188,113 @@ class Store:
         artifact.create_time.GetCurrentTime()
         manifest = draft.parent / _MANIFEST
         manifest.write_text(json_format.MessageToJson(artifact, preserving_proto_field_name=True), encoding="utf-8")
-        if self.bucket and artifact.id not in self:
+        was_damaged = artifact.id in self and not self.is_intact(artifact.id)
+        if was_damaged:
+            _log.warning(f"{artifact.id} was damaged in the store, and is made again")
+        if self.bucket and (was_damaged or artifact.id not in self):
             for path in (*draft.iterdir(), manifest):  # The manifest goes last: without it, there is no artifact.
                 self.bucket.put(f"artifacts/{artifact.id}/{path.relative_to(draft.parent).as_posix()}", path)
-        self._keep(draft, artifact.id)
+            self.bucket.remove(f"artifacts/{artifact.id}/{_DAMAGE_MARK}")
+        self._keep(draft, artifact, replace=was_damaged)
         return self.get(artifact.id)
 
     def __contains__(self, artifact_id: str) -> bool:
+        """Whether there is such an artifact, intact or not."""
         return self._manifest(artifact_id) is not None
 
     def get(self, artifact_id: str, *kinds: str) -> Artifact:
-        """The manifest of an artifact, which must be of one of `kinds` if any are given."""
+        """The manifest of an artifact, which must be of one of `kinds` if any are given. Its files are not checked."""
         if (text := self._manifest(artifact_id)) is None:
             raise NotFound(f"the store has no artifact {artifact_id[:80]!r}; see `phrasemill data`", "NO_SUCH_ARTIFACT")
-        artifact = json_format.Parse(text, Artifact(), ignore_unknown_fields=True)
+        artifact = Artifact()
+        with suppress(json_format.Error, UnicodeError):
+            artifact = json_format.Parse(text, Artifact(), ignore_unknown_fields=True)
         check_version(artifact_id, artifact.format_version, FORMAT_VERSION)
+        if (artifact.id, artifact.kind) != (artifact_id, artifact_id.partition("-")[0]) or not artifact.files:
+            raise _damaged(artifact_id, "its manifest cannot be read")
         if kinds and artifact.kind not in kinds:
             raise InvalidInput(f"{artifact_id} is of kind {artifact.kind}; this needs {' or '.join(kinds)}")
         return artifact
 
+    def verify(self, artifact_id: str, *kinds: str) -> Artifact:
+        """As `get`, and check the files. Those in a bucket are not downloaded for it: `folder` checks their hashes."""
+        artifact = self.get(artifact_id, *kinds)
+        if self.bucket:
+            fault = self._listed_fault(artifact)
+        else:
+            fault = integrity.fault(self._artifacts / artifact_id / "files", artifact.files)
+        if fault:
+            self.get(artifact_id)  # It may have been deleted meanwhile.
+            raise _damaged(artifact_id, fault)
+        return artifact
+
+    def is_intact(self, artifact_id: str) -> bool:
+        try:
+            self.verify(artifact_id)
+        except (NotFound, Damaged):
+            return False
+        return True
+
     def folder(self, artifact_id: str, *kinds: str) -> Path:
-        """The local folder that holds an artifact's files, to be read only."""
+        """The local folder that holds an artifact's files, which match their hashes, to be read only."""
+        if not self.bucket:
+            return self._artifacts / self.verify(artifact_id, *kinds).id / "files"
         artifact, folder = self.get(artifact_id, *kinds), self._artifacts / artifact_id / "files"
-        if self.bucket and not folder.exists():
+        if integrity.fault(folder, artifact.files):
             with self.draft() as draft:
                 for file in artifact.files:
                     self.bucket.fetch(f"artifacts/{artifact_id}/files/{file.name}", file_in(draft, file.name))
-                if describe(artifact.kind, draft.iterdir()).id != artifact_id:
-                    raise CannotProceed(
-                        f"{artifact_id} is damaged in {self.uri}; delete it and make it again", "DAMAGED_ARTIFACT"
-                    )
-                self._keep(draft, artifact_id)
-        elif self.bucket:
-            os.utime(folder)  # Pruning spares the copies that are in use.
+                if fault := integrity.fault(draft, artifact.files):
+                    with suppress(PhrasemillError):  # So that whoever made it makes it again.
+                        self.bucket.create(f"artifacts/{artifact_id}/{_DAMAGE_MARK}", b"")
+                    raise _damaged(artifact_id, fault)
+                self._keep(draft, artifact)
+        os.utime(folder)  # Pruning spares the copies that are in use.
         return folder
 
-    def __iter__(self) -> Iterator[Artifact]:
+    def ids(self, kind: str = "") -> list[str]:
+        """Of every artifact of a kind, or of all. In a bucket, also of uploads that have no manifest yet."""
         if self.bucket:
             names = {key.split("/")[1] for key in self.bucket.under("artifacts")}
         else:
             names = {path.name for path in self._artifacts.iterdir()}
-        for name in sorted(names):
-            with suppress(NotFound):
-                yield self.get(name)
+        return sorted(name for name in names if is_artifact_id(name) and kind in ("", name.partition("-")[0]))
+
+    def __iter__(self) -> Iterator[Artifact]:
+        """Every manifest. Its `damage` says what is wrong, as far as that shows without reading the files."""
+        for name in self.ids():
+            try:
+                artifact = self.get(name)
+            except NotFound:
+                continue
+            except Damaged:
+                yield Artifact(id=name, kind=name.partition("-")[0], damage="its manifest cannot be read")
+                continue
+            if fault := self._listed_fault(artifact):
+                artifact.damage = fault
+            yield artifact
 
     def delete(self, artifact_id: str) -> None:
-        folder = self._artifacts / self.get(artifact_id).id
+        """Remove whatever there is of an artifact. The artifact service decides what users may delete."""
+        if not is_artifact_id(artifact_id):
+            raise ValueError(f"{artifact_id!r} is not an artifact's id")
+        folder = self._artifacts / artifact_id
         if self.bucket:
             self.bucket.remove(self._key(folder / _MANIFEST))
-        with self.draft() as trash, suppress(FileNotFoundError):
-            folder.rename(trash)
+        self._discard(folder)
         self.drop(folder)
         self.drop(self._work / artifact_id)
+
+    def read_unchecked(self, artifact_id: str, name: str) -> bytes | None:
+        """A small file below an artifact's folder as it is now, or None if it is missing."""
+        if not is_artifact_id(artifact_id):
+            return None
+        if self.bucket:
+            return self.bucket.read(f"artifacts/{artifact_id}/{name}")
+        try:
+            return (self._artifacts / artifact_id / name).read_bytes()
+        except FileNotFoundError:
+            return None
 
     def _key(self, path: Path) -> str:
         if self.root not in path.parents or ".." in path.relative_to(self.root).parts:
@@ -246,22 +302,39 @@ class Store:
         return path.relative_to(self.root).as_posix()
 
     def _manifest(self, artifact_id: str) -> bytes | None:
-        if not is_artifact_id(artifact_id):
-            return None
-        if self.bucket:
-            return self.bucket.read(f"artifacts/{artifact_id}/{_MANIFEST}")
-        try:
-            return (self._artifacts / artifact_id / _MANIFEST).read_bytes()
-        except FileNotFoundError:
-            return None
+        text = self.read_unchecked(artifact_id, _MANIFEST)
+        is_local = not self.bucket and is_artifact_id(artifact_id)
+        if text is None and is_local and (self._artifacts / artifact_id).is_dir():
+            # The folder arrived whole: just now, or it has lost its manifest since.
+            return self.read_unchecked(artifact_id, _MANIFEST) or b""
+        return text
 
-    def _keep(self, draft: Path, artifact_id: str) -> None:
-        """Move a finished draft into its place, in one step."""
+    def _listed_fault(self, artifact: Artifact) -> str | None:
+        """The damage that a listing of the artifact's folder shows."""
+        if not self.bucket:
+            sizes = integrity.sizes_in(self._artifacts / artifact.id / "files", artifact.files)
+            return integrity.size_fault(sizes, artifact.files)
+        found = self.bucket.under(key := f"artifacts/{artifact.id}")
+        sizes = {name.removeprefix(f"{key}/files/"): size for name, (size, _) in found.items()}
+        marked = "a file does not match its hash" if f"{key}/{_DAMAGE_MARK}" in found else None
+        return integrity.size_fault(sizes, artifact.files) or marked
+
+    def _keep(self, draft: Path, artifact: Artifact, *, replace: bool = False) -> None:
+        """Move a finished draft into its place, in one step. A copy that is there stays, unless it is damaged."""
         for path in draft.parent.rglob("*"):
             if path.is_file():
                 _sync(path)
+        integrity.stamp(draft, artifact.files)
+        place = self._artifacts / artifact.id
+        if place.exists() and (replace or integrity.fault(place / "files", artifact.files)):
+            self._discard(place)
         try:
-            draft.parent.rename(self._artifacts / artifact_id)
+            draft.parent.rename(place)
         except OSError:
-            if not (self._artifacts / artifact_id).is_dir():
+            if not place.is_dir():
                 raise
+
+    def _discard(self, folder: Path) -> None:
+        """Remove a local folder so that nobody takes half of it for the whole."""
+        with self.draft() as trash, suppress(FileNotFoundError):
+            folder.rename(trash)

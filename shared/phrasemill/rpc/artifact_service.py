@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 
 from google.protobuf import json_format
 
-from phrasemill.core.errors import Exhausted, InvalidInput, check_version
+from phrasemill.core import leases, spending
+from phrasemill.core.errors import CannotProceed, Damaged, Exhausted, InvalidInput, check_version
 from phrasemill.core.names import Names, check_unnamed
-from phrasemill.core.store import FORMAT_VERSION, check_kind
+from phrasemill.core.store import FORMAT_VERSION, check_kind, file_in
 from phrasemill.rpc import transfer
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
@@ -25,15 +27,32 @@ class ArtifactService(Service):
         self._host = host
 
     def get_artifact(self, request: pb.GetArtifactRequest, call: Call) -> pb.GetArtifactResponse:
-        return pb.GetArtifactResponse(artifact=self._host.store.get(request.id))
+        store = self._host.store
+        return pb.GetArtifactResponse(artifact=(store.verify if request.verify else store.get)(request.id))
 
     def list_artifacts(self, request: pb.ListArtifactsRequest, call: Call) -> Iterator[pb.ListArtifactsResponse]:
         return (pb.ListArtifactsResponse(artifact=each) for each in self._host.store if request.kind in ("", each.kind))
 
     def delete_artifact(self, request: pb.DeleteArtifactRequest, call: Call) -> pb.DeleteArtifactResponse:
-        check_unnamed(request.id, Names(self._host.store))
+        self.check_deletion(pb.CheckDeletionRequest(id=request.id), call)
         self._host.store.delete(request.id)
         return pb.DeleteArtifactResponse()
+
+    def check_deletion(self, request: pb.CheckDeletionRequest, call: Call) -> pb.CheckDeletionResponse:
+        store, kind = self._host.store, request.id.partition("-")[0]
+        with suppress(Damaged):
+            store.get(request.id)
+        if kind == spending.KIND:
+            raise spending.refusal_to_delete(store, request.id)
+        if kind == "model":
+            check_unnamed(request.id, Names(store))
+        if request.id in leases.leased(store):
+            fix = "wait until it ends, or cancel it; see `phrasemill jobs`"
+            raise CannotProceed(f"{request.id} is in use by a job or a run; {fix}", "ARTIFACT_IN_USE")
+        return pb.CheckDeletionResponse()
+
+    def erase_ledger(self, request: pb.EraseLedgerRequest, call: Call) -> pb.EraseLedgerResponse:
+        return pb.EraseLedgerResponse(entries=spending.erase(self._host.store, request.ledger))
 
     def upload_artifact(self, requests: Iterator[pb.UploadArtifactRequest], call: Call) -> pb.UploadArtifactResponse:
         manifest = next(requests, pb.UploadArtifactRequest()).manifest
@@ -63,7 +82,9 @@ class ArtifactService(Service):
     def download_artifact(
         self, request: pb.DownloadArtifactRequest, call: Call
     ) -> Iterator[pb.DownloadArtifactResponse]:
-        files = sorted(self._host.store.folder(request.id).iterdir())
+        store = self._host.store
+        folder = store.folder(request.id)
+        files = [file_in(folder, file.name) for file in store.get(request.id).files]
         return (pb.DownloadArtifactResponse(chunk=chunk) for chunk in transfer.to_chunks(files))
 
     def set_name(self, request: pb.SetNameRequest, call: Call) -> pb.SetNameResponse:

@@ -7,7 +7,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from phrasemill.core.errors import check_version
+from phrasemill.core.errors import CannotProceed, check_version
 from phrasemill.v1.jobs_pb2 import JOB_STATE_RUNNING, Job
 
 FORMAT_VERSION = 1
@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 class JobTable:
     def __init__(self, path: Path) -> None:
-        self._lock = threading.Lock()
+        self._path, self._lock = path, threading.Lock()
         self._unsaved: dict[str, Job] = {}
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         version = self._query("PRAGMA user_version")[0][0]
@@ -50,6 +50,11 @@ class JobTable:
         except sqlite3.OperationalError:
             self._unsaved[job.id] = job
 
+    def remove(self, job_id: str) -> None:
+        self._query("DELETE FROM jobs WHERE id = ?", job_id)
+        self._query("DELETE FROM crashes WHERE id = ?", job_id)
+        self._unsaved.pop(job_id, None)
+
     def count_crash(self, job_id: str) -> int:
         """For a job that has no process: how many have died while they ran it, since it last ended."""
         if (job := self.get(job_id)) and job.state == JOB_STATE_RUNNING:
@@ -77,4 +82,12 @@ class JobTable:
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         with self._lock:
-            return self._db.execute(sql, parameters).fetchall()
+            try:
+                return self._db.execute(sql, parameters).fetchall()
+            except sqlite3.DatabaseError as error:
+                if getattr(error, "sqlite_errorcode", 0) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    raise
+                raise CannotProceed(
+                    f"{self._path} is damaged; delete it, and the jobs that it recorded will run again when asked for",
+                    "DAMAGED_JOBS",
+                ) from None

@@ -9,10 +9,11 @@ import logging
 import sqlite3
 import threading
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,8 @@ from google.protobuf.message import Message
 
 from phrasemill.core import options, pruning, settings
 from phrasemill.core.errors import Cancelled, CannotProceed, Exhausted, NotFound, PhrasemillError, Unavailable, explain
-from phrasemill.core.store import Store
+from phrasemill.core.leases import Lease
+from phrasemill.core.store import Store, ids_in
 from phrasemill.rpc.job_table import JobTable
 from phrasemill.v1 import jobs_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
@@ -77,6 +79,7 @@ Work = Callable[[JobContext], Message]
 class _Claim(NamedTuple):
     job: Job
     lock: BaseFileLock
+    lease: Lease
     turn: Future[None]
 
 
@@ -106,25 +109,35 @@ class Jobs:
             known = self._table.get(job.id) and self.get(job.id)
             is_there = known and (known.state != pb.JOB_STATE_SUCCEEDED or self._is_whole(known))
             return known if known and is_there else Job(id=job.id, step=step)
-        with self._claiming:
-            lock, known = self._try_lock(job.id), self._table.get(job.id)
-            if lock is None:
-                if self._table.should_cancel(job.id):
-                    raise Unavailable(f"job {job.id} is still stopping; try again in a moment", "JOB_STOPPING")
-                return known or job
-            try:
-                if known and self._is_whole(known):
-                    return known
-                if self._stopping.is_set():
-                    raise Unavailable("the service is stopping; try again when it is back", "NOT_READY")
-                if len(self._mine) >= MAX_UNFINISHED:
-                    raise Exhausted(f"{MAX_UNFINISHED} jobs are waiting; try again later", "QUEUE_FULL")
-                self._table.add(job, request, self._served)
-                own = options.build(Job, job)
-                self._mine[job.id] = _Claim(own, lock, self._pool.submit(self._run, own, work))
-            finally:
-                if job.id not in self._mine:
-                    lock.release()
+        if (known := self._table.get(job.id)) and self._is_whole(known):  # It reads files, so it holds no lock.
+            return known
+        for made in _made_by(known) if known else []:
+            if made in self._store and not self._store.is_intact(made):
+                _log.warning(f"{made} is damaged in the store, so the job {job.id} runs again")
+        with ExitStack() as unless_started:
+            lease = unless_started.enter_context(closing(Lease(self._store)))
+            folder = self._workspace(job.id)
+            lease.add([*ids_in(request), folder.name])
+            with self._claiming:
+                lock, known = self._try_lock(job.id), self._table.get(job.id)
+                if lock is None:
+                    if self._table.should_cancel(job.id):
+                        raise Unavailable(f"job {job.id} is still stopping; try again in a moment", "JOB_STOPPING")
+                    return known or job
+                try:
+                    if known and self._is_whole(known):
+                        return known
+                    if self._stopping.is_set():
+                        raise Unavailable("the service is stopping; try again when it is back", "NOT_READY")
+                    if len(self._mine) >= MAX_UNFINISHED:
+                        raise Exhausted(f"{MAX_UNFINISHED} jobs are waiting; try again later", "QUEUE_FULL")
+                    self._table.add(job, request, self._served)
+                    own = options.build(Job, job)
+                    self._mine[job.id] = _Claim(own, lock, lease, self._pool.submit(self._run, own, work, folder))
+                    unless_started.pop_all()
+                finally:
+                    if job.id not in self._mine:
+                        _release(lock)
         return job
 
     def get(self, job_id: str) -> Job:
@@ -134,7 +147,7 @@ class Jobs:
         if job.state in UNFINISHED and job.id not in self._mine:
             with self._claiming:
                 if lock := self._try_lock(job.id):
-                    lock.release()
+                    _release(lock)
                     if (job := self._table.get(job_id) or job).state in UNFINISHED:
                         job.state = pb.JOB_STATE_INTERRUPTED
         if job.state == pb.JOB_STATE_INTERRUPTED and self._table.should_cancel(job_id):
@@ -188,16 +201,31 @@ class Jobs:
                     self._table.finish(_fail(job, pb.JOB_STATE_FAILED, error))
 
     def prune(self, days: float, dry_run: bool) -> int:
-        """Remove the work that stopped jobs saved. Returns the bytes."""
-        freed = 0
-        for job_id in self._table.newest(-1):
+        """Remove stopped jobs' saved work, records and locks. Returns the bytes of the work."""
+        freed, locked = 0, {path.stem for path in self._folder.glob("*-*.lock")}
+        for job_id in locked.union(self._table.newest(-1)):
             with self._claiming:
                 if lock := self._try_lock(job_id):
                     try:
-                        freed += pruning.drop_if_idle(self._store, self._store.root / "work" / job_id, days, dry_run)
+                        folder = self._workspace(job_id)
+                        freed += pruning.drop_if_idle(self._store, folder, days, dry_run)
+                        if not dry_run and not folder.exists() and self._is_obsolete(job_id, days):
+                            self._table.remove(job_id)
                     finally:
-                        lock.release()
+                        _release(lock)
         return freed
+
+    def _is_obsolete(self, job_id: str, days: float) -> bool:
+        """Whether a stopped job's record is old, and of no use to a repeat or to its server's next start.
+
+        A repeat of a job without its record would do the work again and, with `epsilon`, spend privacy again.
+        """
+        job = self._table.get(job_id)
+        if job is None or max(job.start_time.seconds, job.end_time.seconds) > time.time() - days * pruning.DAY:
+            return False
+        if job.state in (*UNFINISHED, pb.JOB_STATE_INTERRUPTED):
+            return job_id not in (row[0] for row in self._table.served_requests())
+        return not (made := _made_by(job)) or not all(each in self._store for each in made)
 
     def close(self) -> None:
         """Interrupt this process's jobs, and wait until they have stopped."""
@@ -214,15 +242,24 @@ class Jobs:
         return lock
 
     def _is_whole(self, job: Job) -> bool:
-        """Whether the job succeeded, and nobody has removed what it made."""
-        if job.state != pb.JOB_STATE_SUCCEEDED:
-            return False
-        made = [value for _, value in getattr(job, job.WhichOneof("outcome") or "").ListFields()]
-        return all(value.id in self._store for value in made if isinstance(value, Artifact))
+        """Whether the job succeeded, and what it made is neither removed nor damaged."""
+        return job.state == pb.JOB_STATE_SUCCEEDED and all(map(self._store.is_intact, _made_by(job)))
 
-    def _run(self, job: Job, work: Work) -> None:
+    def _owner(self) -> str:
+        """Tells these jobs from those of other homes, which may share the store and have the same ids."""
+        with self._claiming:
+            if not (mark := next(self._folder.glob("owner.*"), None)):
+                (mark := self._folder / f"owner.{uuid.uuid4().hex[:8]}").touch()  # Empty, so it fits on a full disk.
+        return mark.suffix[1:]
+
+    def _workspace(self, job_id: str) -> Path:
+        """The job's scratch folder. Version 0.1.0 named it for the job alone, and such a job resumes there."""
+        own, unowned = (self._store.root / "work" / name for name in (f"{job_id}.{self._owner()}", job_id))
+        return unowned if unowned.exists() and not own.exists() and self._table.get(job_id) else own
+
+    def _run(self, job: Job, work: Work, folder: Path) -> None:
         try:
-            self._work(job, work)
+            self._work(job, work, folder)
         except BaseException as raised:  # A panic in a Rust library is not an Exception.
             _fail(job, pb.JOB_STATE_FAILED, explain(raised))
             if self._table.should_cancel(job.id):
@@ -232,8 +269,8 @@ class Jobs:
         finally:
             self._end(job)
 
-    def _work(self, job: Job, work: Work) -> None:
-        context = JobContext(job, self._store.workspace(job.id), self._table, self._stopping)
+    def _work(self, job: Job, work: Work, folder: Path) -> None:
+        context = JobContext(job, self._store.workspace(folder.name), self._table, self._stopping)
         context.check()
         job.state = pb.JOB_STATE_RUNNING
         job.start_time.GetCurrentTime()
@@ -247,16 +284,31 @@ class Jobs:
 
     def _end(self, job: Job) -> None:
         job.end_time.GetCurrentTime()
+        with self._claiming:  # `submit` holds it until the claim is recorded.
+            lease = self._mine[job.id].lease
+        lease.close()  # Whoever sees that the job has ended can delete its inputs.
         with self._claiming:  # Whoever sees that the job has ended can start it again at once.
             try:
                 self._table.finish(job)
             finally:
-                self._mine.pop(job.id).lock.release()
+                _release(self._mine.pop(job.id).lock)
                 self._ended[job.state] += 1
         state = pb.JobState.Name(job.state).removeprefix("JOB_STATE_").lower()
         _log.info("job", extra={"fields": {"job": job.id, "state": state, "reason": job.failure.reason or None}})
         with self._changed:
             self._changed.notify_all()
+
+
+def _release(lock: BaseFileLock) -> None:
+    """Release a job's lock, and remove its file. That is safe since every try for it is made under `_claiming`."""
+    Path(lock.lock_file).unlink(missing_ok=True)
+    lock.release()
+
+
+def _made_by(job: Job) -> list[str]:
+    """The ids of the artifacts in a job's outcome."""
+    fields = getattr(job, outcome).ListFields() if (outcome := job.WhichOneof("outcome")) else []
+    return [value.id for _, value in fields if isinstance(value, Artifact)]
 
 
 def _fail(job: Job, state: pb.JobState.ValueType, error: PhrasemillError) -> Job:

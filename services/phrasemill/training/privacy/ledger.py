@@ -1,28 +1,17 @@
-"""The privacy that runs with `epsilon` have spent. Each run leaves one artifact of kind `spending` in the store."""
+"""Charging a run with `epsilon` to its privacy ledger."""
 
-import json
-import uuid
-from collections.abc import Iterator
-from typing import Any
-
-from phrasemill.core.errors import CannotProceed, check_version
+from phrasemill.core import spending
+from phrasemill.core.errors import CannotProceed
 from phrasemill.core.store import Store
 from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions
-
-KIND = "spending"
-FORMAT_VERSION = 1
-_FILE = "spending.json"
 
 
 def charge(store: Store, options: PrivacyOptions) -> Guarantee:
     """Record a run, unless it is over the budget. Plain sums hold however one run was chosen from another's output."""
-    entry = {"run": uuid.uuid4().hex, "ledger": options.ledger, "epsilon": options.epsilon, "delta": options.delta}
-    with store.draft() as draft:  # It is entered first, so that of two runs at once, at least one sees the other.
-        (draft / _FILE).write_text(json.dumps({"format_version": FORMAT_VERSION, **entry}))
-        own = store.publish(draft, KIND, options=options)
+    own = spending.record(store, options)  # First, so that of two runs at once, at least one sees the other.
     try:
-        runs = [each for each in _entries(store) if each["ledger"] == options.ledger]
-        epsilon, delta = (float(f"{sum(run[name] for run in runs):.12g}") for name in ("epsilon", "delta"))
+        runs = spending.runs(store, options.ledger)
+        epsilon, delta = (float(f"{sum(column):.12g}") for column in zip(*runs, strict=True))
         if options.HasField("budget") and epsilon > options.budget:
             raise CannotProceed(
                 f"this run would take the ledger {options.ledger!r} to ε = {epsilon:g}, past its budget of "
@@ -35,11 +24,3 @@ def charge(store: Store, options: PrivacyOptions) -> Guarantee:
     spent = Guarantee(epsilon=options.epsilon, delta=options.delta, ledger=options.ledger)
     spent.total_epsilon, spent.total_delta, spent.total_runs = epsilon, delta, len(runs)
     return spent
-
-
-def _entries(store: Store) -> Iterator[dict[str, Any]]:
-    for artifact in store:
-        if artifact.kind == KIND:
-            entry = json.loads((store.folder(artifact.id) / _FILE).read_bytes())
-            check_version(artifact.id, entry.get("format_version", 1), FORMAT_VERSION)
-            yield entry
