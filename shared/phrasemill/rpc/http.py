@@ -16,6 +16,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from phrasemill.core.errors import Cancelled, InvalidInput, PhrasemillError, Unavailable
+from phrasemill.rpc import json_messages
 from phrasemill.rpc.dispatch import Method
 from phrasemill.rpc.load import LIMITS, stalled_error
 from phrasemill.rpc.reception import Reception, Visit, request_id
@@ -147,7 +148,7 @@ def _parse(body: bytes, method: Method) -> Iterator[Message]:
         try:
             if not (document := text.decode("utf-8-sig")).lstrip().startswith("{"):
                 raise json_format.ParseError("it must be a JSON object")
-            request = json_format.Parse(document, method.request_type())
+            request = json_messages.parse(document, method.request_type())
         except (json_format.ParseError, UnicodeError) as error:
             raise InvalidInput(f"the body is not a valid {method.request_type.__name__}: {str(error)[:300]}") from None
         yield request

@@ -1,9 +1,10 @@
 """The scoring RPCs: messages in, batches to the scorer, messages out."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.options import resolve
+from phrasemill.core.options import build, resolve
 from phrasemill.evaluation.scoring import batch
 from phrasemill.evaluation.scoring.scorer import Scorer
 from phrasemill.rpc.dispatch import Call
@@ -62,11 +63,9 @@ def score_stream(requests: Iterable[ScoreRequest | ScoreStreamRequest], call: Ca
 
 
 def warm() -> None:
-    """Compile or load every kernel, and METEOR's table. The sentence encoder waits, since it may need a download."""
-    texts = ["book a table for two"]
-    metrics = ["bleu", "chrf", "chrf++", "ter", "meteor"]
-    options = ScoreOptions(metrics=metrics, segments=True, confidence=True)
-    segments = Segments(hypotheses=texts, references=["reserve a table for two people"])
+    """Compile or load BLEU, or the metrics that PHRASEMILL_WARM_METRICS lists. Any other waits for its first call."""
+    options = build(ScoreOptions, {"metrics": os.environ.get("PHRASEMILL_WARM_METRICS") or "bleu"})
+    segments = Segments(hypotheses=["book a table for two"], references=["reserve a table for two people"])
     score(resolve(ScoreRequest(segments=segments, options=options)), Call())
 
 
