@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from phrasemill.cli.common import connect, json_option, note, print_json, seed_option, set_option
+from phrasemill.cli.common import connect, json_option, note, print_json, say_read, seed_option, set_option
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -127,6 +127,7 @@ def _upload(client: "Client", files: tuple[str, ...]) -> list[str]:
 def _finish(client: "Client", result: "CleaningResult", paths: dict[str, Path], as_json: bool) -> None:
     from phrasemill.client import own_files
 
+    say_read(result.readings)
     saved = {name: path for name, path in paths.items() if getattr(result, name).id}
     # The user did not choose these names. They are checked now that the store has what this command wrote before.
     own_files.check_replaceable(client, splits := [saved[name] for name in _SPLITS if name in saved])

@@ -1,7 +1,7 @@
 """The flags and the output that commands share."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from phrasemill.cli.progress import ProgressDisplay
 
 if TYPE_CHECKING:
     from phrasemill.client import Client
+    from phrasemill.v1.cleaning_result_pb2 import Reading
 
 seed_option = click.option("--seed", type=int, help="Seed of every random choice.")
 set_option = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set any option; repeatable.")
@@ -51,6 +52,14 @@ def narrate() -> None:
     narration.addHandler(logging.StreamHandler())
     narration.setLevel(logging.INFO)
     narration.propagate = False
+
+
+def say_read(readings: Iterable["Reading"]) -> None:
+    """Tell the user which columns of their files were taken for what."""
+    from phrasemill.core.readers.account import describe
+
+    for line in describe(readings):
+        note(line)
 
 
 def note(message: str) -> None:

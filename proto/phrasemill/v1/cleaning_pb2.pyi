@@ -44,6 +44,9 @@ class ReadOptions(_message.Message):
     USER_KIND_FIELD_NUMBER: _builtins.int
     TIME_COLUMN_FIELD_NUMBER: _builtins.int
     MULTILINE_FIELD_NUMBER: _builtins.int
+    PARAMETER_FIELD_NUMBER: _builtins.int
+    PATTERN_FIELD_NUMBER: _builtins.int
+    ONLY_FIELD_NUMBER: _builtins.int
     user_column: _builtins.str
     """The column of user ids."""
     count_column: _builtins.str
@@ -53,9 +56,9 @@ class ReadOptions(_message.Message):
     score_column: _builtins.str
     """The column that holds a pair's score."""
     encoding: _builtins.str
-    """The encoding of text files, by its name in Python, such as `cp1252` or `utf-16`."""
+    """The encoding of text files, by its name in Python, such as `cp1252`. A byte-order mark overrides the default."""
     format: _builtins.str
-    """The format. `lines` is one text a line, whatever it holds; `trec` is `id:query` or `id:priority:query`."""
+    """The format. `lines` is one text a line, whatever it holds; `trec` is `id:query`, `id:priority:query` or tags."""
     delimiter: _builtins.str
     """What separates columns: one character, or `tab`."""
     quoted: _builtins.bool
@@ -78,9 +81,21 @@ class ReadOptions(_message.Message):
     """Whether a quoted cell may span lines. If not, each line is a row, and one with a stray quote is malformed.
     Unset, it may, unless those lines look like rows. With `per_user`, it never may.
     """
+    parameter: _builtins.str
+    """The URL parameter that holds the query, in a request log or a column of URLs. Rows without it are skipped.
+    In a request log, the default is the usual name that it has, such as `q`.
+    """
+    pattern: _builtins.str
+    """A regular expression that takes each line apart. Its groups are the columns, such as `(?P<query>...)`,
+    `(?P<user>...)` or `(?P<url>...)`. Lines that do not match are skipped.
+    """
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text: one for queries; for groups two or more, the source first."""
+
+    @_builtins.property
+    def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the files that these options are for. Other files are read without them. Unset, they are for all."""
 
     def __init__(
         self,
@@ -101,10 +116,13 @@ class ReadOptions(_message.Message):
         user_kind: _builtins.str | None = ...,
         time_column: _builtins.str | None = ...,
         multiline: _builtins.bool | None = ...,
+        parameter: _builtins.str | None = ...,
+        pattern: _builtins.str | None = ...,
+        only: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_parameter", b"_parameter", "_pattern", b"_pattern", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "parameter", b"parameter", "pattern", b"pattern", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_parameter", b"_parameter", "_pattern", b"_pattern", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "only", b"only", "parameter", b"parameter", "pattern", b"pattern", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count_column: _TypeAlias = _typing.Literal["count_column"]  # noqa: Y015
     _WhichOneofArgType__count_column: _TypeAlias = _typing.Literal["_count_column", b"_count_column"]  # noqa: Y015
@@ -122,6 +140,10 @@ class ReadOptions(_message.Message):
     _WhichOneofArgType__member: _TypeAlias = _typing.Literal["_member", b"_member"]  # noqa: Y015
     _WhichOneofReturnType__multiline: _TypeAlias = _typing.Literal["multiline"]  # noqa: Y015
     _WhichOneofArgType__multiline: _TypeAlias = _typing.Literal["_multiline", b"_multiline"]  # noqa: Y015
+    _WhichOneofReturnType__parameter: _TypeAlias = _typing.Literal["parameter"]  # noqa: Y015
+    _WhichOneofArgType__parameter: _TypeAlias = _typing.Literal["_parameter", b"_parameter"]  # noqa: Y015
+    _WhichOneofReturnType__pattern: _TypeAlias = _typing.Literal["pattern"]  # noqa: Y015
+    _WhichOneofArgType__pattern: _TypeAlias = _typing.Literal["_pattern", b"_pattern"]  # noqa: Y015
     _WhichOneofReturnType__quoted: _TypeAlias = _typing.Literal["quoted"]  # noqa: Y015
     _WhichOneofArgType__quoted: _TypeAlias = _typing.Literal["_quoted", b"_quoted"]  # noqa: Y015
     _WhichOneofReturnType__score_column: _TypeAlias = _typing.Literal["score_column"]  # noqa: Y015
@@ -152,6 +174,10 @@ class ReadOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__member) -> _WhichOneofReturnType__member | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__multiline) -> _WhichOneofReturnType__multiline | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__parameter) -> _WhichOneofReturnType__parameter | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pattern) -> _WhichOneofReturnType__pattern | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__quoted) -> _WhichOneofReturnType__quoted | None: ...
     @_typing.overload

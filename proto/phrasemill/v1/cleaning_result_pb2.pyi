@@ -137,7 +137,7 @@ class Reading(_message.Message):
     file: _builtins.str
     """The file's name, without its folder."""
     layout: _builtins.str
-    """What the file was taken for, such as `CSV` or `request log`."""
+    """What the file was taken for, such as `table` or `request log`."""
     user: _builtins.str
     """The column of user ids."""
     time: _builtins.str

@@ -20,6 +20,7 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
 from phrasemill.core.readers.frames import read_frames
+from phrasemill.core.readers.parallel import joined
 from phrasemill.core.readers.source import SourceFile, Want
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
@@ -55,7 +56,7 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
     options = request.options
     held_pairs = HeldOut(_held_out(store, request.exclude_pairs, least=2))
     held_texts = HeldOut(_held_out(store, request.exclude_texts, least=1))
-    sources = _sources(store, request.inputs, "groups", options.read)
+    sources = joined(_sources(store, request.inputs, "groups", options.read))
 
     def judge(rows: pl.DataFrame) -> pl.DataFrame:
         return pairs.judge(rows, options, held_pairs, held_texts)

@@ -7,7 +7,7 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import cleaning_pb2 as pb
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
-VERSION = 5
+VERSION = 6
 
 
 class CleaningService(Service):

@@ -66,3 +66,38 @@ def test_ids_never_pass_for_counts(read, name, content):
 def test_users_that_can_only_be_counts_are_counts_of_devices(read, content):
     assert read("a.csv", content)["users"][0] == "4"
     assert read.reading.user_kind == "device"
+
+
+def test_a_log_without_a_header_never_gives_its_ids(read, texts):
+    log = "9F3A77C0D1E2B456\t250509081500\tgreen tea\n00AB12CD34EF5678\t250509081501\t\n"
+    with pytest.raises(InvalidInput, match=r"3 columns and no header.*read\.columns=A"):
+        read("log.tsv", log)
+    assert texts("log.tsv", log, columns=["3"]) == ["green tea"]
+    read("log.tsv", log, columns=["1"])
+    assert read.reading.notes[0].startswith("column 1 seems to hold ids")
+
+
+@pytest.mark.parametrize(
+    ("line", "what", "options"),
+    [
+        ("<li>tea</li>", "markup", None),
+        ("3f2b8c1e-0a4d-4c7b-9e55-1d2c3b4a5f60", "ids or times", None),
+        ("     12 tea", "counted lines", {"pattern": "(?P<count>[0-9]+) (?P<query>.*)"}),
+        ("u7,2025-05-09,tea", "rows of a table", {"format": "csv", "columns": "3"}),
+        ('{"query": "tea"}', "JSON", {"format": "jsonl"}),
+    ],
+)
+def test_lines_that_are_no_texts_are_refused_or_else_noted(read, texts, line, what, options):
+    with pytest.raises(InvalidInput, match=f"look like {what}"):
+        read("a.txt", f"{line}\n" * 3)
+    assert texts("a.txt", None, format="lines") == [line] * 3
+    assert what in read.reading.notes[0]
+    assert not options or texts("a.txt", None, **options) == ["tea"] * 3
+
+
+@pytest.mark.parametrize("lines", [["u101", "u102"], ["4711", "815"], ["u1 green tea", "u2 map"]])
+def test_what_may_be_ids_is_kept_with_a_note(read, texts, lines):
+    assert texts("a.txt", "\n".join(lines)) == lines
+    assert len(read.reading.notes) == 1
+    read("a.txt", "\n".join([*lines, "tea", "map", "oak"]))
+    assert not read.reading.notes

@@ -87,6 +87,7 @@ def test_no_row_of_a_table_depends_on_another_users(read, monkeypatch, table, mi
 @settings(max_examples=100)
 @given(st.sampled_from([{}, {"columns": ["q"], "user_column": "client_id"}]), added(record))
 @example({}, [(0, '{"q": "a", "user_id": "me"}', 1)])
+@example({}, [(0, '{"user_query": "a", "client_id": "me"}', 1)])
 @example({}, [(0, '{"q": NaN, "client_id": "me"}', 1)])
 def test_no_record_depends_on_another_users(read, options, mine):
     lines = [json.dumps({"client_id": user, "q": text}) for user, text in [(1.0, "tea"), ("b", True), (1e22, 1.50)]]

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.lines import read_lines
 from phrasemill.core.readers import source
 
 LOG = "query,count\ncafé,2\ntea,1\n".encode()
@@ -42,13 +43,27 @@ def test_a_zip_gives_its_only_file_or_search_consoles_or_the_named_one(texts, tm
         texts("export.zip", None)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_named_with_its_option(texts, encoding):
     content = "query\tcount\r\ntea\t1\r\ncafé\t2\r\n".encode(encoding)
     with pytest.raises(InvalidInput, match=r"not UTF-8.*read\.encoding") as error:
         texts("log.tsv", content)
     assert encoding != "cp1252" or "line 3" in str(error.value)
     assert texts("log.tsv", content, encoding=encoding) == ["tea", "café"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("report.csv", 'Search terms report\r\nSearch term\tImpr.\r\ntea\t"1,200"\r\ncafé\t2\r\n'),
+        ("a.txt", "tea\ncafé"),
+        ("a.json", '["tea", "café"]'),
+    ],
+)
+def test_a_byte_order_mark_names_utf16(texts, tmp_path, name, content, encoding):
+    assert texts(name, f"\ufeff{content}".encode(encoding)) == ["tea", "café"]
+    assert list(read_lines(tmp_path / name)) == content.splitlines()
 
 
 def test_utf16_without_a_mark_is_not_read_as_utf8(texts):

@@ -144,7 +144,8 @@ def _position(source: SourceFile, name: str, header: Sequence[str]) -> int:
     if name.isdecimal() and 1 <= int(name) <= len(header):
         return int(name) - 1
     problem = f"{'more than one' if found else 'no'} column is called {name[:80]!r}"
-    raise source.error(f"{problem}; give a name from its header, or a number up to {len(header)}", "NO_SUCH_COLUMN")
+    fix = f"give a name from its header, or a number up to {len(header)}; if it is another file's, add read.only=FILE"
+    raise source.error(f"{problem}; {fix}", "NO_SUCH_COLUMN")
 
 
 def choose(source: SourceFile, problem: str, names: Sequence[str]) -> InvalidInput:
@@ -155,5 +156,5 @@ def choose(source: SourceFile, problem: str, names: Sequence[str]) -> InvalidInp
     if not names and source.want == "queries":
         fix += " (and any user ids with read.user_column=B)"
     if not names and source.want != "groups":
-        fix += ", or take whole lines with --set read.format=lines"
+        fix += "; or, if each whole line is a text, --set read.format=lines"
     return source.error(f"{problem}{among}; {fix}", "AMBIGUOUS_FILE")

@@ -11,10 +11,15 @@ _LAST_ROWS = 30
 
 
 def whole_numbers(cells: pl.Series) -> pl.Series:
-    """`1234`, `1,234`, `1.234`, `1 234` or `1234.0`. Anything else is null."""
+    """`1234`, `1,234`, `1.234`, `1 234`, `1234.0`, `1.2E+03` or `1.2K`. Anything else is null."""
     digits = cells.str.strip_chars().str.replace(r"[.,]00?$", "")
     readable = digits.str.contains(r"^(?:[0-9]{1,12}|[0-9]{1,3}(?:[,.'’\s][0-9]{2,3}){0,2}[,.'’\s][0-9]{3})$")
-    return digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False).set(~readable.fill_null(False), None)
+    numbers = digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False).set(~readable.fill_null(False), None)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    short = digits.str.extract(r"^([0-9]{1,3}(?:[.,][0-9]+)?(?:[eE]\+?(?:0*[0-9]|1[01])| ?[kKM]))$")
+    short = short.str.replace_many([",", " ", "k", "K", "M"], [".", "", "e3", "e3", "e6"])
+    return numbers.fill_null(short.cast(pl.Float64).round().cast(pl.Int64))
 
 
 def with_totals_marked(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,11 +1,60 @@
 """Checks of a choice of columns against a file's first rows. Each can only stop the job and ask."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from phrasemill.core.readers import cells, known
 from phrasemill.core.readers.cells import Rows
-from phrasemill.core.readers.known import Export
+from phrasemill.core.readers.known import Export, NotText
 from phrasemill.core.readers.source import SourceFile
+
+
+def what_else(source: SourceFile, rows: Rows, position: int) -> NotText | None:
+    """What most texts of a column look like, if that is ids, markup, a log's lines or the like."""
+    if source.is_corpus or source.options.parameter:
+        return None
+    texts = [row[position] for row in rows if len(row) > position and row[position].strip()]
+    for each in known.NOT_TEXTS:
+        if 2 * sum(bool(re.search(each.pattern, text[:2000].rstrip())) for text in texts) > len(texts):
+            return each
+    return None
+
+
+def check_texts(source: SourceFile, header: Sequence[str], rows: Rows, texts: Sequence[int] | None) -> None:
+    """Columns that the options did not choose must hold text."""
+    if source.options.columns or source.is_corpus:
+        return
+    width = max(map(len, rows), default=0)
+    for i in range(min(width, 20)) if texts is None else texts:
+        what = what_else(source, rows, i)
+        if not (what and what.is_refused):
+            continue
+        if header or width > 1:
+            keep = f"--set read.columns={i + 1 if source.want != 'groups' else 'A,B'}"
+            fix = what.fix if what.name == "URLs" else "choose another with read.columns"
+            problem = f"the texts of column {i + 1} look like {what.name}; {fix}, or keep them with {keep}"
+            raise source.error(problem, "AMBIGUOUS_FILE")
+        fix = f"{what.fix}; or, if each whole line is a text, --set read.format=lines"
+        raise source.error(f"its lines look like {what.name}; {fix}", "AMBIGUOUS_FILE")
+    if texts is None and width > 1:
+        _check_peers(source, rows, width)
+
+
+def _check_peers(source: SourceFile, rows: Rows, width: int) -> None:
+    """A column of ids or classes is no paraphrase of the texts beside it. Scripts without spaces are not judged."""
+    every = [cells.filled(rows, i) for i in range(width)]
+    is_word = re.compile(r"[!-~]+").fullmatch
+    is_code = re.compile(r"[!-~]*\d[!-~]*").fullmatch
+    codes = [i for i, each in enumerate(every) if len(each) == len(rows) and cells.mostly(each, is_code)]
+    words = [i for i, each in enumerate(every) if len(each) == len(rows) > 2 and cells.mostly(each, is_word)]
+    has_words = any(cells.mostly(each, lambda text: not is_code(text)) for each in every)
+    has_sentences = any(cells.mostly(each, lambda text: text.count(" ") > 1) for each in every)
+    if odd := (codes if has_words else []) or (words if has_sentences else []):
+        rest = ",".join(str(i + 1) for i in range(min(width, 20)) if i not in odd)
+        fix = f"choose the texts, as with --set read.columns={rest}"
+        if "," not in rest and source.want == "groups":
+            fix = "a pair needs two texts, so give another file or, if it is a text, --set read.columns=1,2"
+        raise source.error(f"column {odd[0] + 1} looks like ids or classes, not text; {fix}", "AMBIGUOUS_FILE")
 
 
 def check_user(source: SourceFile, header: Sequence[str], rows: Rows) -> None:
@@ -40,7 +89,8 @@ def check_counts(
 
 
 def _has_a_letter(cell: str) -> bool:
-    return not cells.is_number(cell) and any(map(str.isalpha, cell)) and cell.lower() not in ("null", "nan", "n/a")
+    is_count = cells.is_number(cell.rstrip("kKM")) or cell.lower() in ("null", "nan", "n/a")
+    return not is_count and any(map(str.isalpha, cell))
 
 
 def _are_within_counts(rows: Rows, extras: Mapping[str, int], is_aggregated: bool) -> bool:

@@ -1,13 +1,13 @@
 """The fields of JSON records: their dotted names, their values, and where in a file new ones first appear."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 Path = tuple[str | int, ...]
-"""The keys that lead to a value. A number is a place in a list of objects, from 0."""
+"""The keys that lead to a value. A number is a place in a list, from 0."""
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = re.compile(rf"({_STRING})(?:\s*(:)\s*(\{{?))?")
@@ -17,16 +17,18 @@ _MAX_DEPTH = 8
 _MAX_ITEMS = 10
 
 
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each value of a record that is neither an object nor a list of objects."""
+def leaves(value: Any, named: Sequence[str] = (), path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each value of a record that is no object, no list of objects, and no list of which an item is `named`."""
     if len(path) > _MAX_DEPTH:
         return
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from leaves(inner, (*path, key))
-    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+            yield from leaves(inner, named, (*path, key))
+    elif isinstance(value, list) and (
+        any(isinstance(item, dict) for item in value) or any(name.startswith(f"{dotted(path)}.") for name in named)
+    ):
         for place, item in enumerate(value[:_MAX_ITEMS]):
-            yield from leaves(item, (*path, place))
+            yield from leaves(item, named, (*path, place))
     else:
         yield path, value
 

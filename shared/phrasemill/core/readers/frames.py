@@ -1,88 +1,95 @@
 """Any supported file as frames of one shape.
 
-A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is one of `FLAWS` for a row that is
-no data. Where the file has them, it also has `user`, `users`, `count`, `time`, `label` and `score`, as strings.
-The `user` of a stored corpus is a hash, and stays a number.
+A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is one of `FLAWS` for a row that is no data.
+Where the file has them, it also has `user`, `users`, `count`, `time`, `label` and `score`, as strings. The `user` of
+a stored corpus is a hash, and stays a number.
 """
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from phrasemill.core.readers import counts, known, layouts, reading, records, tables
+from phrasemill.core.readers import counts, known, layouts, list_cells, reading, records, requests, tables
 from phrasemill.core.readers.layouts import Layout
+from phrasemill.core.readers.parallel import parallel_records
 from phrasemill.core.readers.source import SourceFile
+from phrasemill.core.readers.topics import topic_records
 from phrasemill.core.readers.writing import without_guard
 
 FLAWS = ("header", "total", "placeholder", "malformed")
 FLAW = pl.Enum(FLAWS)
-_RECORDS = {"parquet": records.parquet_records, "jsonl": records.jsonl_records, "json": records.json_records}
+_RECORDS = {
+    "parquet": records.parquet_records,
+    "jsonl": records.jsonl_records,
+    "json": records.json_records,
+    "requests": requests.request_records,
+    "topics": topic_records,
+    "parallel": parallel_records,
+}
 
 
 def read_frames(source: SourceFile) -> Iterator[pl.DataFrame]:
     """The file in parts of a few megabytes."""
-    return (frame.collect(engine="in-memory") for frame in _scan(source))
+    kind = layouts.kind(source)
+    for scanned in _scan(source, kind):
+        frame = scanned.collect(engine="in-memory")
+        if source.want == "groups":
+            frame = frame if source.is_corpus else frame.with_columns(list_cells.spread(frame["texts"]))
+        elif source.options.parameter and kind != "requests":
+            frame = requests.searches(source, frame, source.options.parameter, "text")
+            frame = frame.with_columns(_flawed(pl.col("is_malformed"), "malformed")).drop("is_malformed")
+        if len(frame):
+            yield frame
 
 
-def _scan(source: SourceFile) -> Iterator[pl.LazyFrame]:
-    if source.format in _RECORDS:
-        yield from (_from_records(source, frame) for frame in _RECORDS[source.format](source))
-    elif source.format == "xlsx":
+def _scan(source: SourceFile, kind: str) -> Iterator[pl.LazyFrame]:
+    if kind in _RECORDS:
+        yield from (_from_records(source, frame) for frame in _RECORDS[kind](source))
+    elif kind == "xlsx":
         layout, cells = tables.sheet_cells(source)
-        _record(source, layout)
+        reading.record_layout(source, layout)
         yield _from_cells(source, layout, cells)
-    elif (layout := _record(source, layouts.recognise(source))).is_plain or layout.prefix:
-        yield from (_from_lines(source, layout, tables.lines_of(*block)) for block in source.blocks())
     else:
-        yield from (_from_cells(source, layout, frame) for frame in tables.text_cells(source, layout))
-
-
-def _record(source: SourceFile, layout: Layout) -> Layout:
-    name = "workbook" if source.format == "xlsx" else "lines" if layout.is_plain else "table"
-    name = layout.export.name or ("TREC topics" if layout.prefix else name)
-    reading.record(source, name, layout.columns, layout.header, layout.sample)
-    return layout
+        reading.record_layout(source, layout := layouts.recognise(source))
+        if layout.is_plain or layout.prefix:
+            yield from (_from_lines(source, layout, tables.lines_of(*block)) for block in source.blocks())
+        else:
+            yield from (_from_cells(source, layout, frame) for frame in tables.text_cells(source, layout))
 
 
 def _from_lines(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
-    text, flaw = pl.col("text"), pl.lit(None, FLAW)
-    if layout.prefix == layouts.TITLE:
-        frame = frame.filter(text.str.contains(layout.prefix))
-        text = text.str.replace_all(f"{layout.prefix}|</title>", "")
-        text = text.str.replace_many(["&amp;", "&lt;", "&gt;"], ["&", "<", ">"])
-    elif layout.prefix:
-        flaw = pl.when(~text.str.contains(rf"{layout.prefix}|^\s*$")).then(pl.lit("malformed", FLAW))
+    text, frame = pl.col("text"), _sound(frame)
+    if layout.prefix:
+        frame = frame.with_columns(_flawed(~text.str.contains(rf"{layout.prefix}|^\s*$"), "malformed"))
         text = text.str.replace(layout.prefix, "")
     if source.format == "tsv":
         text = without_guard(text)
-    return frame.select("line", _shaped(source, [text]), flaw=flaw)
+    return frame.select("line", _shaped(source, [text]), "flaw")
 
 
 def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
     def cell(position: int) -> pl.Expr:
         return pl.col(str(position))
 
-    texts = _shaped(source, [cell(i) for i in layout.columns.texts or [0]])
-    if source.want == "groups" and layout.columns.texts is None:
-        texts = pl.col("cells").alias("texts")
+    chosen, has_names, frame = layout.columns, len(layout.header) > 1, _sound(frame)
+    cells = [cell(i) for i in chosen.texts or [0]]
+    texts = pl.col("cells").alias("texts") if source.want == "groups" and not chosen.texts else _shaped(source, cells)
     if source.format in ("csv", "tsv"):
         texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else without_guard(texts)
-    flaw = pl.lit(None, FLAW)
-    if layout.columns.width:
-        flaw = pl.when(cell(layout.columns.width).str.strip_chars() != "").then(pl.lit("malformed", FLAW))
-    if "is_stray" in frame.collect_schema():
-        flaw = pl.when("is_stray").then(pl.lit("malformed", FLAW)).otherwise(flaw)
-    width = len(layout.header)
-    if width > 1:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
-        repeated = [cell(i).str.ends_with(layout.header[i]) if i == 0 else cell(i) == layout.header[i] for i in (0, 1)]
-        flaw = pl.when(*repeated).then(pl.lit("header", FLAW)).otherwise(flaw)
-    rows = frame.select("line", texts, flaw=flaw, **{role: cell(i) for role, i in layout.columns.extras.items()})
-    is_report = width > 1 and "user" not in layout.columns.extras and len(layout.columns.texts or ()) == 1
-    if not is_report or source.want == "groups":
+    if chosen.width:
+        is_wide = cell(chosen.width).str.strip_chars() != ""
+        frame = frame.with_columns(_flawed(is_wide, "malformed"))
+        if layout.export.comment:  # Google Analytics names its row of totals in one more cell.
+            frame = frame.with_columns(_flawed(is_wide & (cells[0].fill_null("") == ""), "total"))
+    if has_names:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
+        is_header = cell(0).str.ends_with(layout.header[0]) & (cell(1) == layout.header[1])
+        frame = frame.with_columns(_flawed(is_header, "header"))
+    rows = frame.select("line", texts, "flaw", **{role: cell(i) for role, i in chosen.extras.items()})
+    if source.want == "groups" or "user" in chosen.extras or not (has_names or layout.export.name):
         return rows
-    is_placeholder = pl.col("text").str.contains(known.PLACEHOLDER)
-    rows = rows.with_columns(flaw=pl.when(is_placeholder).then(pl.lit("placeholder", FLAW)).otherwise("flaw"))
-    return rows if source.per_user else rows.map_batches(counts.with_totals_marked)  # Totals depend on the other rows.
+    rows = rows.with_columns(_flawed(pl.col("text").str.contains(known.PLACEHOLDER), "placeholder"))
+    is_report = len(cells) == 1 and not source.per_user  # What is a total depends on the other rows.
+    return rows.map_batches(counts.with_totals_marked) if is_report else rows
 
 
 def _from_records(source: SourceFile, frame: pl.DataFrame) -> pl.LazyFrame:
@@ -92,10 +99,19 @@ def _from_records(source: SourceFile, frame: pl.DataFrame) -> pl.LazyFrame:
         return pl.col(name).fill_null([]) if source.want == "groups" else pl.col(name).list.first()
 
     names = [name for name in frame.columns if name.startswith("text")]
-    extras = [name for name in frame.columns if name not in ("line", *names)]
-    return frame.lazy().select(
-        "line", _shaped(source, list(map(text, names))), pl.lit(None, FLAW).alias("flaw"), *extras
-    )
+    extras = [name for name in frame.columns if name not in ("line", "is_malformed", *names)]
+    return _sound(frame.lazy()).select("line", _shaped(source, list(map(text, names))), "flaw", *extras)
+
+
+def _sound(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """The frame with no `flaw`, but in the rows that its reader marked with `is_malformed`."""
+    frame = frame.with_columns(flaw=pl.lit(None, FLAW))
+    is_marked = "is_malformed" in frame.collect_schema()
+    return frame.with_columns(_flawed(pl.col("is_malformed"), "malformed")) if is_marked else frame
+
+
+def _flawed(condition: pl.Expr, flaw: str) -> pl.Expr:
+    return pl.when(condition).then(pl.lit(flaw, FLAW)).otherwise("flaw").alias("flaw")
 
 
 def _shaped(source: SourceFile, texts: list[pl.Expr]) -> pl.Expr:

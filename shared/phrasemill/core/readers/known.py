@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _KNOWN = tomllib.loads(Path(__file__).with_name("known.toml").read_text("utf-8"))
+_WRAPPERS = re.compile(rf"(?i)^(?:(?:{'|'.join(_KNOWN['wrappers']['fields'])})\.)+")
+TOPIC = r"<top(?:ic)?(?:\s[^<>]*)?>"
 PLACEHOLDER = rf"(?i)^\((?:{'|'.join(_KNOWN['placeholders']['texts'])})\)$"
 
 
@@ -27,7 +29,26 @@ class Export:
     """A record with a value in one of these fields is something other than a search."""
 
 
+@dataclass(frozen=True)
+class RequestLog:
+    pattern: str
+    """A pattern for a request. Its named groups are columns, and `url` holds the parameters."""
+    skip: str
+    """A pattern for the lines that are no user's search, whatever their parameters."""
+
+
+@dataclass(frozen=True)
+class NotText:
+    name: str
+    pattern: str
+    fix: str
+    is_refused: bool = True
+    """If not, real texts may look the same, and it is only noted."""
+
+
 EXPORTS = [Export(**each) for each in _KNOWN["exports"]]
+REQUEST_LOGS = [RequestLog(**each) for each in _KNOWN["request_logs"]]
+NOT_TEXTS = [NotText(**each) for each in _KNOWN["not_texts"]]
 
 
 def export_starting(line: str) -> Export:
@@ -40,13 +61,14 @@ def export_with(fields: Sequence[str]) -> Export:
 
 def tiers(names: Sequence[str], *roles: str) -> list[list[int]]:
     """For each tier of the roles, best first, the positions of the names that are in it."""
-    plains = list(map(plain, names))
+    plains = [plain(_WRAPPERS.sub("", name[:200])) for name in names]
     return [[i for i, name in enumerate(plains) if tier.fullmatch(name)] for role in roles for tier in _tiers(role)]
 
 
 def find(names: Sequence[str], *roles: str) -> list[int]:
-    """The positions of the names in the best tier that has any."""
-    return next(filter(None, tiers(names, *roles)), [])
+    """The positions of the names in the best tier that has any. A record's own field wins over a wrapped one."""
+    best = next(filter(None, tiers(names, *roles)), [])
+    return [i for i in best if not _WRAPPERS.match(names[i])] or best
 
 
 def find_all(names: Sequence[str], *roles: str) -> list[int]:

@@ -7,17 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers import columns, known
+from phrasemill.core.readers import columns, doubts, known
 from phrasemill.core.readers.cells import Rows, is_number, mostly
 from phrasemill.core.readers.columns import Columns, is_query_name
 from phrasemill.core.readers.known import Export
 from phrasemill.core.readers.source import SourceFile
 
-TEXT_FORMATS = ("text", "lines", "trec", "csv", "tsv")
 NO_DELIMITER = "\x1f"
-TITLE = r"^\s*<title>\s*(?:Topic:\s*)?"
-"""The prefix in tagged TREC topics, whose other lines are no rows."""
-_NUMBERED = r"^\d+:"
+_TRACK = r"(?:[a-z]{2}\d\d-)?"  # As in the Web track's `wt09-1:query`.
+_NUMBERED = rf"^{_TRACK}\d+:"
 _DELIMITERS = "\t;,|"
 _MAX_TITLE_ROWS = 30
 _CLOCK = r"\d\d?:\d\d\b"
@@ -50,9 +48,40 @@ class Layout:
         return self.delimiter == NO_DELIMITER and self.quoted is False and not (self.skip or self.prefix)
 
 
+def kind(source: SourceFile) -> str:
+    """Which reader a file needs: that of its format, or `parallel`, `requests`, `topics` or `table`."""
+    options = source.options
+    if source.beside:
+        return "parallel"
+    if source.format not in ("text", "lines", "trec", "csv", "tsv"):
+        return "requests" if options.pattern and source.format == "jsonl" else source.format
+    is_table = source.format != "text" or options.columns or options.delimiter
+    if options.pattern or (options.parameter and not is_table):
+        return "requests"
+    lines = [line for line in source.head if line.strip()]
+    is_tagged = "".join(lines[:1]).lstrip().startswith("<") and re.search(known.TOPIC, "\n".join(lines), re.I)
+    if is_tagged and source.format in ("trec", "text"):
+        return "topics"
+    return "table" if is_table or source.want == "groups" or not _is_request_log(lines) else "requests"
+
+
+def _is_request_log(lines: list[str]) -> bool:
+    """Whether most lines are requests, or some are and most others have a time, as in a server's general log."""
+    others = [line for line in lines if not any(re.match(log.pattern, line[:4000]) for log in known.REQUEST_LOGS)]
+    return len(others) < len(lines) > 2 * sum(not re.search(r"\d\d:\d\d:\d\d|^\s+at ", line) for line in others)
+
+
 def recognise(source: SourceFile) -> Layout:
-    """The layout of a text file."""
-    return _by_header(source) if source.per_user and source.format != "lines" else _by_head(source)
+    """The layout of a text file of the kind `table`, which covers plain lines."""
+    if source.format == "lines":
+        return _as_lines(source)
+    layout = _by_header(source) if source.per_user else _by_head(source)
+    doubts.check_texts(source, layout.header, layout.sample, layout.columns.texts)
+    return layout
+
+
+def _as_lines(source: SourceFile) -> Layout:
+    return Layout(Columns([0]), sample=[[line] for line in source.head if line.strip()])
 
 
 def _by_header(source: SourceFile) -> Layout:
@@ -89,7 +118,7 @@ def _as_list(source: SourceFile, quoted: bool) -> Layout:
         return replace(usual, prefix=_NUMBERED)
     if usual.prefix or usual.skip > 1 or any(len(row) > 1 for row in usual.sample):
         raise _no_header(source)
-    return Layout(Columns([0]), usual.header, usual.skip, quoted=quoted)
+    return Layout(Columns([0]), usual.header, usual.skip, quoted=quoted, sample=usual.sample)
 
 
 def _no_header(source: SourceFile) -> InvalidInput:
@@ -103,19 +132,15 @@ def _no_header(source: SourceFile) -> InvalidInput:
 
 def _by_head(source: SourceFile) -> Layout:
     options = source.options
-    if source.format == "lines":
-        return Layout(Columns([0]))
-    if source.format in ("trec", "text") and next(filter(None, map(str.strip, source.head)), "") == "<top>":
-        return Layout(Columns([0]), prefix=TITLE)
     if source.format == "trec" or (source.format == "text" and _is_trec(source.head)):
         ranked = all(re.match(r"\d+:[1-4]:", line) for line in source.head if line.strip())
         return Layout(Columns([0]), prefix=r"^\d+:[1-4]:" if ranked else _NUMBERED)
     if source.format == "text":
-        _check_lines(source)
+        _check_numbered(source)
     delimiter = _delimiter(source)
     told = bool(options.columns) or options.HasField("header") or options.HasField("quoted")
     if delimiter == NO_DELIMITER and source.format == "text" and not told:
-        return Layout(Columns([0]))
+        return _as_lines(source)
     quoted = options.quoted if options.HasField("quoted") else _is_quoted(source, delimiter)
     return replace(of_rows(source, _split(source.head, delimiter, bool(quoted))), delimiter=delimiter, quoted=quoted)
 
@@ -138,9 +163,13 @@ def of_rows(source: SourceFile, rows: Rows) -> Layout:
             raise source.error(f"it could be the header or a text; {fix}", "AMBIGUOUS_FILE", skip)
         return Layout(columns.by_name(source, header, filled, export), header, skip, sample=filled, export=export)
     named = any(not name.isdecimal() for name in source.options.columns)
-    if not (named or source.options.HasField("header")) and _starts_with_names(filled):
-        fix = "--set read.header=1 and choose the text with read.columns=..., or read.header=0 if the row is data"
-        raise source.error(f"the first row looks like a header, but its names are unknown; {fix}", "AMBIGUOUS_FILE")
+    widest = max(map(len, filled), default=0)
+    first = next((i for i, row in enumerate(filled) if len(row) == widest), 0)  # Titles are narrower.
+    starts = [] if named or source.options.HasField("header") else dict.fromkeys([0, first if first < 10 else 0])
+    if unknown := [filled[at] for at in starts if _starts_with_names(filled[at:], is_first=not at)]:
+        line = list(map(_trimmed, rows)).index(unknown[-1]) + 1
+        fix = f"--set read.header={line} and choose the text with read.columns=A, or read.header=0 if the row is data"
+        raise source.error(f"it looks like a header, but its names are unknown; {fix}", "AMBIGUOUS_FILE", line)
     return Layout(columns.by_content(source, filled), sample=filled)
 
 
@@ -230,6 +259,10 @@ def _delimiter(source: SourceFile) -> str:
     return "\t" if source.want == "groups" or source.format == "tsv" or _is_table(tabs) else NO_DELIMITER
 
 
+def has_header(source: SourceFile) -> bool:
+    return any(find_header(source, _split(source.head, each, quoted=True)) for each in _DELIMITERS)
+
+
 def _header_number(source: SourceFile, rows: Rows) -> int:
     return min(source.options.header, len(rows)) if source.options.HasField("header") else find_header(source, rows)
 
@@ -253,32 +286,27 @@ def _is_quoted(source: SourceFile, delimiter: str) -> bool | None:
 
 def _is_trec(head: list[str]) -> bool:
     """Whether the lines are numbered in sequence, as in `20001:query`."""
-    matches = [re.match(r"(\d{1,9}):", line) for line in head if line.strip()]
+    matches = [re.match(rf"{_TRACK}(\d{{1,9}}):", line) for line in head if line.strip()]
     if len(matches) < 2 or not all(matches) or all(re.match(_CLOCK, line) for line in head if line.strip()):
         return False
     steps = [b - a for a, b in itertools.pairwise(int(match[1]) for match in matches if match)]
     return min(steps) > 0 and 2 * steps.count(1) >= len(steps)
 
 
-def _check_lines(source: SourceFile) -> None:
-    """Lines whose marks would else pass for part of each text."""
-    lines = [[line] for line in map(str.strip, source.head) if line]
-    if len(lines) > 1 and mostly(lines, lambda row: row[0].startswith('{"') and row[0].endswith("}")):
-        problem, name = "its lines look like JSON", "jsonl"
-    elif len(lines) >= 10 and mostly(lines, lambda row: re.match(rf"(?!{_CLOCK})\d+:", row[0])):
-        problem, name = "its lines look like TREC topics, but are not in sequence", "trec"
-    else:
-        return
-    raise source.error(f"{problem}; --set read.format={name}, or =lines to take them whole", "AMBIGUOUS_FILE")
+def _check_numbered(source: SourceFile) -> None:
+    lines = list(filter(None, map(str.strip, source.head)))
+    if len(lines) >= 10 and mostly(lines, re.compile(rf"(?!{_CLOCK})\d+:").match):
+        problem = "its lines look like TREC topics, but are not in sequence"
+        raise source.error(f"{problem}; --set read.format=trec, or =lines to take them whole", "AMBIGUOUS_FILE")
 
 
-def _starts_with_names(rows: Rows) -> bool:
+def _starts_with_names(rows: Rows, is_first: bool) -> bool:
     """Whether the first row is unlike the rest: words above numbers, or single words above sentences."""
     if len(rows) < 2 or len(rows[0]) < 2 or any(map(is_number, rows[0])):
         return False
     if all(any(map(is_number, row)) for row in rows[1:]):
         return True
-    single_words = all(re.fullmatch(r"[\w-]*", cell.strip(), re.ASCII) for cell in rows[0])
+    single_words = is_first and all(re.fullmatch(r"[\w-]*", cell.strip(), re.ASCII) for cell in rows[0])
     return (
         single_words and len(rows) > 2 and mostly(rows[1:], lambda row: all(cell.count(" ") > 1 for cell in row[-2:]))
     )

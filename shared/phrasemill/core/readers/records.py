@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from phrasemill.core.readers import columns, fields, known, reading
+from phrasemill.core.readers import columns, doubts, fields, known, reading
 from phrasemill.core.readers.fields import Path
 from phrasemill.core.readers.source import HEAD_LINES, SourceFile
 from phrasemill.core.readers.tables import lines_of
@@ -87,7 +87,7 @@ def json_records(source: SourceFile) -> Iterator[pl.DataFrame]:
     elif isinstance(document, dict) and {type(value) for value in document.values()} == {int}:
         document = [{"query": query, "count": count} for query, count in document.items()]
     elif isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list) and value]
+        lists = list(_lists(document))
         document = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else [document]
     if not isinstance(document, list):
         raise source.error("not a list of records; save it as JSON Lines", "BAD_FILE")
@@ -98,6 +98,15 @@ def json_records(source: SourceFile) -> Iterator[pl.DataFrame]:
         lines[:HEAD_LINES],
         lambda: ((at + 1, "\n".join(lines[at : at + _BATCH_ROWS]).encode()) for at in starts),
     )
+
+
+def _lists(document: dict[str, Any], depth: int = 3) -> Iterator[list[Any]]:
+    """The lists that are not empty or, if there are none, those of the objects within, as in `hits.hits`."""
+    lists = [value for value in document.values() if isinstance(value, list) and value]
+    yield from lists
+    for value in document.values():
+        if depth and not lists and isinstance(value, dict):
+            yield from _lists(value, depth - 1)
 
 
 def _captions(source: SourceFile, annotations: Any) -> list[dict[str, Any]]:
@@ -123,7 +132,7 @@ def _decoded(
     bare = ""  # The name that stands for a whole line, if lines are texts or lists of texts.
     if not any(isinstance(record, dict) for record in records):
         bare = "texts" if isinstance(records[0], list) else "text"
-    sample = [dict(fields.leaves({bare: record} if bare else record)) for record in records]
+    sample = [dict(fields.leaves({bare: record} if bare else record, source.options.columns)) for record in records]
     found = dict.fromkeys(path for record in sample for path, value in record.items() if path and value is not None)
     parents = {path[:size] for path in found for size in range(len(path))}
     found |= dict.fromkeys(path for record in sample for path in record if path and path not in parents)
@@ -131,7 +140,7 @@ def _decoded(
     lists = {path for record in sample for path, value in record.items() if isinstance(value, list)}
     for role, path in paths.items():
         if path in lists and not _takes_lists(source, role):
-            raise _not_single(source, role, path)
+            raise _not_single(source, role, path, is_json=True)
     dtypes = {path: pl.List(pl.String) if path in lists else pl.String() for path in paths.values()}
     # The two parsers spell some values differently, so with `per_user` no row may decide which one is used.
     is_fast = not source.per_user and all(isinstance(key, str) for path in dtypes for key in path)
@@ -157,7 +166,7 @@ def _choose(source: SourceFile, layout: str, paths: list[Path], sample: Sequence
     if source.options.columns and list(source.options.columns) != [export.text]:
         export = known.Export()
     marks = [(name,) for name in export.not_searches if (name,) in paths]
-    if export.text:  # Only the searches' own fields count.
+    if export.text and not source.per_user:  # Only the searches' own fields count.
         sample = [each for each in sample if (export.text,) in each and all(each.get(at) is None for at in marks)]
         paths = [path for path in paths if any(path in each for each in sample)] or paths
     names = [fields.dotted(path) for path in paths]
@@ -165,10 +174,15 @@ def _choose(source: SourceFile, layout: str, paths: list[Path], sample: Sequence
         _check_one_reading(source, names)
     rows = [["" if each.get(path) is None else str(each[path]) for path in paths] for each in sample]
     chosen = columns.by_name(source, names, rows, export)
+    doubts.check_texts(source, names, rows, chosen.texts)
     reading.record(source, export.name or layout, chosen, names, rows)
     # Keys deep in a record may be data, so a field of which nothing is read is named once, as a whole.
-    used = {paths[i][0] for i in [*(chosen.texts or ()), *chosen.extras.values()]}
-    tops = {name: fields.dotted(path[: 1 + (path[0] in used)]) for name, path in zip(names, paths, strict=True)}
+    taken = [paths[i] for i in [*(chosen.texts or ()), *chosen.extras.values()]]
+    used = {path[:size] for path in taken for size in range(1, len(path))}
+    tops = {
+        name: fields.dotted(path[: 1 + sum(path[:size] in used for size in range(1, len(path)))])
+        for name, path in zip(names, paths, strict=True)
+    }
     source.reading.ignored[:] = list(
         dict.fromkeys(tops.get(name, name.split(".")[0]) for name in source.reading.ignored)
     )
@@ -205,10 +219,12 @@ def _takes_lists(source: SourceFile, role: str) -> bool:
     return source.want != "queries" and role.startswith("text")
 
 
-def _not_single(source: SourceFile, role: str, path: Path) -> Exception:
+def _not_single(source: SourceFile, role: str, path: Path, is_json: bool = False) -> Exception:
     option = "columns=A" if role.startswith("text") else f"{role}_column=A (or none)"
-    problem = f"the column {fields.dotted(path)[:80]!r} does not hold single texts"
-    return source.error(f"{problem}; choose another with --set read.{option}", "BAD_COLUMN")
+    name = fields.dotted(path)[:80]
+    item = f", or a list's first item with read.columns={name}.0" if is_json and role.startswith("text") else ""
+    problem = f"the column {name!r} does not hold single texts"
+    return source.error(f"{problem}; choose another with --set read.{option}{item}", "BAD_COLUMN")
 
 
 def _values(source: SourceFile, line: str, number: int, bare: str, dtypes: dict[Path, Any]) -> dict[Path, Any]:

@@ -8,11 +8,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any, Literal
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.lines import OPENERS
+from phrasemill.core.lines import OPENERS, marked_encoding
+from phrasemill.core.options import resolve
+from phrasemill.core.readers import known
 from phrasemill.v1.cleaning_pb2 import ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import Reading
 
@@ -35,9 +37,13 @@ class SourceFile:
     def __init__(
         self, path: Path, want: Want, options: ReadOptions, is_corpus: bool = False, per_user: bool = False
     ) -> None:
+        if options.only and path.name not in {PurePath(name).name for name in options.only}:
+            options = resolve(ReadOptions())
         self.path, self.want, self.options, self.is_corpus, self.per_user = path, want, options, is_corpus, per_user
         self.reading = Reading(file=path.name)
         """Its columns are filled in before the first frame is yielded, and `skipped_lines` after the last."""
+        self.beside: list[SourceFile] = []
+        """The files that are parallel to this one."""
         self._suffix = path.suffix.lower()
         self.is_packed = self._suffix in OPENERS or self._suffix == ".zip"
 
@@ -113,11 +119,14 @@ class SourceFile:
             "a".encode(self.options.encoding)  # Refuses the codecs that are not for text.
         except (LookupError, ValueError):
             raise InvalidInput("read.encoding is unknown; try utf-8, cp1252 or utf-16", "INVALID_OPTION") from None
-        return codecs.lookup(self.options.encoding).name
+        if (name := codecs.lookup(self.options.encoding).name) != "utf-8":
+            return name
+        with self._opened() as file:
+            return marked_encoding(file.read(3))
 
     def _encoding_error(self, line: int | None) -> InvalidInput:
         fix = "save it as UTF-8, or name its encoding, as in --set read.encoding=cp1252 (or utf-16)"
-        return self.error(f"not {self.options.encoding.upper()}; {fix}", "BAD_ENCODING", line)
+        return self.error(f"not {self._encoding.upper()}; {fix}", "BAD_ENCODING", line)
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
@@ -140,8 +149,10 @@ class SourceFile:
     def _member(self) -> str:
         with self._unpacking(), zipfile.ZipFile(self.path) as archive:
             names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name]
-        wanted = self.options.member or "Queries.csv"  # As Search Console names it.
-        chosen = [name for name in names if wanted in (name, PurePosixPath(name).name)]
+        if wanted := self.options.member:
+            chosen = [name for name in names if wanted in (name, PurePosixPath(name).name)]
+        else:
+            chosen = [name for name in names if known.find([PurePosixPath(name).name], "member")]
         if len(chosen := chosen if chosen or self.options.member else names) != 1:
             raise self.error(f"choose a file with --set read.member=NAME; it has {names[:10]}", "AMBIGUOUS_FILE")
         return chosen[0]

@@ -14,7 +14,7 @@ from statistics import median_low
 
 import polars as pl
 
-from phrasemill.core.readers import layouts
+from phrasemill.core.readers import doubts, layouts
 from phrasemill.core.readers.cells import mostly
 from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
 from phrasemill.core.readers.quoting import is_regular
@@ -81,7 +81,7 @@ def _row_blocks(source: SourceFile, layout: Layout) -> Iterator[tuple[int, bytes
 
 
 def _line_cells(lines: pl.LazyFrame, delimiter: str, quoted: bool) -> pl.LazyFrame:
-    """The `cells` of each line by itself. If quotes enclose cells, `is_stray` marks a line with any other quote."""
+    """The `cells` of each line by itself. If quotes enclose cells, `is_malformed` marks a line with any other quote."""
     if not quoted:
         return lines.select("line", cells=pl.col("text").str.split(delimiter))
     mark = rf"\x{{{ord(delimiter):x}}}"
@@ -89,7 +89,9 @@ def _line_cells(lines: pl.LazyFrame, delimiter: str, quoted: bool) -> pl.LazyFra
     is_stray = ~text.str.contains(f"^(?:{cell})*$")
     bare = pl.element().str.strip_suffix(delimiter).str.replace('^ *"(.*)"$', "${1}").str.replace_all('""', '"')
     cells = pl.when(is_stray).then(pl.col("text").str.split(delimiter))
-    return lines.select("line", cells=cells.otherwise(text.str.extract_all(cell).list.eval(bare)), is_stray=is_stray)
+    return lines.select(
+        "line", cells=cells.otherwise(text.str.extract_all(cell).list.eval(bare)), is_malformed=is_stray
+    )
 
 
 def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl.LazyFrame:
@@ -170,6 +172,7 @@ def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:
         raise source.error(problem, "AMBIGUOUS_FILE")
     ((name, head),) = heads.items()
     layout = layouts.of_rows(source, head)
+    doubts.check_texts(source, layout.header, layout.sample, layout.columns.texts)
     return layout, _by_position(layout, tables[name].lazy().with_row_index("line", 1).slice(layout.skip))
 
 
