@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from phrasemill.core import corpus, integrity, scratch, settings
 from phrasemill.core.errors import InvalidInput, PhrasemillError
+from phrasemill.core.readers.formats import check_output
 
 if TYPE_CHECKING:
     from phrasemill.client.artifacts import ArtifactCalls
@@ -51,14 +52,14 @@ def _is_stored(client: "ArtifactCalls", path: Path, sha256: str) -> bool:
         results = [each for each in client.artifacts() if each.kind != "file"]
         if any(file.sha256 == sha256 for each in results for file in each.files):
             return True
-        from phrasemill.core.readers import formats, writing
-
-        extension, (digest, rows) = formats.check_output(path), _text_of(path)
+        extension, (digest, rows) = check_output(path), _text_of(path)
         if extension == ".parquet":
             rows = _parquet_rows(path)
         corpora = [each for each in results if each.kind in (corpus.QUERIES, corpus.GROUPS) and not each.damage]
         same_size = [each for each in corpora if rows - each.counts["rows"] in (0, 1)]  # It may have a header.
         for artifact in same_size[:_MAX_COMPARED]:
+            from phrasemill.core.readers import writing
+
             with client.opened(artifact) as stored, scratch.download() as folder:
                 writing.save(stored / corpus.FILE, copy := folder / f"copy{extension}")
                 if _text_of(copy)[0] == digest:

@@ -5,7 +5,6 @@ also starts a janitor, `python -m phrasemill.training.node_cache LOCK`, which ou
 What is left when even the janitor is killed, the node's next training removes.
 """
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -29,7 +28,7 @@ def opened(address: list[str]) -> Iterator[list[str]]:
         _sweep(caches)
         with _changing(caches):
             folder = settings.private_folder(caches / name)
-            fcntl.flock(stack.enter_context((folder / scratch.LOCK).open("a+b")), fcntl.LOCK_SH)
+            scratch.lock(stack.enter_context((folder / scratch.LOCK).open("a+b")), shared=True)
             cache = settings.private_folder(folder / "store")
         janitor = [sys.executable, "-P", "-m", __name__, str(folder / scratch.LOCK)]
         nowhere = subprocess.DEVNULL
@@ -52,13 +51,13 @@ def _sweep(caches: Path) -> None:
 def _changing(caches: Path) -> Iterator[None]:
     """Keeps a process from joining a cache that another is removing."""
     with (caches / "changing.lock").open("wb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        scratch.lock(lock)
         yield
 
 
 def _sweep_when_free(lock: Path) -> None:
     with suppress(FileNotFoundError), lock.open("r+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        scratch.lock(file)
     _sweep(lock.parent.parent)
 
 

@@ -4,7 +4,6 @@ A lease is a file `leases/NAME` with one artifact id or folder name on each line
 owner has it locked. A bucket has no locks, so there the owner also renews a copy, which expires if the owner is killed.
 """
 
-import fcntl
 import threading
 import time
 import uuid
@@ -12,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from phrasemill.core import settings
+from phrasemill.core import scratch, settings
 from phrasemill.core.errors import PhrasemillError
 from phrasemill.core.store import Store
 
@@ -26,7 +25,7 @@ class Lease:
         self._store = store
         self._path = settings.private_folder(store.root / FOLDER) / uuid.uuid4().hex
         self._file = self._path.open("xb", buffering=0)
-        fcntl.flock(self._file, fcntl.LOCK_EX)
+        scratch.lock(self._file)
         self._names: set[str] = set()
         self._writing, self._closed = threading.Lock(), threading.Event()
         if store.bucket:
@@ -72,7 +71,7 @@ def _read(store: Store) -> dict[Path, bytes | None]:
             # An empty one may be so new that it is not locked yet.
             if (text := file.read()) or path.stat().st_mtime < time.time() - EXPIRY_SECONDS:
                 try:
-                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    scratch.lock(file, shared=True, wait=False)
                     found[path] = None
                 except BlockingIOError:
                     found[path] = text

@@ -5,7 +5,6 @@ allows, its owner. A symbolic link is written through, and a pipe or a device is
 """
 
 import errno
-import fcntl
 import os
 import shutil
 import stat
@@ -144,7 +143,7 @@ def _sole_writer(folder: Path) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with suppress(OSError):  # Some network disks cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            scratch.lock(descriptor)
         yield
     finally:
         os.close(descriptor)

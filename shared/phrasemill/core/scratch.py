@@ -3,18 +3,25 @@
 The owner holds a lock on a file in the folder, and the system frees the lock however the owner ends.
 """
 
-import fcntl
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from phrasemill.core import settings
 
 LOCK = "in-use"
-_NEW_SECONDS = 60
+_CHANGING_SECONDS = 60
+
+
+def lock(file: IO[bytes] | int, *, shared: bool = False, wait: bool = True) -> None:
+    """Lock an open file until it is closed. Without `wait`, another's lock raises `BlockingIOError`."""
+    import fcntl  # Windows has none, and can still score.
+
+    fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
 
 
 @contextmanager
@@ -22,32 +29,41 @@ def folder(parent: Path, prefix: str) -> Iterator[Path]:
     """A new private folder, which holds only its lock, and is removed when the block ends."""
     made = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
     try:
-        with (made / LOCK).open("wb") as lock:
+        with (made / LOCK).open("wb") as file:
             with suppress(OSError):  # On a disk that has no locks, no folder ever counts as abandoned.
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            yield made
+                lock(file)
+            try:
+                yield made
+            finally:
+                _empty(made)  # While it is locked, or another process would take it for abandoned.
     finally:
-        remove(made)
-
-
-def remove(made: Path) -> None:
-    """The lock goes last, so that what a kill leaves of the folder is still found as abandoned."""
-    with suppress(OSError):
-        for part in made.iterdir():
-            if part.name != LOCK:
-                shutil.rmtree(part, ignore_errors=True) if part.is_dir() else part.unlink()
-    shutil.rmtree(made, ignore_errors=True)
+        shutil.rmtree(made, ignore_errors=True)
 
 
 def abandoned(parent: Path, prefix: str) -> Iterator[Path]:
     """The folders whose owner has died. Each stays locked until the next is asked for."""
     for left in list(parent.glob(f"{prefix}*")):
-        with suppress(OSError), (left / LOCK).open("r+b") as lock:
-            # One that holds only its lock may be so new that it is not locked yet.
-            is_new = len(list(left.iterdir())) == 1 and left.stat().st_mtime > time.time() - _NEW_SECONDS
-            if not left.is_symlink() and not is_new:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with suppress(OSError), (left / LOCK).open("r+b") as file:
+            lock(file, wait=False)
+            # One that holds only its lock may be about to be locked, or to be removed.
+            is_changing = len(list(left.iterdir())) <= 1 and left.stat().st_mtime > time.time() - _CHANGING_SECONDS
+            if not left.is_symlink() and not is_changing:
                 yield left
+
+
+def remove(left: Path) -> None:
+    """The lock goes last, so that what a kill leaves of the folder is still found as abandoned."""
+    _empty(left)
+    shutil.rmtree(left, ignore_errors=True)
+
+
+def _empty(made: Path) -> None:
+    with suppress(OSError):
+        for part in made.iterdir():
+            if part.is_dir():
+                shutil.rmtree(part, ignore_errors=True)
+            elif part.name != LOCK:
+                part.unlink()
 
 
 @contextmanager
