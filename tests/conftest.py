@@ -16,7 +16,14 @@ from hypothesis import HealthCheck, settings
 from phrasemill.client import Client
 from phrasemill.client.serving import Listening, serving
 
-pytest_plugins = ["fixtures.browser", "fixtures.models", "fixtures.servers", "fixtures.s3", "fixtures.teachers"]
+pytest_plugins = [
+    "fixtures.browser",
+    "fixtures.models",
+    "fixtures.servers",
+    "fixtures.s3",
+    "fixtures.stores",
+    "fixtures.teachers",
+]
 
 settings.register_profile(
     "seeded",

@@ -1,12 +1,14 @@
 """`phrasemill jobs` and `phrasemill prune`."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 
 import pytest
 from fixtures.servers import wait_until
+from fixtures.stores import overwrite
 
 from phrasemill.core import pruning
 from phrasemill.core.store import Store
@@ -19,6 +21,13 @@ from phrasemill.core.store import Store
 with Store().draft() as draft:
     (draft / "half").write_bytes(bytes(1000))
     os._exit(1)
+"""
+DIE_WITH_A_LEASE = """
+import os, sys
+from phrasemill.core.leases import Lease
+from phrasemill.core.store import Store
+(lease := Lease(Store())).add(sys.argv[1:])
+os._exit(1)
 """
 
 
@@ -50,6 +59,48 @@ def test_prune_takes_litter_and_only_the_artifacts_that_it_is_told_to(client, lo
         assert prune("--days", 0, "--kind", "file") == {"bytes": 26, "artifacts": list(corpus.inputs)}
         assert (live / "mine").exists()
     assert corpus.id in Store() and not list((Store().root / "work").iterdir())
+
+
+def test_what_a_running_job_reads_is_neither_pruned_nor_removed(store, client, log, phrasemill, monkeypatch):
+    corpus = client.clean_queries([log]).corpus.id
+    monkeypatch.setattr("phrasemill.cleaning.pipeline.clean_queries", lambda request, store, job: wait_until(job.check))
+    job = client.stub("cleaning", CleaningServiceStub).CleanQueries(CleanQueriesRequest(inputs=[corpus])).job
+    assert f"{corpus} is in use" in phrasemill("prune", "--days", 0, "--kind", "queries").stderr
+    assert f"{corpus} is in use" in phrasemill("data", "remove", corpus, check=False).stderr
+    assert corpus in store
+    phrasemill("jobs", "cancel", job.id)
+    client.remove(corpus)
+    assert corpus not in store
+
+
+def test_a_killed_process_holds_nothing(store, client, log):
+    held = client.provide("cleaning", log)
+    subprocess.run([sys.executable, "-c", DIE_WITH_A_LEASE, held])
+    assert list(store.root.glob("leases/*"))
+    client.remove(held)
+    pruning.sweep(store, 7, False)
+    assert not list(store.root.glob("leases/*"))
+
+
+def test_old_curves_and_the_work_of_a_home_that_is_gone_are_pruned():
+    store, ages = Store(), {"tensorboard/old": 8, "tensorboard/new": 6, "work/train-1.a": 31, "work/train-1.b": 29}
+    for name, days in ages.items():
+        (store.root / name).mkdir(parents=True)
+        os.utime(store.root / name, (0, time.time() - days * pruning.DAY))
+    pruning.sweep(store, 7, False)
+    assert [name for name in ages if (store.root / name).exists()] == ["tensorboard/new", "work/train-1.b"]
+
+
+@pytest.mark.slow
+def test_an_empty_manifest_stops_no_command(client, log, phrasemill, tmp_path):
+    corpus = client.clean_queries([log]).corpus
+    for each in (corpus.id, *corpus.inputs):
+        overwrite(Store(), f"artifacts/{each}/manifest.json", b"")
+    assert phrasemill("data", "list").stdout.count("DAMAGED") == 2
+    phrasemill("prune", "--kind", "model")
+    phrasemill("data", "remove", corpus.id)
+    assert "kept 2" in phrasemill("clean", "queries", log, "--out", tmp_path / "out.txt").stdout
+    assert [each.damage for each in client.artifacts()] == ["", ""]
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fixtures.servers import free_ports
+from fixtures.stores import publish
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,38 +15,6 @@ from phrasemill.core.bucket import Bucket
 from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound, Unavailable
 from phrasemill.core.names import Names
 from phrasemill.core.store import Store, file_in
-
-
-@pytest.fixture
-def bucket(s3, monkeypatch):
-    for name, value in s3.items():
-        monkeypatch.setenv(name, value)
-    return Bucket(s3["PHRASEMILL_STORE"])
-
-
-@pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.slow)])
-def store(request):
-    if request.param == "s3":
-        request.getfixturevalue("bucket")
-    return Store()
-
-
-@pytest.fixture
-def elsewhere(monkeypatch, tmp_path_factory):
-    """The same store as another machine sees it."""
-
-    def reopen(store):
-        monkeypatch.setenv("PHRASEMILL_HOME", str(tmp_path_factory.mktemp("other")))
-        return Store(store.uri)
-
-    return reopen
-
-
-def publish(store, files, kind="file", **record):
-    with store.draft() as draft:
-        for name, data in files.items():
-            (draft / name).write_bytes(data)
-        return store.publish(draft, kind, **record)
 
 
 def test_another_machine_reads_what_was_published(store, elsewhere):

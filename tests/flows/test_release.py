@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.flows import checks, release, report
+from phrasemill.flows import checks, release, report, stages
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
 
 
@@ -37,3 +39,37 @@ def test_an_address_with_a_key_is_refused_before_prefect_could_store_it(client, 
     with pytest.raises(InvalidInput, match="no password") as raised:
         checks.prepared(client, ParaphraseRecipe, recipe, tmp_path)
     assert "me:KEY" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["queries.txt", "traffic.txt", "report.html", "report.json"])
+def test_a_run_that_would_replace_a_file_of_the_users_is_refused_before_it_starts(name, client, tmp_path):
+    (log := tmp_path / "log.txt").write_text("tea\n")
+    (tmp_path / name).write_text('{"mine": 1}')
+    with pytest.raises(InvalidInput, match=f"{name} would be replaced"):
+        checks.prepared(client, QueryRecipe, {"input": [str(log)], "traffic.requests": 5}, tmp_path)
+
+
+def test_a_file_that_the_user_saves_during_a_run_stays(publish, tmp_path):
+    publish("queries", "queries.txt")
+    (tmp_path / "traffic.txt").write_text("mine")
+    with pytest.raises(InvalidInput, match=r"traffic\.txt would be replaced"):
+        publish("queries", "queries.txt", "traffic.txt")
+    assert (tmp_path / "traffic.txt").read_text() == "mine"
+
+
+def test_two_flows_take_turns_in_one_folder(publish):
+    for _ in range(2):
+        publish("queries", "queries.txt")
+        assert publish("paraphrase", "paraphrases.tsv") == {"queries.txt", "paraphrases.tsv"}
+
+
+def test_its_report_is_enough_to_replace_a_run_of_another_home_or_version(publish, tmp_path, home):
+    publish("queries", "queries.txt")
+    (tmp_path / "queries.txt").write_text("old")
+    shutil.rmtree(home)
+    assert publish("queries", "queries.txt") and (tmp_path / "queries.txt").read_text() == "tea\n"
+
+
+def test_no_cell_of_a_runs_paraphrases_is_a_formula(tmp_path):
+    stages.write_pairs([["=1+1", "two", "@two"]], tmp_path / "paraphrases.tsv")
+    assert (tmp_path / "paraphrases.tsv").read_text() == "'=1+1\ttwo\t'@two\n"

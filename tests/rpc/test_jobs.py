@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 from fixtures.servers import wait_until
 
-from phrasemill.core import errors
+from phrasemill.core import errors, leases, pruning
 from phrasemill.core.store import Store
 from phrasemill.rpc import jobs as module
 from phrasemill.rpc.job_table import JobTable
@@ -194,6 +194,40 @@ def test_pruning_spares_running_and_recent_work(jobs):
     assert jobs.prune(1, True) == 100 and list(Store().root.glob(f"work/{stopped.id}.*/saved"))
     assert jobs.prune(1, False) == 100
     assert [path.stem for path in (Store().root / "work").iterdir()] == [running.id]
+
+
+def test_pruning_removes_the_records_that_no_repeat_can_use_and_every_lock(jobs, home):
+    kept, deleted = (end(jobs, submit(jobs, quick, name)) for name in "ab")
+    Store().delete(deleted.cleaning.corpus.id)
+    end(jobs, jobs.cancel(start(jobs, "cancelled").id))
+    to_resume = died(home)
+    (home / "jobs/test/step-2.lock").touch()
+    assert jobs.prune(1, False) == 0 and jobs.prune(0, True) == 100 and len(jobs.newest(9)) == 4
+    jobs.prune(0, False)
+    assert {job.id for job in jobs.newest(9)} == {kept.id, to_resume.id}
+    assert not list(home.glob("jobs/test/step-*.lock")) and submit(jobs, never, "a") == kept
+
+
+def test_two_homes_on_one_store_leave_each_others_work_alone(store, elsewhere, open_jobs, monkeypatch):
+    job = start(open_jobs())
+    monkeypatch.setenv("PHRASEMILL_STORE", store.uri)
+    theirs, other = elsewhere(store), open_jobs()
+    (saved,) = store.root.glob("work/*/saved")
+    store.push(saved)
+    done = end(other, submit(other, quick))
+    assert (done.id, done.state) == (job.id, pb.JOB_STATE_SUCCEEDED)
+    monkeypatch.setattr(pruning, "DAY", 0)
+    other.prune(0, False)
+    pruning.sweep(theirs, 0, False)
+    assert store.pull(saved) and saved.parent.name in leases.leased(theirs)
+
+
+def test_a_job_resumes_in_a_folder_that_has_no_owner_in_its_name(jobs):
+    job = end(jobs, jobs.cancel(start(jobs).id))
+    (folder,) = Store().root.glob("work/*")
+    folder.rename(folder.with_name(job.id))
+    resumed = submit(jobs, lambda job: quick(job) if (job.folder / "saved").exists() else never(job))
+    assert end(jobs, resumed).state == pb.JOB_STATE_SUCCEEDED
 
 
 def test_a_newer_table_is_refused(tmp_path):

@@ -11,7 +11,7 @@ from phrasemill.core.readers.writing import save
 
 FORMATS = ["txt", "tsv", "csv", "jsonl", "parquet", "csv.gz"]
 AWKWARD = ["null", "NA", "=1+1", "'=1", "+a", "-a", "@a", '"free shipping', '12" pizza', '"a b"', "a, b", "a;b", "x^2"]
-TEXT = st.sampled_from([*AWKWARD, "007 film", "ж 😀", "a\\n", "'tis", "#a"])
+TEXT = st.sampled_from([*AWKWARD, "007 film", "ж 😀", "a\\n", "'tis", "#a", '"=a"'])
 
 
 @pytest.mark.parametrize("extension", FORMATS)
@@ -47,12 +47,14 @@ def test_rows_that_look_like_a_header_or_another_layout_are_read_back(texts, tmp
     assert (found if want == "queries" else [list(filter(None, row)) for row in found]) == rows
 
 
-def test_no_cell_of_a_csv_is_a_formula(tmp_path):
-    pl.DataFrame({"texts": [[text, text] for text in AWKWARD]}).write_parquet(tmp_path / "rows")
-    save(tmp_path / "rows", tmp_path / "out.csv")
-    cells = [cell for row in csv.reader((tmp_path / "out.csv").read_text().splitlines()) for cell in row]
-    assert len(cells) == 2 + 2 * len(AWKWARD)
-    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+@pytest.mark.parametrize(("name", "dialect"), [("out.csv", "excel"), ("out.tsv", "excel-tab")])
+@pytest.mark.parametrize("text", ["=1+1", "+a", "-a", "@a", '"=1"'])
+def test_no_cell_of_a_table_is_a_formula(tmp_path, name, dialect, text):
+    for rows in ({"texts": [["a b", text], [text, "a b"]]}, {"text": [text, text]}):
+        pl.DataFrame(rows).write_parquet(tmp_path / "rows")
+        save(tmp_path / "rows", tmp_path / name)
+        cells = [cell for row in csv.reader((tmp_path / name).read_text().splitlines(), dialect) for cell in row]
+        assert cells.count("'" + text) == 2 and not any(cell.startswith(tuple("=+-@")) for cell in cells)
 
 
 def test_a_group_stays_on_its_line(tmp_path):

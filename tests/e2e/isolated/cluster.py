@@ -113,6 +113,10 @@ def test_the_paraphrase_flow_survives_a_killed_worker_and_a_killed_driver(cluste
     headers = {"Authorization": f"Bearer {cluster['RAY_AUTH_TOKEN']}"}
     jobs = httpx.get(f"{cluster['PHRASEMILL_RAY_ADDRESS']}/api/jobs/", headers=headers, trust_env=False).json()
     assert sorted(job["status"] for job in jobs) == ["FAILED", "SUCCEEDED"]
+    copies = ("rows.parquet", "tokenizer.json", "checkpoint.safetensors")
+    homes = [Path(cluster["RAY_TMPDIR"], node) for node in ("head", "worker")]
+    assert all((home / "node-caches").exists() for home in homes)
+    wait_until(lambda: not [path for home in homes for path in home.rglob("*") if path.name in copies], 30)
 
 
 def test_each_worker_reserves_a_gpu_and_too_many_are_refused(cluster, tmp_path):
