@@ -23,6 +23,11 @@ def rejoined(text):
         ("Is $ 5 a 10 % tip in .NET ?", "Is $5 a 10% tip in .NET?"),
         ("`` Go , '' she said -LRB- `` now '' -RRB- .", '"Go," she said ("now").'),
         ("What ` s the meaning of ` why not ? '", "What's the meaning of 'why not?'"),
+        ("“ Stop ! ” she cried . “ It ’s hot , is n’t it ? ”", "“Stop!” she cried. “It’s hot, isn’t it?”"),
+        ("Ann ’s word was ‘ no ’ , not “ maybe ” .", "Ann’s word was ‘no’, not “maybe”."),
+        ("I don &apos;t sell &quot; R &amp; B &quot; , it &apos;s old .", "I don't sell \"R & B\", it's old."),
+        ("a 6 &apos; x 9 &apos; , hand @-@ made rug", "a 6' x 9', hand-made rug"),
+        ("he said &apos; take 5 &apos; again .", "he said 'take 5' again."),
         ("the States ' laws , Ann 's cat", "the States' laws, Ann's cat"),
         ("`` How '' `` great '' '' was he ? ''", 'How "great" was he?'),
     ],
@@ -32,7 +37,18 @@ def test_tokenised_text_is_rejoined(tokenised, plain):
     assert rejoined(plain) == plain
 
 
-@pytest.mark.parametrize("text", ['a 12 " pizza', "rock 'n' roll", "use `ls` or .bashrc", "5 $ each", "你好 世界"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'a 12 " pizza',
+        "rock 'n' roll",
+        "use `ls` or .bashrc",
+        "5 $ each",
+        "the tag &lt;b&gt;",
+        "a 12 ” disc",
+        "你好 世界",
+    ],
+)
 def test_other_text_is_left_alone(text):
     assert rejoined(text) == text
 

@@ -2,6 +2,7 @@ import re
 import unicodedata
 
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,3 +23,12 @@ def test_the_shortcuts_change_no_answer(texts, words, chars):
     tidy = normalize.tidy(pl.Series(texts), "NFC")
     assert normalize.too_long(tidy, words, chars).to_list() == [len(t.split()) > words or len(t) > chars for t in tidy]
     assert normalize.has_no_information(tidy).to_list() == [not any(map(str.isalnum, text)) for text in tidy]
+
+
+@pytest.mark.parametrize(
+    ("raw", "tidy"),
+    [("3¾ inch bolt", "3 3/4 inch bolt"), ("½ cup", "1/2 cup"), ("10² in m²", "10^2 in m2"), ("zed™ desk", "zed desk")],
+)
+def test_nfkc_merges_no_numbers_and_no_words(raw, tidy):
+    assert normalize.tidy(pl.Series([raw]), "NFKC").to_list() == [tidy]
+    assert normalize.tidy(pl.Series([raw]), "NFC").to_list() == [raw]

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -78,3 +79,14 @@ def test_a_label_may_be_any_spelling_of_its_number(client, write):
     lines = [("text1", "text2", "label"), *((f"a {n}", f"b {n}", label) for n, label in enumerate(labels))]
     result = client.clean_pairs([write(lines)])
     assert (result.kept, dict(result.rejected)) == (4, {"not_duplicate": 2, "malformed": 2})
+
+
+@pytest.mark.parametrize("scores", [["4.6", "0.4", "1.0"], ["0.92", "0.0", "0.2"]])
+def test_pairs_that_people_rated_need_a_least_score(client, write, rows, scores):
+    pairs = [["A cat naps.", "A cat sleeps."], ["It rains.", "Stocks rose."], ["He runs.", "She paints."]]
+    file = write([*pair, score] for pair, score in zip(pairs, scores, strict=True))
+    with pytest.raises(InvalidInput, match="some are no paraphrases") as error:
+        client.clean_pairs([file])
+    least = re.search(r"min_score=([\d.]+),", str(error.value))[1]
+    assert rows(client.clean_pairs([file], {"min_score": least}).corpus) == pairs[:1]
+    assert client.clean_pairs([file], {"read.score_column": "none"}).kept == 3

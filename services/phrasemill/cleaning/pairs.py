@@ -10,6 +10,8 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.core.readers.cells import NO, YES
 from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
 
+_SCORE = pl.col("score").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+
 
 def judge(rows: pl.DataFrame, options: PairCleaningOptions, pairs: HeldOut, sentences: HeldOut) -> pl.DataFrame:
     """Each row's tidy `texts`, their `sentences` (as hashes), and its `verdict`, `key`, `spelling` and `dropped`."""
@@ -114,8 +116,24 @@ def _quality(rows: pl.DataFrame, options: PairCleaningOptions) -> dict[str, pl.E
     if options.HasField("min_score") or options.HasField("max_score"):
         if "score" not in rows:
             raise InvalidInput("a file has no scores to filter by; name them with read.score_column", "NO_SUCH_COLUMN")
-        score = pl.col("score").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
         low = options.min_score if options.HasField("min_score") else -float("inf")
         high = options.max_score if options.HasField("max_score") else float("inf")
-        rules["score"] = ~score.is_between(low, high).fill_null(False)
+        rules["score"] = ~_SCORE.is_between(low, high).fill_null(False)
+    elif "score" in rows:
+        _check_ratings(rows.filter(~_label(rows).is_in(NO)).select(_SCORE).to_series().drop_nulls().drop_nans())
     return rules
+
+
+def _check_ratings(scores: pl.Series) -> None:
+    """People's ratings of similarity, as in STS, cover unrelated pairs too.
+
+    They are told from a model's cosines, as in ParaNMT, by going over 1 or by being exactly 0.
+    """
+    if not len(scores):
+        return
+    low, high = scores.sort()[[0, -1]]
+    are_ratings = high > 1.01 or (scores == 0).sum() > 0.01 * len(scores)
+    if are_ratings and (scores < 0.5 * high).sum() > 0.02 * len(scores):
+        problem = f"the pairs are rated from {low:g} to {high:g}, so some are no paraphrases"
+        fix = f"keep the best, as with --set min_score={0.8 * high:.2g}, or all with read.score_column=none"
+        raise InvalidInput(f"{problem}; {fix}", "AMBIGUOUS_FILE")

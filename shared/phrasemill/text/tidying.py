@@ -8,6 +8,8 @@ import polars as pl
 INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
 """Characters that show nothing and change no word. The joiners that Persian and emoji need are not among them."""
 NOT_PLAIN = r"[^ -~]|^ | $|  "
+_FRACTION, _RAISED = "[¼-¾⅐-⅟↉]", "⁰¹²³⁴-⁹"
+_MERGING = f"{_FRACTION}|[0-9]⁻?[{_RAISED}]|[™℠]"
 
 
 def patched(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -26,7 +28,15 @@ def tidy(texts: pl.Series, form: str) -> pl.Series:
     """Texts in a Unicode normal form, with single spaces and no invisible characters."""
 
     def change(some: pl.Series) -> pl.Series:
-        some = some.str.replace_all(INVISIBLE, "").str.normalize(cast(Any, form))
+        some = some.str.replace_all(INVISIBLE, "")
+        some = (patched(some, _MERGING, _kept_apart) if form == "NFKC" else some).str.normalize(cast(Any, form))
         return some.str.replace_all(r"[\s\x1c-\x1f]{2,}|[[\s\x1c-\x1f]&&[^ ]]", " ").str.strip_chars(" ")
 
     return patched(texts.fill_null(""), NOT_PLAIN, change)
+
+
+def _kept_apart(texts: pl.Series) -> pl.Series:
+    """NFKC alone would make eleven halves of `1½`, `102` of `10²`, and another word of one with a trade mark sign."""
+    texts = texts.str.replace_all(f"([0-9])({_FRACTION})", "${1} ${2}").str.replace_all("[™℠]", "")
+    texts = texts.str.replace_all(f"([0-9])(⁻?[{_RAISED}]{{1,2}}(?:[^{_RAISED}]|$))", "${1}^${2}")
+    return texts.str.normalize("NFKC").str.replace_all("⁄", "/", literal=True)
