@@ -24,7 +24,7 @@ def test_copies_from_standard_input_fail_the_check(phrasemill, real):
     assert result.returncode == 3
     assert ["copy_rate", "100.0%", "0.0%", "!"] in [line.split()[:4] for line in result.stdout.splitlines()]
     assert "! Too many queries are copies" in result.stdout
-    assert result.stderr.startswith("note: The samples are small")
+    assert result.stderr.startswith("real.csv (table): text: query; ignored: id\nnote: The samples are small")
 
 
 def test_json_with_training_queries_a_word_list_and_a_kept_index(phrasemill, real, tmp_path):

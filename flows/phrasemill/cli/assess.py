@@ -42,16 +42,18 @@ def assess(
     Each figure stands beside the same figure for held-out real queries, and is flagged if the two differ by enough
     to matter and by more than chance. The output holds no query.
     """
+    from phrasemill.cli.input_files import column_of_texts, read_options, text_lines
     from phrasemill.core.lines import read_lines
     from phrasemill.core.options import build
-    from phrasemill.core.readers import read_texts
     from phrasemill.v1.assessment_pb2 import AssessOptions
 
     if [generated, real, train, words].count("-") > 1:
         raise click.UsageError("Only one file can be standard input.")
-    options = build(AssessOptions, {"seed": seed, "index": index, "save_index": save_index}, settings)
+    how, others = read_options(settings)
+    options = build(AssessOptions, {"seed": seed, "index": index, "save_index": save_index}, others)
     ours, theirs, trained = (
-        (read_lines if path == "-" else read_texts)(path) if path else None for path in (generated, real, train)
+        None if not path else text_lines(path) if path == "-" else column_of_texts(path, how)
+        for path in (generated, real, train)
     )
     with connect() as client:
         result = client.assess(

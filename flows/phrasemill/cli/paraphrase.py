@@ -19,8 +19,8 @@ from phrasemill.cli.common import connect, note, set_option
 @set_option
 def paraphrase(model: str, file: str, as_json: bool, settings: tuple[str, ...], **flags: Any) -> None:
     """Write one line for each line of FILE, or of standard input. MODEL is a model's folder, or its id in the store."""
+    from phrasemill.cli.input_files import text_lines
     from phrasemill.client.artifacts import check_source
-    from phrasemill.core.lines import read_lines
     from phrasemill.core.options import build
     from phrasemill.v1.generation_pb2 import ParaphraseOptions
 
@@ -29,7 +29,7 @@ def paraphrase(model: str, file: str, as_json: bool, settings: tuple[str, ...], 
         check_source(file)
     with connect() as client:
         model = client.load_model(model)
-        lines = list(read_lines(file))
+        lines = list(text_lines(file))
         results = client.paraphrase(model, lines, options)
     for line, texts in zip(lines, results, strict=True):
         click.echo(

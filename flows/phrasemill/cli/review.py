@@ -46,12 +46,14 @@ def create(
 
     Give raters review.html or review.csv. Keep key.json from them.
     """
+    from phrasemill.cli.input_files import read_options
     from phrasemill.cli.review_files import read_paraphrases, read_queries
     from phrasemill.core.options import build, to_dict
     from phrasemill.core.outputs import atomic_folder, check_destination
     from phrasemill.v1.review_pb2 import ReviewOptions
 
-    options = build(ReviewOptions, {"size": size, "question": question, "seed": seed}, settings)
+    how, others = (None, list(settings)) if source else read_options(settings)
+    options = build(ReviewOptions, {"size": size, "question": question, "seed": seed}, others)
     check_destination(out, folder=True)
     if taken := [name for name in (KEY, SHEET, PAGE) if (out / name).exists()]:
         raise InvalidInput(f"{out / taken[0]} exists, and ratings may need it; choose another --out", "BAD_OUTPUT")
@@ -62,7 +64,7 @@ def create(
             if left_out:
                 result.notes.append(f"Lines of {source} that a system's table lacks were left out: {left_out:,}.")
         else:
-            queries = {name: read_queries(path) for name, path in _named(systems).items()}
+            queries = {name: read_queries(path, how) for name, path in _named(systems).items()}
             result = client.create_review(queries, options=options)
     with atomic_folder(out) as folder:
         (folder / PAGE).write_text(result.page, encoding="utf-8")

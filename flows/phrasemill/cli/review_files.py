@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from phrasemill.cli.common import note
+from phrasemill.cli.input_files import column_of_texts, text_lines
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.lines import read_lines
-from phrasemill.core.readers import read_texts
 from phrasemill.core.readers.formats import unguarded
 from phrasemill.text.overlap import skeleton
+from phrasemill.v1.cleaning_pb2 import ReadOptions
 
 
-def read_queries(path: Path) -> Iterator[str]:
+def read_queries(path: Path, how: ReadOptions | None) -> Iterator[str]:
     if path.suffix == ".tsv" and "paraphrases" in (path.stem, path.absolute().parent.name):  # As `run` names them.
         raise InvalidInput(f"{path} holds sources and their paraphrases; add --source {path}", "NO_SOURCE")
-    return read_texts(path)
+    return column_of_texts(path, how)
 
 
 def read_paraphrases(files: Mapping[str, Path], source: Path) -> tuple[list[str], dict[str, list[str]], int]:
     """The sources that every system has an output for, those outputs by system, and how many sources were left out."""
-    lines = list(read_lines(source))
+    lines = list(text_lines(str(source), has_columns=True))
     sources = [_cells(line)[0] for line in lines] if ".tsv" in source.suffixes or _is_table(lines) else lines
+    if _is_table(lines):
+        note(f"{source.name} (table with no header): sources: column 1")
     outputs = {name: _outputs(path, sources) for name, path in files.items()}
     rows = sorted(set(range(len(sources))).intersection(*outputs.values()))
     if not rows:
@@ -30,8 +33,9 @@ def read_paraphrases(files: Mapping[str, Path], source: Path) -> tuple[list[str]
 
 def _outputs(path: Path, sources: Sequence[str]) -> dict[int, str]:
     """A system's output by its source's position. Of a table of sources and paraphrases, the best paraphrase."""
-    lines = list(read_lines(path))
+    lines = list(text_lines(str(path), has_columns=True))
     if _is_table(lines):
+        note(f"{path.name} (table with no header): sources: column 1; text: column 2")
         # A run cleans its test set, so its table may lack rows, and may differ in spacing and punctuation.
         keys = [skeleton(source) for source in sources]
         pairs = [(skeleton(cells[0]), cells[1]) for cells in map(_cells, lines) if len(cells) > 1]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from phrasemill.cli.common import connect, json_option, note, print_json, seed_option, set_option
+from phrasemill.cli.input_files import text_lines
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.lines import read_lines
 
 if TYPE_CHECKING:
     from phrasemill.v1.scoring_pb2 import Score
@@ -63,7 +63,7 @@ def _field_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("files", nargs=-1, metavar="[HYP]...")
 @click.option("--ref", "-r", "refs", multiple=True, metavar="FILE...", help="References, one file for each set.")
 @click.option("--input", "-i", "inputs", multiple=True, metavar="FILE...", help="Hypotheses, for `REF... -i HYP`.")
-@click.option("--num-refs", "-nr", type=click.IntRange(1), default=1, help="References a line, separated by tabs.")
+@click.option("--num-refs", "-nr", type=click.IntRange(1), help="References a line, separated by tabs.")
 @click.option("--source", metavar="FILE", help="The paraphraser's inputs. Adds the paraphrase checks.")
 @click.option("--no-meaning", is_flag=True, help="Skip the check that needs a sentence encoder.")
 @click.option("--metrics", "-m", multiple=True, metavar="NAME,...", help="Of bleu, chrf, chrf++, ter and meteor.")
@@ -79,7 +79,7 @@ def score(
     files: tuple[str, ...],
     refs: tuple[str, ...],
     inputs: tuple[str, ...],
-    num_refs: int,
+    num_refs: int | None,
     source: str | None,
     no_meaning: bool,
     metrics: tuple[str, ...],
@@ -122,17 +122,19 @@ def score(
 
 
 def _blocks(
-    systems: Sequence[str], refs: Sequence[str], num_refs: int, source: str | None
+    systems: Sequence[str], refs: Sequence[str], num_refs: int | None, source: str | None
 ) -> Iterator[tuple[list[list[str]], list[Any], list[str]]]:
     from phrasemill.client.scoring import in_step
 
-    paths = [*systems, *refs, *([source] if source else [])]
-    columns = [("standard input" if path == "-" else path, read_lines(path)) for path in paths]
+    files = [(path, text_lines(path)) for path in systems]
+    files += [(path, text_lines(path, are_references=True, has_columns=bool(num_refs))) for path in refs]
+    files += [(source, text_lines(source))] if source else []
+    columns = [("standard input" if path == "-" else path, lines) for path, lines in files]
     done = 0
     advice = "every file needs one line for each segment (blank lines count, even at the end; a lone CR ends no line)"
     for block in in_step(columns, advice):
         sources, sets = block.pop() if source else [], block[len(systems) :]
-        if num_refs > 1:
+        if num_refs and num_refs > 1:
             sets = [
                 each for path, lines in zip(refs, sets, strict=True) for each in _split(lines, num_refs, path, done)
             ]

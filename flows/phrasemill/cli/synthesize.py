@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phrasemill.cli.common import connect, json_option, note, print_json, seed_option, set_option
+from phrasemill.cli.common import connect, json_option, note, print_json, say_read, seed_option, set_option
 
 if TYPE_CHECKING:
     from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse
@@ -65,6 +65,7 @@ def synthesize(
         if out:
             client.check_corpus_path(out)
         estimate = client.estimate_synthesis(file, chosen)
+        say_read(estimate.readings)
         if out is None or estimate_only:
             print_json(estimate) if as_json else click.echo(describe_estimate(estimate))
             return

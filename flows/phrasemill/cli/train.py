@@ -1,7 +1,8 @@
 """`phrasemill train`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,9 +12,15 @@ from phrasemill.cli.common import (
     json_option,
     print_json,
     public_option,
+    say_read,
     seed_option,
     set_option,
 )
+
+if TYPE_CHECKING:
+    from phrasemill.client import Client
+    from phrasemill.v1.cleaning_result_pb2 import CleaningResult
+    from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 _DEV = {"split.dev": 0.03, "split.max_dev": 2500}
 
@@ -35,7 +42,9 @@ _DEV = {"split.dev": 0.03, "split.max_dev": 2500}
 def train(
     files: tuple[str, ...], out: Path, dev: str | None, settings: tuple[str, ...], as_json: bool, **flags: Any
 ) -> None:
-    """Clean FILE with the default rules, and train a model on it. If it is stopped, the same command resumes.
+    """Clean FILE, and train a model on it. If it is stopped, the same command resumes.
+
+    --set also takes the options of `clean`, such as read.columns.
 
     \b
     Query presets:      distilgpt2, gpt2, gpt2-medium, lstm, gru, lstm-window, markov, ...
@@ -43,27 +52,25 @@ def train(
     """
     from phrasemill.client.artifacts import check_source
     from phrasemill.client.model_folders import check_model_destination
-    from phrasemill.client.training import cleaning_for
     from phrasemill.core import options
     from phrasemill.flows import protection
     from phrasemill.v1.training_options_pb2 import TrainingOptions
     from phrasemill.v1.training_pb2 import TrainRequest
 
     asked = {f"privacy.{name}": value for name in ("public", "epsilon") if (value := flags.pop(name)) is not None}
-    of_privacy = [setting for setting in settings if setting.startswith("privacy.")]
+    of_privacy, of_cleaning, of_training = _by_step(settings)
     privacy = options.build(TrainRequest, asked, of_privacy).privacy
-    chosen = options.build(TrainingOptions, flags, [setting for setting in settings if setting not in of_privacy])
+    chosen = options.build(TrainingOptions, flags, of_training)
     for file in filter(None, [*files, dev]):
         check_source(file)
     with connect() as client:
         check_model_destination(out, task := client.check_training(chosen, privacy=privacy))
         if task == "queries":
-            held_out = client.clean_queries([dev], cleaning_for(privacy)).corpus if dev else None
-            cleaned = client.clean_queries(files, cleaning_for(privacy, None if dev else _DEV))
+            cleaned, given = _clean_queries(client, files, dev, of_cleaning, privacy)
         else:
-            held_out = client.clean_pairs([dev], {"test_set": True}).corpus if dev else None
-            cleaned = client.clean_pairs(files, None if dev else _DEV, exclude_pairs=filter(None, [held_out]))
-        held_out = held_out or (cleaned.dev if cleaned.HasField("dev") else None)
+            cleaned, given = _clean_pairs(client, files, dev, of_cleaning)
+        say_read([*cleaned.readings, *(given.readings if given else ())])
+        held_out = given.corpus if given else cleaned.dev if cleaned.HasField("dev") else None
         result = client.train(cleaned.corpus, chosen, dev=held_out, privacy=privacy)
         client.download(result.model, out)
     if as_json:
@@ -80,3 +87,41 @@ def train(
             f"dev loss: {result.dev_loss.per_token:.3f} nats a token, {result.dev_loss.per_character:.3f} a character"
         )
     click.echo(f"wrote {result.model.id} to {out}")
+
+
+def _by_step(settings: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """The settings of privacy, of cleaning and of training. What counts as personal data binds every step."""
+    from phrasemill.core.options import partition
+    from phrasemill.v1.cleaning_pb2 import PairCleaningOptions, QueryCleaningOptions
+
+    personal, others = partition((setting.removeprefix("cleaning.") for setting in settings), ["personal"])
+    of_privacy, others = partition(others, ["privacy"])
+    fields = [*QueryCleaningOptions.DESCRIPTOR.fields_by_name, *PairCleaningOptions.DESCRIPTOR.fields_by_name]
+    return [*of_privacy, *(f"privacy.{setting}" for setting in personal)], *partition(others, fields)
+
+
+def _clean_queries(
+    client: "Client", files: Sequence[str], dev: str | None, settings: list[str], privacy: "PrivacyOptions"
+) -> tuple["CleaningResult", "CleaningResult | None"]:
+    """The results for the training files and for `dev`, which is neither split nor thinned out."""
+    from phrasemill.client.training import cleaning_for
+    from phrasemill.core.options import build, partition
+    from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
+
+    rules = cleaning_for(privacy, build(QueryCleaningOptions, None if dev else _DEV, settings))
+    _, for_dev = partition(settings, ["split", "min_count", "min_users"])
+    whole = cleaning_for(privacy, build(QueryCleaningOptions, settings=for_dev))
+    given = client.clean_queries([dev], whole) if dev else None
+    return client.clean_queries(files, rules), given
+
+
+def _clean_pairs(
+    client: "Client", files: Sequence[str], dev: str | None, settings: list[str]
+) -> tuple["CleaningResult", "CleaningResult | None"]:
+    from phrasemill.core.options import build
+    from phrasemill.flows.stages import held_out_rules
+    from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
+
+    rules = build(PairCleaningOptions, None if dev else _DEV, settings)
+    given = client.clean_pairs([dev], held_out_rules(rules)) if dev else None
+    return client.clean_pairs(files, rules, exclude_pairs=[given.corpus] if given else []), given

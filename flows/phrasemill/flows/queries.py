@@ -9,6 +9,7 @@ from phrasemill.client import Client
 from phrasemill.client.training import cleaning_for
 from phrasemill.core import options, scratch
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
+from phrasemill.core.store import is_artifact_id
 from phrasemill.flows import promotion, protection, published, release, report, steps, traffic, verdict
 from phrasemill.flows.checks import prepared
 from phrasemill.flows.steps import say, step
@@ -54,6 +55,7 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
 def clean(client: Client, plan: QueryRecipe) -> CleaningResult:
     result = client.clean_queries(plan.input, cleaning_for(plan.privacy, plan.cleaning))
     if plan.privacy.HasField("epsilon"):  # Its counts are outside the guarantee, so they decide nothing.
+        steps.say_read(result)
         say("cleaned the log")
         return result
     steps.say_cleaned("the log", result)
@@ -140,8 +142,10 @@ def _figures(
     stage = options.to_dict(trained)
     privacy = stage.pop("privacy")
     del privacy["canaries"]
+    cleaning = options.to_dict(cleaned)
+    del cleaning["readings"]  # What passes for a column's name may be a cell.
     return {
-        "cleaning": [{"name": "the log", **options.to_dict(cleaned)}],
+        "cleaning": [{"name": "the log", **cleaning}],
         "stages": [{"name": trained.options.model, **stage}],
         "generation": options.to_dict(generated),
         "privacy": privacy,
@@ -156,7 +160,19 @@ def _report(
     plan: QueryRecipe, figures: dict[str, Any], trained: TrainingResult, audited: AuditResponse
 ) -> dict[str, Any]:
     lines = protection.with_audit(verdict.of_queries(figures), trained.privacy, audited)
-    return report.assemble("queries", options.to_settings(options.shareable(plan)), figures, lines)
+    return report.assemble("queries", _shareable(plan), figures, lines)
+
+
+def _shareable(plan: QueryRecipe) -> dict[str, Any]:
+    """The recipe, with files' names in place of their paths. An input's id is a hash of its rows, which ε hides."""
+    shared = options.shareable(plan)
+    is_hidden = plan.privacy.HasField("epsilon")
+    shared.input[:] = [
+        options.WITHHELD if is_hidden and is_artifact_id(each) else Path(each).name for each in plan.input
+    ]
+    if (model := Path(plan.training.model)).is_absolute():
+        shared.training.model = f"./{model.name}"
+    return options.to_settings(shared)
 
 
 def _guaranteed_report(
@@ -173,7 +189,7 @@ def _guaranteed_report(
     made = verdict.count(generated.corpus.counts["rows"], "query", "queries")
     lines = [verdict.Line(f"{made}, with a privacy guarantee.", "good")]
     lines = protection.with_audit(verdict.with_promotion(lines, figures), trained.privacy, None)
-    whole = report.assemble("queries", options.to_settings(options.shareable(plan)), figures, lines)
+    whole = report.assemble("queries", _shareable(plan), figures, lines)
     return {key: value for key, value in whole.items() if key not in ("finished", "seconds", "timings")}
 
 

@@ -31,7 +31,8 @@ def load(name: str, values: Mapping[str, Any] | None = None, settings: Iterable[
     if not path.is_file():
         raise InvalidInput(f"there is no recipe {name!r}; name a YAML file, or one of {', '.join(built_in)}")
     flow, written = _read(path)
-    recipe, settings = options.build(FLOWS[flow], written), list(settings)
+    recipe = options.build(FLOWS[flow], written)
+    settings = [_placed(setting, recipe) for setting in settings]
     if isinstance(recipe, StudyRecipe):
         values = studies.from_flags(recipe, values or {})
         studies.adapt(recipe, options.build(StudyRecipe, values, settings))
@@ -58,6 +59,8 @@ def complete(cls: type[R], values: Mapping[str, Any]) -> R:
     if isinstance(recipe, QueryRecipe) and recipe.cleaning.HasField("personal"):  # Every step must keep to them.
         recipe.privacy.personal.MergeFrom(recipe.cleaning.personal)
         recipe.cleaning.ClearField("personal")
+    if isinstance(recipe, QueryRecipe) and (only := recipe.cleaning.read.only):  # Its report may hold no path.
+        only[:] = [Path(name).name for name in only]
     for field, flag in [("input", "--input"), ("train", "--train"), ("test", "--test")]:
         if not getattr(recipe, field, True):
             raise InvalidInput(f"the {flow} flow needs {flag} FILE, or `{field}` in its recipe", "INVALID_OPTION")
@@ -74,6 +77,17 @@ def file_lists(recipe: Recipe) -> Iterator[MutableSequence[str]]:
         yield from studies.file_lists(recipe)
     else:
         yield from (recipe.train, recipe.test, recipe.dev, *(stage.files for stage in recipe.pretrain))
+
+
+def _placed(setting: str, recipe: Recipe) -> str:
+    """Cleaning's errors spell its options as `clean` takes them, so `read.columns` is `cleaning.read.columns`."""
+    if isinstance(recipe, StudyRecipe):
+        section = "queries" if recipe.HasField("queries") else "paraphrase"
+        path, cleaning = f"{section}.cleaning", getattr(recipe, section).cleaning
+    else:
+        path, cleaning = "cleaning", recipe.cleaning
+    only_cleanings = set(cleaning.DESCRIPTOR.fields_by_name).difference(recipe.DESCRIPTOR.fields_by_name)
+    return f"{path}.{setting.lstrip()}" if options.partition([setting], only_cleanings)[0] else setting
 
 
 def _adapt(recipe: Run, changes: Run) -> None:

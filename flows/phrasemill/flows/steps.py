@@ -19,6 +19,7 @@ from prefect.exceptions import ObjectNotFound
 from phrasemill.client import Client
 from phrasemill.core import errors
 from phrasemill.core.leases import Lease
+from phrasemill.core.readers import account
 from phrasemill.core.store import Store
 from phrasemill.flows import ledger, summary
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
@@ -164,7 +165,14 @@ def say(message: str) -> None:
     logging.getLogger("phrasemill.flows").info(message)
 
 
+def say_read(result: CleaningResult) -> None:
+    """Only the terminal is told which columns were read, since what passes for a column's name may be a cell."""
+    for line in account.describe(result.readings):
+        logging.getLogger("phrasemill.flows").info(line)
+
+
 def say_cleaned(name: str, result: CleaningResult) -> None:
+    say_read(result)
     say(f"cleaned {name}: kept {result.kept:,} of {result.read:,} rows")
 
 

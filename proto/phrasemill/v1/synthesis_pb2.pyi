@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import cleaning_pb2 as _cleaning_pb2
+from phrasemill.v1 import cleaning_result_pb2 as _cleaning_result_pb2
 from phrasemill.v1 import jobs_pb2 as _jobs_pb2
 from phrasemill.v1 import synthesis_result_pb2 as _synthesis_result_pb2
 import builtins as _builtins
@@ -384,6 +385,7 @@ class EstimateSynthesisResponse(_message.Message):
     EXPECTED_FIELD_NUMBER: _builtins.int
     CAP_TOKENS_FIELD_NUMBER: _builtins.int
     CAP_COST_FIELD_NUMBER: _builtins.int
+    READINGS_FIELD_NUMBER: _builtins.int
     teacher: _builtins.str
     """The model, and where it runs."""
     sources: _builtins.int
@@ -398,6 +400,10 @@ class EstimateSynthesisResponse(_message.Message):
     def expected(self) -> _synthesis_result_pb2.Spend:
         """What the other replies should take, at four bytes a token and with no reasoning tokens."""
 
+    @_builtins.property
+    def readings(self) -> _containers.RepeatedCompositeFieldContainer[_cleaning_result_pb2.Reading]:
+        """How each file of sources was read."""
+
     def __init__(
         self,
         *,
@@ -407,10 +413,11 @@ class EstimateSynthesisResponse(_message.Message):
         expected: _synthesis_result_pb2.Spend | None = ...,
         cap_tokens: _builtins.int | None = ...,
         cap_cost: _builtins.float | None = ...,
+        readings: _abc.Iterable[_cleaning_result_pb2.Reading] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected", "sources", b"sources", "stored", b"stored", "teacher", b"teacher"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected", "readings", b"readings", "sources", b"sources", "stored", b"stored", "teacher", b"teacher"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cap_cost: _TypeAlias = _typing.Literal["cap_cost"]  # noqa: Y015
     _WhichOneofArgType__cap_cost: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost"]  # noqa: Y015

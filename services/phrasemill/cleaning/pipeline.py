@@ -54,8 +54,10 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
 
 def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
-    held_pairs = HeldOut(_held_out(store, request.exclude_pairs, least=2))
-    held_texts = HeldOut(_held_out(store, request.exclude_texts, least=1))
+    of_pairs, of_texts = (
+        _sources(store, ids, "groups", resolve(ReadOptions())) for ids in (request.exclude_pairs, request.exclude_texts)
+    )
+    held_pairs, held_texts = HeldOut(_held_out(of_pairs, least=2)), HeldOut(_held_out(of_texts, least=1))
     sources = joined(_sources(store, request.inputs, "groups", options.read))
 
     def judge(rows: pl.DataFrame) -> pl.DataFrame:
@@ -73,7 +75,7 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
                 each.notice(frame["sentences"].filter(ledger.verdicts[at] == KEPT).explode())
         inputs = [*request.inputs, *request.exclude_pairs, *request.exclude_texts]
         result = publish(ledger, corpus.GROUPS, inputs, options, store, job)
-    result.readings.extend(source.reading for source in sources if not source.is_corpus)
+    result.readings.extend(source.reading for source in (*sources, *of_pairs, *of_texts) if not source.is_corpus)
     result.dropped_texts = dropped
     result.held_out, result.held_out_seen = sum(map(len, held)), sum(each.groups_seen() for each in held)
     return result
@@ -93,9 +95,9 @@ def _protect_splits(ledger: Ledger, job: JobContext) -> HeldOut:
     return held
 
 
-def _held_out(store: Store, ids: Iterable[str], least: int) -> Iterator[pl.Series]:
+def _held_out(sources: list[SourceFile], least: int) -> Iterator[pl.Series]:
     """The sentences of each group. A file that was misread must not pass for a test set with nothing to protect."""
-    for source in _sources(store, ids, "groups", resolve(ReadOptions())):
+    for source in sources:
         fix = "clean it first with `clean pairs --test-set`, and exclude the result"
         try:
             groups = [pairs.held_sentences(rows) for rows in read_frames(source)]

@@ -78,6 +78,7 @@ class Synthesis:
                 expected=budget.report(account.expected),
                 cap_tokens=budget.cap_tokens,
                 cap_cost=budget.cap_cost,
+                readings=found.readings,
             )
 
     def run(self, job_id: str, progress: Progress) -> SynthesisResult:
@@ -106,7 +107,8 @@ class Synthesis:
             )
 
     def _read_sources(self, found: Sources, progress: Progress) -> None:
-        for number, text in enumerate(sources.read(self._store, self._input_id, self._options.read), 1):
+        texts = sources.read(self._store, self._input_id, self._options.read, found.readings.append)
+        for number, text in enumerate(texts, 1):
             found.add(text)
             if not number % 4096:
                 progress(number, 0, "sources", "reading")

@@ -3,13 +3,14 @@
 import hashlib
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from phrasemill.core import corpus
 from phrasemill.core.store import Store
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_pb2 import ReadOptions
+from phrasemill.v1.cleaning_result_pb2 import Reading
 
 KINDS = (corpus.QUERIES, corpus.GROUPS, "file")
 
@@ -19,13 +20,13 @@ def is_log(artifact: Artifact) -> bool:
     return artifact.kind == corpus.QUERIES and not any(each.startswith("model-") for each in artifact.inputs)
 
 
-def read(store: Store, artifact_id: str, how: ReadOptions) -> Iterator[str]:
+def read(store: Store, artifact_id: str, how: ReadOptions, on_read: Callable[[Reading], object]) -> Iterator[str]:
     folder = store.folder(artifact_id, *KINDS)
     if store.get(artifact_id).kind == "file":
         from phrasemill.core.readers import read_texts
 
         for path in sorted(folder.iterdir()):
-            yield from read_texts(path, how)
+            yield from read_texts(path, how, on_read)
     else:
         for batch in corpus.read_groups(folder / corpus.FILE):
             yield from (group[0] if group else "" for group in batch)
@@ -42,6 +43,7 @@ class Sources:
         self._max_chars, self._rows = max_chars, 0
         self.count = 0
         self.skipped: Counter[str] = Counter()
+        self.readings: list[Reading] = []
 
     def add(self, text: str) -> None:
         self._rows += 1

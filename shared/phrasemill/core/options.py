@@ -38,6 +38,15 @@ def build(cls: type[M], options: Options[M] = None, settings: Iterable[str] = ()
     return message
 
 
+def partition(settings: Iterable[str], names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The `KEY=VALUE` settings whose key is one of the named fields or lies within one, and the others."""
+    names, found, others = set(names), list[str](), list[str]()
+    for setting in settings:
+        field = setting.partition("=")[0].partition(".")[0].strip().replace("-", "_")
+        (found if field in names else others).append(setting)
+    return found, others
+
+
 def update(message: Message, values: Mapping[str, Any], prefix: str = "") -> None:
     """Set the named fields. A value of None leaves its field as it is."""
     for key, value in values.items():

@@ -30,10 +30,9 @@ def check_texts(source: SourceFile, header: Sequence[str], rows: Rows, texts: Se
         if not (what and what.is_refused):
             continue
         if header or width > 1:
-            keep = f"--set read.columns={i + 1 if source.want != 'groups' else 'A,B'}"
-            fix = what.fix if what.name == "URLs" else "choose another with read.columns"
-            problem = f"the texts of column {i + 1} look like {what.name}; {fix}, or keep them with {keep}"
-            raise source.error(problem, "AMBIGUOUS_FILE")
+            fix = f"choose by name or number with --set read.columns={'A,B' if source.want == 'groups' else 'A'}"
+            fix = f"{what.fix}, or {fix}" if "read.parameter" in what.fix and source.want != "groups" else fix
+            raise source.error(f"column {i + 1} seems to hold {what.name}; {fix}", "AMBIGUOUS_FILE")
         fix = f"{what.fix}; or, if each whole line is a text, --set read.format=lines"
         raise source.error(f"its lines look like {what.name}; {fix}", "AMBIGUOUS_FILE")
     if texts is None and width > 1:
