@@ -104,6 +104,15 @@ def test_train_continues_to_the_same_weights_after_a_kill_and_a_ctrl_c(phrasemil
 
 
 @pytest.mark.slow
+def test_an_interrupted_generation_does_not_promise_to_continue(query_model):
+    command = [sys.executable, "-m", "phrasemill.cli", "generate", query_model, "--count", "100000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: list(Store()))
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1].endswith("the output is incomplete, and the same command starts over\n")
+
+
+@pytest.mark.slow
 def test_generate_paraphrase_and_export(phrasemill, query_model, paraphrase_model, tmp_path):
     rows = [
         json.loads(line) for line in phrasemill("generate", query_model, "--count", 7, "--json").stdout.splitlines()

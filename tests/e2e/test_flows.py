@@ -348,6 +348,19 @@ def test_cancelling_a_run_cancels_its_job(deployment, tmp_path, client):
         assert process.wait(60) == 1 and "cancelled in Prefect" in process.stderr.read()
 
 
+def test_sigterm_interrupts_a_run_whose_services_are_embedded(running, tmp_path, monkeypatch):
+    for name in (name for name in running[0] if name.startswith("PREFECT")):
+        monkeypatch.setenv(name, running[0][name])
+    flags = ["--input", write_rows(tmp_path / "log.txt", made_up_queries(300)), *QUICK_QUERIES]
+    flags += ["--set", "training.steps=1000000", "--out", tmp_path / "out"]
+    with Client() as client, started("run", "queries", *flags) as process:
+        job = training_job(client)
+        wait_until(lambda: client.job("training", job.id).progress.done)
+        process.terminate()
+        assert process.wait(60) == 130 and process.stderr.read().endswith("continues where this one stopped\n")
+        assert client.job("training", job.id).state == pb.JOB_STATE_CANCELLED
+
+
 def test_a_schedule(deployment, phrasemill, tmp_path):
     api, out, log = deployment[0], tmp_path / "out", made_up_queries(330, seed=2)
     write_rows(tmp_path / "a.log", log[:300])

@@ -97,6 +97,7 @@ class ChildProcess:
         if shutil.disk_usage(self._child.log).free < 2**20:
             raise errors.Exhausted("the disk is full; free some space and run this again", "DISK_FULL")
         how = f"by the signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"with status {status}"
+        how += errors.memory_limit_hint()
         raise errors.PhrasemillError(f"training ended {how}; see {self._child.log}, and run it again to resume")
 
     def stop(self, finished: bool) -> None:

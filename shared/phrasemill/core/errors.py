@@ -5,7 +5,7 @@ import os
 import re
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -106,6 +106,16 @@ def says_out_of_memory(text: str) -> bool:
     return _OUT_OF_MEMORY.search(text) is not None
 
 
+def memory_limit_hint() -> str:
+    """A clause for a failure with no known cause. Past `ulimit -v`, libraries fail in many ways that name no memory."""
+    with suppress(ImportError):
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            return f", perhaps out of memory, which `ulimit -v` limits to {limit / 1e9:,.1f} GB"
+    return ""
+
+
 def explain(error: BaseException) -> PhrasemillError:
     """Turn any exception into one that may be shown to a caller.
 
@@ -130,7 +140,7 @@ def explain(error: BaseException) -> PhrasemillError:
         if unwritable.errno in (errno.ENOSPC, errno.EDQUOT):  # Which is then the likely cause.
             return explain(unwritable)
         return PhrasemillError(f"internal error ({type(error).__name__}); make PHRASEMILL_HOME writable for details")
-    return PhrasemillError(f"internal error ({type(error).__name__}); the details are in {log}")
+    return PhrasemillError(f"internal error ({type(error).__name__}){memory_limit_hint()}; the details are in {log}")
 
 
 @contextmanager
