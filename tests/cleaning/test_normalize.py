@@ -25,6 +25,10 @@ def test_the_shortcuts_change_no_answer(texts, words, chars):
     assert normalize.has_no_information(tidy).to_list() == [not any(map(str.isalnum, text)) for text in tidy]
 
 
+def test_a_terminals_colours_go_whole():
+    assert normalize.tidy(pl.Series(["\x1b[01;31m\x1b[Ktea\x1b[m [2m]"]), "NFC").to_list() == ["tea [2m]"]
+
+
 @pytest.mark.parametrize(
     ("raw", "tidy"),
     [("3¾ inch bolt", "3 3/4 inch bolt"), ("½ cup", "1/2 cup"), ("10² in m²", "10^2 in m2"), ("zed™ desk", "zed desk")],

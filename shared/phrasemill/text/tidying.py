@@ -8,6 +8,7 @@ import polars as pl
 INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
 """Characters that show nothing and change no word. The joiners that Persian and emoji need are not among them."""
 NOT_PLAIN = r"[^ -~]|^ | $|  "
+_COLOUR = "\x1b\\[[0-9;]*[mK]"  # A terminal's codes, as `grep --color` leaves them.
 _FRACTION, _RAISED = "[¼-¾⅐-⅟↉]", "⁰¹²³⁴-⁹"
 _MERGING = f"{_FRACTION}|[0-9]⁻?[{_RAISED}]|[™℠]"
 
@@ -28,7 +29,7 @@ def tidy(texts: pl.Series, form: str) -> pl.Series:
     """Texts in a Unicode normal form, with single spaces and no invisible characters."""
 
     def change(some: pl.Series) -> pl.Series:
-        some = some.str.replace_all(INVISIBLE, "")
+        some = some.str.replace_all(f"{_COLOUR}|{INVISIBLE}", "")
         some = (patched(some, _MERGING, _kept_apart) if form == "NFKC" else some).str.normalize(cast(Any, form))
         return some.str.replace_all(r"[\s\x1c-\x1f]{2,}|[[\s\x1c-\x1f]&&[^ ]]", " ").str.strip_chars(" ")
 

@@ -65,6 +65,19 @@ def test_a_column_chosen_by_number_keeps_no_title_and_no_unknown_header(clean, t
     assert clean("a.csv", table, **options, **{"read.count_column": "Kerrat"})[0][0] == ("tea 0", 2)
 
 
+def test_google_analytics_survives_a_spreadsheet(clean):
+    table = (
+        "Segment,All\nSearch term,Event count\n (not\xa0set) ,900\ntea,７０\n,\n\nmap,6\n\nDay,Users\n0001,7\n"
+    )
+    assert clean("export.csv", TITLES + table)[0] == [("tea", 70), ("map", 6)]
+
+
+def test_a_count_that_cannot_be_read_is_noted(clean):
+    rows, result = clean("a.csv", "query,count\ntea,1.5K\nmap,#N/A\noak,3\n")
+    assert rows == [("tea", 1500), ("map", 1), ("oak", 3)]
+    assert result.readings[0].notes == ["a count that is no whole number is taken as 1; the first rows have 1"]
+
+
 def test_ubi_counts_searches_and_not_their_events(clean):
     search = {"query_id": "1", "client_id": "a", "user_query": "green tea"}
     records = [{"index": {"_index": "ubi_queries"}}, search, *[search | {"action_name": "click", "user_id": ""}] * 3]

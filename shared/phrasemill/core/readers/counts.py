@@ -17,6 +17,8 @@ def whole_numbers(cells: pl.Series) -> pl.Series:
     numbers = digits.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False).set(~readable.fill_null(False), None)
     if numbers.null_count() == cells.null_count():
         return numbers
+    if cells.str.contains("[０-９]").any():
+        return whole_numbers(cells.str.normalize("NFKC"))
     short = digits.str.extract(r"^([0-9]{1,3}(?:[.,][0-9]+)?(?:[eE]\+?(?:0*[0-9]|1[01])| ?[kKM]))$")
     short = short.str.replace_many([",", " ", "k", "K", "M"], [".", "", "e3", "e3", "e6"])
     return numbers.fill_null(short.cast(pl.Float64).round().cast(pl.Int64))

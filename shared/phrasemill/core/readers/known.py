@@ -11,7 +11,7 @@ from pathlib import Path
 _KNOWN = tomllib.loads(Path(__file__).with_name("known.toml").read_text("utf-8"))
 _WRAPPERS = re.compile(rf"(?i)^(?:(?:{'|'.join(_KNOWN['wrappers']['fields'])})\.)+")
 TOPIC = r"<top(?:ic)?(?:\s[^<>]*)?>"
-PLACEHOLDER = rf"(?i)^\((?:{'|'.join(_KNOWN['placeholders']['texts'])})\)$"
+PLACEHOLDER = r"(?i)^\s*\((?:" + "|".join(_KNOWN["placeholders"]["texts"]).replace(" ", r"\s") + r")\)\s*$"
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Export:
     first_line: str = ""
     """A pattern for the start of the file, by which a table is recognised."""
     comment: str = ""
-    """What starts each line above a table. A blank line then ends the table, and others may follow."""
+    """What starts each line above a table. Other tables may follow it, each after a blank line."""
     counts_users: bool = False
     """Whether a column such as `users` is sure to hold counts."""
     text: str = ""

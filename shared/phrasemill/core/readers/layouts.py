@@ -216,6 +216,7 @@ def find_header(source: SourceFile, rows: Rows) -> int:
     if comment := _export(rows).comment:
         titles = [True, *(not _trimmed(row) or row[0].startswith(comment) for row in rows)]
         starts = [i for i in range(len(rows)) if titles[i] and not titles[i + 1]]
+        starts += [i + 1 for i in starts if i + 1 < len(rows)]  # A row of segments may stand above the names.
         return min(starts, key=lambda i: not columns.is_header(source, _trimmed(rows[i])), default=-1) + 1
     found = [i for i, row in enumerate(rows[:_MAX_TITLE_ROWS]) if columns.is_header(source, _trimmed(row))]
     rows = [_trimmed(row) for row in rows] if found else rows

@@ -43,6 +43,7 @@ def record(source: SourceFile, layout: str, chosen: Columns, header: Sequence[st
         reading.user_kind = _user_kind(source)
     odd = (("it" if layout == LINES else name(i), doubts.what_else(source, rows, i)) for i in texts if i in taken)
     reading.notes[:] = [f"{column} seems to hold {what.name}; {what.fix}" for column, what in odd if what]
+    reading.notes.extend(_unreadable_counts(rows, chosen.extras["count"]) if "count" in chosen.extras else [])
     reading.notes.extend(_unused_numbers(source, chosen, rows, {i: name(i) for i in ignored}))
 
 
@@ -61,6 +62,17 @@ def _unused_numbers(source: SourceFile, chosen: Columns, rows: Rows, ignored: di
     problem = f"each row counts once, though there are numbers in {', '.join(names[:MAX_SHOWN])}"
     fix = "name counts with read.count_column" + ("" if "user" in chosen.extras else ", or ids with read.user_column")
     return [f"{problem}; {fix}"] if names else []
+
+
+def _unreadable_counts(rows: Rows, position: int) -> list[str]:
+    if all(map(_is_whole_number, values := cells.filled(rows, position))):
+        return []
+    import polars as pl
+
+    from phrasemill.core.readers.counts import whole_numbers
+
+    odd = whole_numbers(pl.Series(values)).null_count()
+    return [f"a count that is no whole number is taken as 1; the first rows have {odd:,}"] if odd else []
 
 
 def _is_whole_number(cell: str) -> bool:

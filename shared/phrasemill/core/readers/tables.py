@@ -23,6 +23,9 @@ from phrasemill.core.readers.source import HEAD_LINES, MAX_WHOLE_BYTES, SourceFi
 _MAX_QUOTED_CHARS = 2**17  # The limit of the csv module.
 _MAX_SHEET_CELLS = 50_000_000
 _QUOTE_FIX = "--set read.quoted=false if quotes are part of the text, or read.multiline=false to reject such rows"
+_TABLE_END = (
+    rb'(?m)^[,;\t]*\n(?![,;\t]*\n|[^#\n][^\n]*[,;\t][ "]*\d)'  # A blank line, unless a row with numbers follows.
+)
 _LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes a leading `x^` for zlib.
 
 
@@ -72,7 +75,7 @@ def _row_blocks(source: SourceFile, layout: Layout) -> Iterator[tuple[int, bytes
         if (skip := layout.skip - first + 1) > 0:
             *skipped, block = block.split(b"\n", skip)
             first += len(skipped)
-        if layout.export.comment and (end := re.search(b"^" if has_ended else rb"(?m)^[,;\t]*\n", block)):
+        if layout.export.comment and (end := re.search(b"^" if has_ended else _TABLE_END, block)):
             block, rest, has_ended = block[: end.start()], block[end.start() :], True
             source.reading.skipped_lines += len(list(filter(None, rest.splitlines())))
             if source.per_user and source.reading.skipped_lines:
