@@ -2,18 +2,19 @@
 
 import itertools
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import Any
 
 import click
 
-from phrasemill.cli.common import connect, json_option, note, print_json, seed_option, set_option
+from phrasemill.cli.common import connect, json_option, seed_option, set_option
 from phrasemill.cli.input_files import text_lines
 from phrasemill.core.errors import InvalidInput
 
-if TYPE_CHECKING:
-    from phrasemill.v1.scoring_pb2 import Score
+Column = tuple[str, Iterator[str]]  # A name for errors, and the lines.
 
 # The flags that stand for one field of ScoreOptions each. A flag without a type is a switch.
 _FIELDS: dict[str, tuple[str, type | None, str]] = {
@@ -25,6 +26,7 @@ _FIELDS: dict[str, tuple[str, type | None, str]] = {
     "bleu.tokenize": ("--tokenize -tok", str, "BLEU's tokenizer: 13a, none, intl, char, zh or another of sacreBLEU's."),
     "bleu.smooth_method": ("--smooth-method -s", str, "BLEU's smoothing: exp, floor, add-k or none."),
     "bleu.smooth_value": ("--smooth-value -sv", float, "The value for floor and add-k."),
+    "bleu.force": ("--force", None, "Add no note about hypotheses that look tokenised."),
     "chrf.char_order": ("--chrf-char-order -cc", int, "The longest character n-gram."),
     "chrf.word_order": ("--chrf-word-order -cw", int, "The longest word n-gram; 2 gives chrF++."),
     "chrf.beta": ("--chrf-beta", int, "The weight of recall."),
@@ -37,6 +39,8 @@ _FIELDS: dict[str, tuple[str, type | None, str]] = {
     "ter.asian_support": ("--ter-asian-support", None, "Apply those two to CJK text as well."),
 }
 _FILE_LISTS, _NAME_LISTS = {"--ref", "-r", "--input", "-i"}, {"--metrics", "-m"}
+_SEVERAL_OUTPUTS = {"diversity", "distinct1", "distinct2"}  # For these, tabs separate one system's outputs.
+_NO_HYPOTHESES = "Pipe the hypotheses in, or name their file first and the references after --ref."
 
 
 class _Command(click.Command):
@@ -67,11 +71,19 @@ def _field_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--source", metavar="FILE", help="The paraphraser's inputs. Adds the paraphrase checks.")
 @click.option("--no-meaning", is_flag=True, help="Skip the check that needs a sentence encoder.")
 @click.option("--metrics", "-m", multiple=True, metavar="NAME,...", help="Of bleu, chrf, chrf++, ter and meteor.")
+@click.option("--language-pair", "-l", metavar="SRC-TGT", help="Such as en-zh. The target chooses the tokenizer.")
+@click.option("--test-set", "-t", hidden=True)
 @click.option("--paired-bs", "-pbs", "test", flag_value="bootstrap", help="Test by paired bootstrap (the default).")
 @click.option("--paired-ar", "-par", "test", flag_value="randomization", help="Test by approximate randomization.")
 @_field_options
 @click.option("--score-only", "-b", is_flag=True, help="Print only the numbers.")
 @click.option("--width", "-w", type=click.IntRange(0, 17), default=1, help="Decimal places.", show_default=True)
+@click.option(
+    "--format", "-f", "form", type=click.Choice(["text", "json", "latex"]), help="One of sacreBLEU's formats."
+)
+@click.option("--short", "-sh", is_flag=True, help="Abbreviate the signatures.")
+@click.option("--quiet", "-q", is_flag=True, help="Print no explanations; notes on the figures stay.")
+@click.option("--no-color", "-nc", is_flag=True, expose_value=False, hidden=True)  # There is never any.
 @seed_option
 @set_option
 @json_option
@@ -83,53 +95,94 @@ def score(
     source: str | None,
     no_meaning: bool,
     metrics: tuple[str, ...],
+    language_pair: str | None,
+    test_set: str | None,
     score_only: bool,
     width: int,
+    form: str | None,
+    short: bool,
+    quiet: bool,
     settings: tuple[str, ...],
     as_json: bool,
     **fields: Any,
 ) -> None:
     """Score the hypotheses in HYP, or on standard input, against references. Each line is one segment.
 
-    With several HYP files, each is tested for a significant difference from the first.
+    With several HYP files, each is tested for a significant difference from the first. Without --ref, the files
+    are the references, as in sacreBLEU: `cat HYP | phrasemill score REF`, or `phrasemill score REF -i HYP`.
     """
+    from phrasemill.cli.score_output import Printer, print_everything
     from phrasemill.core.options import build
     from phrasemill.v1.scoring_pb2 import ScoreOptions
 
-    systems, refs = (inputs, files + refs) if inputs else (files or ("-",), refs)
-    if not refs:
+    if test_set:
+        raise click.UsageError("Phrasemill downloads no test sets; save one with `sacrebleu --echo ref`, and name it.")
+    if not (files or refs):
         raise click.UsageError("Name the reference files after --ref.")
+    if form and (as_json or (fields["segments"] and form != "text")):
+        raise click.UsageError(f"--format {form} does not go with {'--json' if as_json else '--sentence-level'}.")
+    is_piped_in = not (inputs or refs)  # sacreBLEU's `cat HYP | sacrebleu REF`
+    systems, refs = (inputs or ("-",), files + refs) if inputs or is_piped_in else (files or ("-",), refs)
     if (*systems, *refs, source).count("-") > 1:
         raise click.UsageError("Only one input can come from standard input; name the others' files.")
-    if not files and not inputs and sys.stdin.isatty():
-        raise click.UsageError("Name the file of hypotheses before --ref, or pipe it in.")
+    if (is_piped_in or not (files or inputs)) and sys.stdin.isatty():
+        raise click.UsageError(_NO_HYPOTHESES)
     values = {name.replace("__", "."): value for name, value in fields.items()}
     values |= {"metrics": ",".join(metrics), "meaning": False if no_meaning else None}
-    options = build(ScoreOptions, values, settings)
-    if len(systems) == 1 and not (options.confidence or source):
+    options = build(ScoreOptions, values | {"language": _target_language(language_pair)}, settings)
+    if is_piped_in:
+        hypotheses = _piped_systems(split=_SEVERAL_OUTPUTS.isdisjoint(map(str.lower, options.metrics)))
+    else:
+        names = [name if systems.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(systems, 1)]
+        hypotheses = dict(zip(names, map(_column, systems), strict=True))
+    if len(hypotheses) == 1 and not (options.confidence or source):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin at import, and have no work.
     with connect() as client:
-        results = client.score_blocks(_blocks(systems, refs, num_refs, source), options)
+        blocks = _blocks(list(hypotheses.values()), refs, num_refs, source)
+        results = dict(zip(hypotheses, client.score_blocks(blocks, options), strict=True))
 
-    names = [name if systems.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(systems, 1)]
+    printer = Printer(form, width, score_only, short, quiet)
     if as_json:
-        plain = [{metric: _plain(each, options.segments) for metric, each in scores.items()} for scores in results]
-        print_json(dict(zip(names, plain, strict=True)) if len(names) > 1 else plain[0])
+        print_everything(results, options.segments)
     elif options.segments:
-        _print_segments(results, width)
+        printer.segments(results)
     else:
-        _print_scores(dict(zip(names, results, strict=True)), score_only, width)
+        printer.corpus(results)
+
+
+def _target_language(pair: str | None) -> str | None:
+    """`zh` from `en-zh`, `en-zh_CN` or `zh`. A capital after the dash starts a region or a script, as in `zh-CN`."""
+    if pair is None:
+        return None
+    if not (found := re.fullmatch(r"(?:[a-z]{2,3}(?:[-_][A-Z0-9]\w*)*-)?([a-z]{2,3})(?:[-_][A-Z0-9]\w*)*", pair)):
+        raise click.UsageError(f"-l takes language codes in lower case, such as en-zh or zh, not {pair!r}.")
+    return found[1]
+
+
+def _column(path: str, **role: bool) -> Column:
+    return "standard input" if path == "-" else path, text_lines(path, **role)
+
+
+def _piped_systems(split: bool) -> dict[str, Column]:
+    """The systems on standard input by name. As in sacreBLEU, tabs in its first line mean that there are several."""
+    name, lines = _column("-")
+    if (first := next(lines, None)) is None:
+        raise click.UsageError(f"Standard input is empty. {_NO_HYPOTHESES}")
+    lines, count = itertools.chain([first], lines), first.rstrip().count("\t") + 1
+    if count == 1 or not split:
+        return {"-": (name, lines)}
+    rule = f"systems, but line 1 has {count}; if the tabs are part of one system's text, add `-i -`"
+    copies = itertools.tee((_fields(line, count, name, number, rule) for number, line in enumerate(lines, 1)), count)
+    return {f"System {at}" if at else "Baseline": (name, map(itemgetter(at), rows)) for at, rows in enumerate(copies)}
 
 
 def _blocks(
-    systems: Sequence[str], refs: Sequence[str], num_refs: int | None, source: str | None
+    systems: Sequence[Column], refs: Sequence[str], num_refs: int | None, source: str | None
 ) -> Iterator[tuple[list[list[str]], list[Any], list[str]]]:
     from phrasemill.client.scoring import in_step
 
-    files = [(path, text_lines(path)) for path in systems]
-    files += [(path, text_lines(path, are_references=True, has_columns=bool(num_refs))) for path in refs]
-    files += [(source, text_lines(source))] if source else []
-    columns = [("standard input" if path == "-" else path, lines) for path, lines in files]
+    columns = [*systems, *(_column(path, are_references=True, has_columns=bool(num_refs)) for path in refs)]
+    columns += [_column(source)] if source else []
     done = 0
     advice = "every file needs one line for each segment (blank lines count, even at the end; a lone CR ends no line)"
     for block in in_step(columns, advice):
@@ -143,54 +196,12 @@ def _blocks(
 
 
 def _split(lines: list[str], count: int, path: str, done: int) -> list[list[str]]:
-    rows = [line.split("\t") for line in lines]
-    for number, row in enumerate(rows, done + 1):
-        if len(row) != count:
-            raise InvalidInput(
-                f"{path}, line {number}: {len(row)} tab-separated references, but --num-refs is {count}; "
-                "leave a field empty for a missing one",
-                "COUNT_MISMATCH",
-            )
+    rule = f"references, but --num-refs is {count}; leave a field empty for a missing one"
+    rows = (_fields(line, count, path, number, rule) for number, line in enumerate(lines, done + 1))
     return [list(column) for column in zip(*rows, strict=True)]
 
 
-def _plain(result: "Score", segments: bool) -> dict[str, Any]:
-    from phrasemill.core.options import to_dict
-
-    return {key: value for key, value in to_dict(result).items() if segments or key != "segments"}
-
-
-def _print_segments(results: list[dict[str, "Score"]], width: int) -> None:
-    """A tab-separated column for each system and metric. What they are goes to standard error."""
-    columns = [each for scores in results for each in scores.values()]
-    for number, each in enumerate(columns, 1):
-        note(f"column {number}: {each.name}|{each.segment_signature}")
-    template = "\t".join([f"%.{width}f"] * len(columns)) + "\n"
-    rows = zip(*(each.segments for each in columns), strict=True)
-    while lines := [template % row for row in itertools.islice(rows, 4096)]:
-        click.echo("".join(lines), nl=False)
-
-
-def _print_scores(results: dict[str, dict[str, "Score"]], score_only: bool, width: int) -> None:
-    for system, scores in results.items():
-        if len(results) > 1 and not score_only:
-            click.echo(f"{system}:")
-        for each in scores.values():
-            click.echo(f"{each.score:.{width}f}" if score_only else _line(each, width))
-    for text in dict.fromkeys(each.note for scores in results.values() for each in scores.values() if each.note):
-        note(f"note: {text}")
-
-
-def _line(result: "Score", width: int) -> str:
-    """sacreBLEU's line of text, then the p-value and the copy row."""
-    parts = [f"{result.name}|{result.signature} = {result.score:.{width}f}"]
-    if result.HasField("interval"):
-        interval = result.interval
-        parts.append(f"(μ = {interval.mean:.{width}f} ± {(interval.high - interval.low) / 2:.{width}f})")
-    if result.details:
-        parts.append(result.details)
-    if result.HasField("p_value"):
-        parts.append(f"(p = {result.p_value:.4f})")
-    if result.HasField("copy_score"):
-        parts.append(f"(copying the input: {result.copy_score:.{width}f})")
-    return " ".join(parts)
+def _fields(line: str, count: int, path: str, number: int, rule: str) -> list[str]:
+    if len(fields := line.split("\t")) != count:
+        raise InvalidInput(f"{path}, line {number}: {len(fields)} tab-separated {rule}", "COUNT_MISMATCH")
+    return fields

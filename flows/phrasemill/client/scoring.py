@@ -7,13 +7,21 @@ from typing import Any
 from phrasemill.client.connection import Connection
 from phrasemill.client.stubs import EvaluationServiceStub
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.options import Options, build, resolve, update
+from phrasemill.core.options import Options, build, resolve, to_dict, update
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreRequest, ScoreResponse, ScoreStreamRequest, Segments
 
 References = Iterable[Sequence[str | None] | str]
 
 _PART_SEGMENTS = 4096
 _PART_BYTES = 4 << 20
+
+
+class Scores(dict[str, Score]):
+    """One system's `Score` for each metric."""
+
+    def to_dict(self) -> dict[str, dict[str, Any]]:
+        """Plain numbers, strings, lists and dicts, which `json.dumps` takes."""
+        return {name: to_dict(score) for name, score in self.items()}
 
 
 class ScoringCalls(Connection):
@@ -26,7 +34,7 @@ class ScoringCalls(Connection):
         sources: Iterable[str] | None = None,
         options: Options[ScoreOptions] = None,
         **settings: Any,
-    ) -> dict[str, Score]:
+    ) -> Scores:
         """Score one system. Returns a `Score` for each metric: `client.score(...)["bleu"].score`.
 
         Args:
@@ -49,7 +57,7 @@ class ScoringCalls(Connection):
         sources: Iterable[str] | None = None,
         options: Options[ScoreOptions] = None,
         **settings: Any,
-    ) -> dict[str, dict[str, Score]]:
+    ) -> dict[str, Scores]:
         """Score several systems' hypotheses, by name, and test each against the first. The rest is as in `score`."""
         if not systems:
             raise InvalidInput("there are no systems to compare; give at least one", "NO_SEGMENTS")
@@ -64,7 +72,7 @@ class ScoringCalls(Connection):
 
     def score_blocks(
         self, blocks: Iterable[tuple[list[list[str]], list[Any], list[str]]], options: ScoreOptions
-    ) -> list[dict[str, Score]]:
+    ) -> list[Scores]:
         """Score runs of segments, each given as every system's hypotheses, the references, and any sources."""
         stub, parts = self.stub("evaluation", EvaluationServiceStub), _parts(blocks)
         options = options if options.metrics else resolve(build(ScoreOptions, options))  # For the metrics' order.
@@ -72,10 +80,10 @@ class ScoringCalls(Connection):
         if len(head) < 2:
             return _by_system(stub.Score(ScoreRequest(segments=head[0] if head else None, options=options)), options)
         requests = (ScoreStreamRequest(segments=part, options=options) for part in chain(head, parts))
-        results: list[dict[str, Score]] = []
+        results: list[Scores] = []
         for message in stub.ScoreStream(requests):
             scores = _by_system(message.total if message.HasField("total") else message.part, options)
-            results = results or [{name: Score() for name in each} for each in scores]
+            results = results or [Scores({name: Score() for name in each}) for each in scores]
             for whole, part in zip(results, scores, strict=True):
                 for name, score in part.items():
                     whole[name].MergeFrom(score)
@@ -153,12 +161,12 @@ def _check_text(text: object, place: str) -> None:
         raise InvalidInput(f"{place} holds a lone surrogate; decode the text as UTF-8", "NOT_TEXT") from None
 
 
-def _by_system(response: ScoreResponse, options: ScoreOptions) -> list[dict[str, Score]]:
+def _by_system(response: ScoreResponse, options: ScoreOptions) -> list[Scores]:
     return [in_order(scores, options) for scores in (response.scores, *(rival.scores for rival in response.rivals))]
 
 
-def in_order(scores: Mapping[str, Score], options: ScoreOptions) -> dict[str, Score]:
+def in_order(scores: Mapping[str, Score], options: ScoreOptions) -> Scores:
     """A proto map has no order, so put the metrics that were asked for first, in their order."""
     spellings = {name.lower(): name for name in scores}
     asked = [spellings[name.lower()] for name in options.metrics]
-    return {name: scores[name] for name in asked + sorted(scores, reverse=True)}
+    return Scores({name: scores[name] for name in asked + sorted(scores, reverse=True)})

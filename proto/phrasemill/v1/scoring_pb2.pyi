@@ -605,6 +605,7 @@ class ScoreOptions(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     ROUGE_FIELD_NUMBER: _builtins.int
     BERTSCORE_FIELD_NUMBER: _builtins.int
+    KEEP_BLANK_REFERENCES_FIELD_NUMBER: _builtins.int
     segments: _builtins.bool
     """Also score each segment."""
     confidence: _builtins.bool
@@ -622,6 +623,8 @@ class ScoreOptions(_message.Message):
     """The language of the references, such as `zh`. It chooses the tokenizers of BLEU and ROUGE, and BERTScore's model.
     Unset, the references' script chooses them, and a score's note says so.
     """
+    keep_blank_references: _builtins.bool
+    """Take a blank reference beside a real one as a reference of no words, as sacreBLEU does, and not as a missing one."""
     @_builtins.property
     def metrics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any of bleu, chrf, chrf++, ter, meteor, rouge1, rouge2, rougeL, rougeLsum, wer, cer, bertscore, diversity,
@@ -656,13 +659,16 @@ class ScoreOptions(_message.Message):
         language: _builtins.str | None = ...,
         rouge: Global___RougeOptions | None = ...,
         bertscore: Global___BertScoreOptions | None = ...,
+        keep_blank_references: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "language", b"language", "meaning", b"meaning", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_keep_blank_references", b"_keep_blank_references", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "keep_blank_references", b"keep_blank_references", "language", b"language", "meaning", b"meaning", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "language", b"language", "meaning", b"meaning", "metrics", b"metrics", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_keep_blank_references", b"_keep_blank_references", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "keep_blank_references", b"keep_blank_references", "language", b"language", "meaning", b"meaning", "metrics", b"metrics", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__keep_blank_references: _TypeAlias = _typing.Literal["keep_blank_references"]  # noqa: Y015
+    _WhichOneofArgType__keep_blank_references: _TypeAlias = _typing.Literal["_keep_blank_references", b"_keep_blank_references"]  # noqa: Y015
     _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
     _WhichOneofArgType__language: _TypeAlias = _typing.Literal["_language", b"_language"]  # noqa: Y015
     _WhichOneofReturnType__meaning: _TypeAlias = _typing.Literal["meaning"]  # noqa: Y015
@@ -679,6 +685,8 @@ class ScoreOptions(_message.Message):
     _WhichOneofArgType__trials: _TypeAlias = _typing.Literal["_trials", b"_trials"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_blank_references) -> _WhichOneofReturnType__keep_blank_references | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
     @_typing.overload
@@ -708,6 +716,8 @@ class BleuOptions(_message.Message):
     SMOOTH_VALUE_FIELD_NUMBER: _builtins.int
     MAX_NGRAM_ORDER_FIELD_NUMBER: _builtins.int
     EFFECTIVE_ORDER_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    REFERENCE_LENGTH_FIELD_NUMBER: _builtins.int
     lowercase: _builtins.bool
     tokenize: _builtins.str
     """One of sacreBLEU's tokenizers. Unset, it is 13a unless `language`, or text without spaces, calls for another."""
@@ -716,6 +726,12 @@ class BleuOptions(_message.Message):
     """For floor and add-k; unset, sacreBLEU's default for the method."""
     max_ngram_order: _builtins.int
     effective_order: _builtins.bool
+    force: _builtins.bool
+    """Add no note about hypotheses that look tokenised."""
+    reference_length: _builtins.str
+    """Which of a segment's references gives the length for the brevity penalty. Of two that are as close, `closest`
+    takes the shorter (sacreBLEU) and `first_closest` the earlier (torchmetrics). `shortest` is evaluate's `bleu`.
+    """
     def __init__(
         self,
         *,
@@ -725,17 +741,23 @@ class BleuOptions(_message.Message):
         smooth_value: _builtins.float | None = ...,
         max_ngram_order: _builtins.int | None = ...,
         effective_order: _builtins.bool | None = ...,
+        force: _builtins.bool | None = ...,
+        reference_length: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order", "_lowercase", b"_lowercase", "_max_ngram_order", b"_max_ngram_order", "_smooth_method", b"_smooth_method", "_smooth_value", b"_smooth_value", "_tokenize", b"_tokenize", "effective_order", b"effective_order", "lowercase", b"lowercase", "max_ngram_order", b"max_ngram_order", "smooth_method", b"smooth_method", "smooth_value", b"smooth_value", "tokenize", b"tokenize"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order", "_force", b"_force", "_lowercase", b"_lowercase", "_max_ngram_order", b"_max_ngram_order", "_reference_length", b"_reference_length", "_smooth_method", b"_smooth_method", "_smooth_value", b"_smooth_value", "_tokenize", b"_tokenize", "effective_order", b"effective_order", "force", b"force", "lowercase", b"lowercase", "max_ngram_order", b"max_ngram_order", "reference_length", b"reference_length", "smooth_method", b"smooth_method", "smooth_value", b"smooth_value", "tokenize", b"tokenize"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order", "_lowercase", b"_lowercase", "_max_ngram_order", b"_max_ngram_order", "_smooth_method", b"_smooth_method", "_smooth_value", b"_smooth_value", "_tokenize", b"_tokenize", "effective_order", b"effective_order", "lowercase", b"lowercase", "max_ngram_order", b"max_ngram_order", "smooth_method", b"smooth_method", "smooth_value", b"smooth_value", "tokenize", b"tokenize"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order", "_force", b"_force", "_lowercase", b"_lowercase", "_max_ngram_order", b"_max_ngram_order", "_reference_length", b"_reference_length", "_smooth_method", b"_smooth_method", "_smooth_value", b"_smooth_value", "_tokenize", b"_tokenize", "effective_order", b"effective_order", "force", b"force", "lowercase", b"lowercase", "max_ngram_order", b"max_ngram_order", "reference_length", b"reference_length", "smooth_method", b"smooth_method", "smooth_value", b"smooth_value", "tokenize", b"tokenize"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__effective_order: _TypeAlias = _typing.Literal["effective_order"]  # noqa: Y015
     _WhichOneofArgType__effective_order: _TypeAlias = _typing.Literal["_effective_order", b"_effective_order"]  # noqa: Y015
+    _WhichOneofReturnType__force: _TypeAlias = _typing.Literal["force"]  # noqa: Y015
+    _WhichOneofArgType__force: _TypeAlias = _typing.Literal["_force", b"_force"]  # noqa: Y015
     _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
     _WhichOneofArgType__lowercase: _TypeAlias = _typing.Literal["_lowercase", b"_lowercase"]  # noqa: Y015
     _WhichOneofReturnType__max_ngram_order: _TypeAlias = _typing.Literal["max_ngram_order"]  # noqa: Y015
     _WhichOneofArgType__max_ngram_order: _TypeAlias = _typing.Literal["_max_ngram_order", b"_max_ngram_order"]  # noqa: Y015
+    _WhichOneofReturnType__reference_length: _TypeAlias = _typing.Literal["reference_length"]  # noqa: Y015
+    _WhichOneofArgType__reference_length: _TypeAlias = _typing.Literal["_reference_length", b"_reference_length"]  # noqa: Y015
     _WhichOneofReturnType__smooth_method: _TypeAlias = _typing.Literal["smooth_method"]  # noqa: Y015
     _WhichOneofArgType__smooth_method: _TypeAlias = _typing.Literal["_smooth_method", b"_smooth_method"]  # noqa: Y015
     _WhichOneofReturnType__smooth_value: _TypeAlias = _typing.Literal["smooth_value"]  # noqa: Y015
@@ -745,9 +767,13 @@ class BleuOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__effective_order) -> _WhichOneofReturnType__effective_order | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__force) -> _WhichOneofReturnType__force | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__lowercase) -> _WhichOneofReturnType__lowercase | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_ngram_order) -> _WhichOneofReturnType__max_ngram_order | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reference_length) -> _WhichOneofReturnType__reference_length | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__smooth_method) -> _WhichOneofReturnType__smooth_method | None: ...
     @_typing.overload

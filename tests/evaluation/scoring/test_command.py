@@ -29,6 +29,11 @@ def run(arguments, input=None):
     return CliRunner().invoke(score, arguments, input, catch_exceptions=False)
 
 
+def original(arguments, input):
+    command = [sys.executable, "-m", "sacrebleu", *arguments.split()]
+    return subprocess.run(command, input=input, capture_output=True, encoding="utf-8", check=True).stdout
+
+
 @pytest.mark.parametrize(
     "flags",
     [
@@ -37,12 +42,59 @@ def run(arguments, input=None):
         "-m chrf ter --chrf-lowercase --chrf-whitespace --ter-case-sensitive --ter-normalized -b",
         "-m ter -ci -cin 200",
         "-m bleu -sl -b -w 3",
+        "-m ter bleu chrf --short -l en-zh --force -q",
+        "-m ter bleu -f json -w 2",
+        "-m chrf -f json -ci -cin 50 --short",
+        "-m chrf bleu -f json -b",
     ],
 )
 def test_a_sacrebleu_command_line_prints_the_same(flags):
-    arguments = f"ref ref2 -i hyp {flags}"
-    expected = subprocess.check_output([sys.executable, "-m", "sacrebleu", *arguments.split(), "-f", "text", "-nc"])
-    assert run(arguments).stdout.split() == expected.decode().split()
+    arguments = f"ref ref2 -f text -nc {flags}"
+    expected = original(arguments, FILES["hyp"]).split()
+    assert run(arguments, FILES["hyp"]).stdout.split() == run(f"{arguments} -i hyp").stdout.split() == expected
+
+
+@pytest.mark.parametrize("flags", ["--paired-ar -i hyp other", "--paired-ar -parn 200"])
+def test_a_paired_test_as_json_has_sacrebleus_form(flags):
+    pasted = "".join(map("{}\t{}\n".format, FILES["hyp"].splitlines(), FILES["other"].splitlines()))
+    arguments = f"ref -m chrf -f json {flags}"
+    for ours, theirs in zip(
+        *map(json.loads, (run(arguments, pasted).stdout, original(arguments, pasted))), strict=True
+    ):
+        assert ours.keys() == theirs.keys() and ours["system"] == theirs["system"]
+        assert (ours["chrF2"].pop("p_value") is None) == (theirs["chrF2"].pop("p_value") is None)  # Ties differ.
+        assert ours["chrF2"] == pytest.approx(theirs["chrF2"], abs=1e-3)
+
+
+def test_several_systems_make_a_table():
+    for name, source in (("a_1", "hyp"), ("b&c", "other"), ("long", "ref")):
+        Path(name).write_text(FILES[source] * 20)
+    result = run("a_1 b&c a_1 -r long -m ter --paired-ar -parn 99")
+    assert result.stdout.splitlines()[:4] == [
+        "System             TER",
+        "Baseline: a_1 (1)  37.5",
+        "b&c                62.5 (p = 0.0100)*",
+        "a_1 (3)            37.5 (p = 1.0000)",
+    ]
+    assert "TER|nrefs:1|ar:99|" in result.stdout and result.stderr.startswith("* differs")
+    latex = run("a_1 b&c -r long -m ter -f latex -q")
+    assert r"b\&c & 62.5 ($\mu$ = " in latex.stdout and not latex.stderr
+
+
+def test_force_silences_the_note_on_tokenised_text_and_quiet_does_not():
+    Path("tokens").write_text("this is a sentence .\n" * 100)
+    assert "look tokenised" in run("tokens -r tokens -m bleu -q").stderr
+    assert not run("tokens -r tokens -m bleu --force").stderr
+
+
+@pytest.mark.parametrize("pair", ["en-zh", "zh", "zh-CN", "en-US-zh-Hans", "en-zh_CN"])
+def test_the_target_language_chooses_the_tokenizer(pair):
+    assert "|tok:zh|" in run(f"hyp -r ref -m bleu -l {pair}").stdout
+
+
+def test_stray_tabs_in_piped_text_are_not_taken_for_a_system_in_silence():
+    with pytest.raises(InvalidInput, match="line 2: 1 tab-separated systems, but line 1 has 2"):
+        run("ref", "a\tb\nc\nd\n")
 
 
 @pytest.mark.parametrize(
@@ -116,6 +168,9 @@ def test_a_zero_bleu_is_explained_and_its_advice_works():
         ("long -r long", "segment 1 has 60,000 characters, over the limit of 50,000"),
         ("hyp -r missing", "missing: No such file"),
         ("hyp ref", "after --ref"),
+        ("-t wmt22 -l en-de", "downloads no test sets"),
+        ("hyp -r ref -l Chinese", "such as en-zh"),
+        ("hyp -r ref -sl -f json", "does not go with --sentence-level"),
     ],
 )
 def test_an_error_is_one_line_and_no_scores(phrasemill, arguments, message):

@@ -51,7 +51,12 @@ class Batch:
 
 
 def chunks(
-    systems: Sequence[list[str]], references: list[str], counts: Sequence[int], sources: list[str], first: int = 0
+    systems: Sequence[list[str]],
+    references: list[str],
+    counts: Sequence[int],
+    sources: list[str],
+    first: int = 0,
+    keep_blanks: bool = False,
 ) -> Iterator[list[Batch]]:
     """Check the columns, then yield a batch for each system, a run of segments at a time.
 
@@ -63,7 +68,7 @@ def chunks(
     groups = _check_counts(columns, len(references), counts, first)
     if not systems[0]:
         return
-    if len(references) > len(systems[0]):
+    if len(references) > len(systems[0]) and not keep_blanks:
         references, groups = _drop_missing(references, groups)
     sizes = _check_sizes(columns, references, groups, first)
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_CHARACTERS)) + 1

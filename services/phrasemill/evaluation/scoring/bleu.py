@@ -1,6 +1,6 @@
 """BLEU (Papineni et al. 2002) as sacreBLEU computes it.
 
-A row is the hypothesis's length, the closest reference's length, the matches of each order, and the n-grams of each.
+A row is the hypothesis's length, a reference's length, the matches of each order, and the n-grams of each.
 """
 
 import math
@@ -23,6 +23,8 @@ _REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;"
 _ENTITY = re.compile("&(?:quot|amp|lt|gt);")
 _LOG_OF_ZERO = -9999999999.0  # sacreBLEU's
 _SMOOTHING = {"floor": 0.1, "add-k": 1.0}  # sacreBLEU's, for the methods that take a value
+_CLOSEST, _FIRST_CLOSEST, _SHORTEST = range(3)
+_LENGTH_RULES = {"closest": _CLOSEST, "first_closest": _FIRST_CLOSEST, "shortest": _SHORTEST}
 
 
 class Bleu(Metric):
@@ -30,7 +32,7 @@ class Bleu(Metric):
 
     def __init__(self, options: ScoreOptions) -> None:
         self._options, bleu, method = options, options.bleu, options.bleu.smooth_method
-        self._order = bleu.max_ngram_order
+        self._order, self._length_rule = bleu.max_ngram_order, _LENGTH_RULES[bleu.reference_length]
         self._smoothing = bleu.smooth_value if bleu.HasField("smooth_value") else _SMOOTHING.get(method, 0.0)
         self._tokenizer = bleu.tokenize or languages.bleu_tokenizer(options.language)
         self._original = None if self._tokenizer in ("13a", "none") else _with_tokenizer(self._tokenizer, bleu)
@@ -39,19 +41,15 @@ class Bleu(Metric):
             eff=bleu.effective_order,
             tok=self._original.tokenizer_signature if self._original else self._tokenizer,
             smooth=f"{method}[{self._smoothing:.2f}]" if method in _SMOOTHING else method,
+            **({} if self._length_rule == _CLOSEST else {"reflen": bleu.reference_length}),
         )
 
     def statistics(self, batch: Batch) -> Array:
-        text, segments = self._words(batch), len(batch.hypotheses)
-        lengths, ref_lengths = text.lengths[:segments], text.lengths[segments:]
-        if len(ref_lengths) > segments:  # the closest length wins, then the shorter
-            gaps = np.abs(ref_lengths - np.repeat(lengths, batch.counts))
-            ref_lengths = np.minimum.reduceat(gaps << 32 | ref_lengths, batch.groups[:-1]) & 0xFFFFFFFF
-        rows = np.empty((2 + 2 * self._order, segments), np.int32)
-        rows[0], rows[1] = lengths, ref_lengths
-        rows[2 : 2 + self._order] = ngrams.matches(text, batch.groups, self._order, pooled=True).T
-        rows[2 + self._order :] = ngrams.totals(lengths, self._order).T
-        return rows.T
+        text = self._words(batch)
+        matches = ngrams.matches(text, batch.groups, self._order, pooled=True)
+        rows = np.empty((len(matches), 2 + 2 * self._order), np.int32)
+        _rows(text.bounds, batch.groups, matches, self._length_rule, rows)
+        return rows
 
     def scores(self, totals: Array) -> Array:
         return self._parts(totals)[:, 0]
@@ -125,6 +123,23 @@ def _replace(text: str) -> str:
     for old, new in _REPLACEMENTS.items():
         text = text.replace(old, new)
     return text
+
+
+@kernel
+def _rows(bounds: Array, groups: Array, matches: Array, length_rule: int, out: Array) -> None:
+    """Put each segment's lengths and numbers of n-grams around its matches."""
+    segments, order = matches.shape
+    for s in range(segments):
+        length, chosen = bounds[s + 1] - bounds[s], -1
+        wanted = 0 if length_rule == _SHORTEST else length
+        for r in range(segments + groups[s], segments + groups[s + 1]):
+            theirs = bounds[r + 1] - bounds[r]
+            gain = abs(chosen - wanted) - abs(theirs - wanted)
+            if chosen < 0 or gain > 0 or (gain == 0 and theirs < chosen and length_rule == _CLOSEST):
+                chosen = theirs
+        out[s, 0], out[s, 1] = length, chosen
+        for n in range(order):
+            out[s, 2 + n], out[s, 2 + order + n] = matches[s, n], max(length - n, 0)
 
 
 @kernel

@@ -51,7 +51,8 @@ def score_stream(requests: Iterable[ScoreRequest | ScoreStreamRequest], call: Ca
                 "MESSAGE_TOO_LARGE",
             )
         references, sources, *systems = (column[:] for column in columns)
-        for batches in batch.chunks(systems, references, part.reference_counts[:], sources, scorer.segments):
+        counts, keep_blanks = part.reference_counts[:], options.keep_blank_references
+        for batches in batch.chunks(systems, references, counts, sources, scorer.segments, keep_blanks):
             call.check()
             segments = scorer.add(batches)
             if options.segments:

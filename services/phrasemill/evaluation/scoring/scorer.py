@@ -43,7 +43,7 @@ class Scorer:
         counts = batches[0].counts
         self._reference_counts |= {int(counts.min()), int(counts.max())}
         self.segments += len(counts)
-        if "bleu" in self._metrics and self._options.bleu.tokenize != "none":
+        if "bleu" in self._metrics and self._options.bleu.tokenize != "none" and not self._options.bleu.force:
             for system, batch in enumerate(batches):
                 self._tokenised[system] += sum(map(str.endswith, batch.hypotheses, repeat(" .")))
         copy = [batches[0].with_hypotheses(batches[0].sources)] if self._has_sources else []
