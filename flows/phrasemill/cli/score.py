@@ -165,7 +165,7 @@ def _column(path: str, **role: bool) -> Column:
 
 def _piped_systems(split: bool) -> dict[str, Column]:
     """The systems on standard input by name. As in sacreBLEU, tabs in its first line mean that there are several."""
-    name, lines = _column("-")
+    name, lines = _column("-", has_columns=True)
     if (first := next(lines, None)) is None:
         raise click.UsageError(f"Standard input is empty. {_NO_HYPOTHESES}")
     lines, count = itertools.chain([first], lines), first.rstrip().count("\t") + 1
