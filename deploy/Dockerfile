@@ -7,7 +7,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 RUN --mount=target=/source --mount=type=cache,target=/root/.cache/pip \
-    pip install --constraint /source/constraints.txt /source
+    pip install --constraint /source/constraints.txt '/source[mecab]'
 
 # Ray probes cloud metadata addresses unless the bootstrap file exists.
 RUN useradd --uid 10001 --user-group --create-home phrasemill \

@@ -894,26 +894,36 @@ class RougeOptions(_message.Message):
 
     STEM_FIELD_NUMBER: _builtins.int
     TOKENIZE_FIELD_NUMBER: _builtins.int
+    LINE_BREAK_FIELD_NUMBER: _builtins.int
     stem: _builtins.bool
     """Reduce words of over three letters to their Porter stems, as `use_stemmer` does in `rouge-score`."""
     tokenize: _builtins.str
     """`ascii` is the tokenizer of `rouge-score`, which keeps only a-z and 0-9. `unicode` keeps every script's letters and
     digits. Unset, it is `ascii` unless `language`, or text in another script than Latin, calls for `unicode`.
     """
+    line_break: _builtins.str
+    """Text that stands for a line break, such as `<n>`, for files with one summary a line. ROUGE-Lsum takes each line
+    for a sentence.
+    """
     def __init__(
         self,
         *,
         stem: _builtins.bool | None = ...,
         tokenize: _builtins.str | None = ...,
+        line_break: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_stem", b"_stem", "_tokenize", b"_tokenize", "stem", b"stem", "tokenize", b"tokenize"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_line_break", b"_line_break", "_stem", b"_stem", "_tokenize", b"_tokenize", "line_break", b"line_break", "stem", b"stem", "tokenize", b"tokenize"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stem", b"_stem", "_tokenize", b"_tokenize", "stem", b"stem", "tokenize", b"tokenize"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line_break", b"_line_break", "_stem", b"_stem", "_tokenize", b"_tokenize", "line_break", b"line_break", "stem", b"stem", "tokenize", b"tokenize"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__line_break: _TypeAlias = _typing.Literal["line_break"]  # noqa: Y015
+    _WhichOneofArgType__line_break: _TypeAlias = _typing.Literal["_line_break", b"_line_break"]  # noqa: Y015
     _WhichOneofReturnType__stem: _TypeAlias = _typing.Literal["stem"]  # noqa: Y015
     _WhichOneofArgType__stem: _TypeAlias = _typing.Literal["_stem", b"_stem"]  # noqa: Y015
     _WhichOneofReturnType__tokenize: _TypeAlias = _typing.Literal["tokenize"]  # noqa: Y015
     _WhichOneofArgType__tokenize: _TypeAlias = _typing.Literal["_tokenize", b"_tokenize"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__line_break) -> _WhichOneofReturnType__line_break | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__stem) -> _WhichOneofReturnType__stem | None: ...
     @_typing.overload
@@ -928,6 +938,7 @@ class BertScoreOptions(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     LAYER_FIELD_NUMBER: _builtins.int
     RESCALE_FIELD_NUMBER: _builtins.int
+    PREFIX_SPACE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """An encoder on the Hugging Face hub. Unset, it is the one that `bert-score` takes for the language: for English,
     roberta-large.
@@ -936,27 +947,34 @@ class BertScoreOptions(_message.Message):
     """The layer whose states are compared (`num_layers` in `bert-score`). Unset, the one tuned for the model."""
     rescale: _builtins.bool
     """Rescale so that unrelated sentences score about 0 (`rescale_with_baseline`)."""
+    prefix_space: _builtins.bool
+    """Give RoBERTa's first word a leading space, as `bert-score` did until Transformers 5. Most published figures have it."""
     def __init__(
         self,
         *,
         model: _builtins.str | None = ...,
         layer: _builtins.int | None = ...,
         rescale: _builtins.bool | None = ...,
+        prefix_space: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_layer", b"_layer", "_model", b"_model", "_rescale", b"_rescale", "layer", b"layer", "model", b"model", "rescale", b"rescale"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_layer", b"_layer", "_model", b"_model", "_prefix_space", b"_prefix_space", "_rescale", b"_rescale", "layer", b"layer", "model", b"model", "prefix_space", b"prefix_space", "rescale", b"rescale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_layer", b"_layer", "_model", b"_model", "_rescale", b"_rescale", "layer", b"layer", "model", b"model", "rescale", b"rescale"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_layer", b"_layer", "_model", b"_model", "_prefix_space", b"_prefix_space", "_rescale", b"_rescale", "layer", b"layer", "model", b"model", "prefix_space", b"prefix_space", "rescale", b"rescale"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__layer: _TypeAlias = _typing.Literal["layer"]  # noqa: Y015
     _WhichOneofArgType__layer: _TypeAlias = _typing.Literal["_layer", b"_layer"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    _WhichOneofReturnType__prefix_space: _TypeAlias = _typing.Literal["prefix_space"]  # noqa: Y015
+    _WhichOneofArgType__prefix_space: _TypeAlias = _typing.Literal["_prefix_space", b"_prefix_space"]  # noqa: Y015
     _WhichOneofReturnType__rescale: _TypeAlias = _typing.Literal["rescale"]  # noqa: Y015
     _WhichOneofArgType__rescale: _TypeAlias = _typing.Literal["_rescale", b"_rescale"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__layer) -> _WhichOneofReturnType__layer | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prefix_space) -> _WhichOneofReturnType__prefix_space | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rescale) -> _WhichOneofReturnType__rescale | None: ...
 

@@ -1,7 +1,7 @@
 """Which distribution is installed, `phrasemill` or the smaller `phrasemill-client`, and what the smaller one lacks."""
 
 EXTRAS = {
-    "scoring": {"llvmlite", "numba", "numpy", "sacrebleu"},
+    "scoring": {"llvmlite", "numba", "numpy", "rapidfuzz", "regex", "sacrebleu"},
     "meteor": {"pycocoevalcap", "Stemmer"},
 }
 """The modules that each extra of `phrasemill-client` brings."""

@@ -66,13 +66,20 @@ def _load() -> tuple[Any, Any]:
     tokenizer.enable_truncation(MAX_TOKENS)
     tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
     model: Any = BertModel.from_pretrained(folder, dtype=torch.float32)
+    return tokenizer, for_inference(model)
+
+
+def for_inference(model: Any) -> Any:
+    """A float32 encoder, on the GPU if there is one, and otherwise with the processor's fastest products."""
+    import torch
+
     if torch.cuda.is_available():
         model.cuda()
     elif torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
         for layer in model.modules():
-            if isinstance(layer, torch.nn.Linear):
+            if isinstance(layer, torch.nn.Linear) and layer.bias is not None:
                 _use_onednn(layer)
-    return tokenizer, model.eval()
+    return model.eval()
 
 
 def _use_onednn(layer: Any) -> None:

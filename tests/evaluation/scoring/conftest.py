@@ -70,6 +70,42 @@ def agrees(client):
     return check
 
 
+@pytest.fixture
+def agrees_with_rouge_score(client):
+    """Asserts that each segment's precision, recall and F1 are exactly those of `rouge-score`, and the scores means."""
+    from rouge_score.rouge_scorer import RougeScorer
+
+    def check(pairs, stem=False):
+        names = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+        original = RougeScorer(names, use_stemmer=stem)
+        expected = [original.score_multi(references, hypothesis) for hypothesis, references in pairs]
+        scores = client.score(
+            *zip(*pairs, strict=True), names, segments=True, rouge={"stem": stem, "tokenize": "ascii"}
+        )
+        for name, ours in scores.items():
+            theirs, parts = 100 * np.array([each[name] for each in expected]).T, ours.segment_parts
+            assert [parts.precisions, parts.recalls, ours.segments] == theirs.tolist()
+            assert [ours.precision, ours.recall, ours.score] == pytest.approx(theirs.mean(1), rel=1e-12)
+
+    return check
+
+
+@pytest.fixture
+def agrees_with_jiwer(client):
+    """Asserts that WER, CER and their counts are exactly those of `jiwer`, which takes one reference a segment."""
+    import jiwer
+
+    def check(pairs):
+        hypotheses, references = map(list, zip(*((ours, theirs[0]) for ours, theirs in pairs), strict=True))
+        scores = client.score(hypotheses, references, ["wer", "cer"])
+        for name, process in {"wer": jiwer.process_words, "cer": jiwer.process_characters}.items():
+            theirs, counts = process(references, hypotheses), ("hits", "substitutions", "deletions", "insertions")
+            assert [getattr(scores[name].errors, each) for each in counts] == [getattr(theirs, each) for each in counts]
+            assert scores[name].score == 100 * getattr(theirs, name)
+
+    return check
+
+
 @pytest.fixture(scope="session")
 def wmt22(data):
     """Each system's lines by its name, and the references as A and B."""

@@ -1,17 +1,17 @@
-import importlib.util
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
 
-from phrasemill.core.errors import CannotProceed, InvalidInput
+from phrasemill.core.errors import InvalidInput
 
 OPTIONS = st.fixed_dictionaries(
-    {},
+    {"tokenize": st.sampled_from(["13a", "none", "intl", "char", "zh"])},
     optional={
         "lowercase": st.booleans(),
-        "tokenize": st.sampled_from(["13a", "none", "intl", "char", "zh"]),
         "smooth_method": st.sampled_from(["exp", "floor", "add-k", "none"]),
         "smooth_value": st.sampled_from([0.0, 0.3, 2.0]),
         "max_ngram_order": st.integers(1, 6),
@@ -55,7 +55,22 @@ def test_an_unknown_tokenizer_lists_the_known(client):
         client.score(["a"], ["a"], bleu={"tokenize": "moses"})
 
 
-@pytest.mark.skipif(importlib.util.find_spec("MeCab") is not None, reason="MeCab is installed")
-def test_a_tokenizer_that_needs_an_extra_names_it(client):
-    with pytest.raises(CannotProceed, match=r"sacrebleu\[ja\]"):
-        client.score(["a"], ["a"], bleu={"tokenize": "ja-mecab"})
+@pytest.mark.parametrize(
+    ("language", "pair"),
+    [
+        ("zh", ("我们明天去北京。", ["明天我们去北京，好吗？"])),
+        ("ja", ("私は明日東京へ行きます。", ["明日、私は東京に行きます。"])),
+        ("ko", ("나는 내일 서울에 갑니다.", ["저는 내일 서울로 갑니다."])),
+        ("de", ("Wir fahren morgen.", ["Morgen fahren wir."])),
+    ],
+)
+def test_the_language_chooses_sacrebleus_tokenizer(agrees, language, pair):
+    agrees("bleu", BLEU(trg_lang=language), [pair], language=language)
+
+
+@pytest.mark.slow
+def test_a_tokenizer_that_needs_an_extra_names_it():
+    program = "import sys; sys.modules['MeCab'] = None; from phrasemill.client import Client; "
+    program += "Client().score(['a'], ['a'], language='ja')"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "MeCab is missing; install Phrasemill's extra [mecab]" in result.stderr

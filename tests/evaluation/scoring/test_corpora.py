@@ -3,6 +3,7 @@
 import json
 import random
 from collections import defaultdict
+from itertools import islice
 
 import pytest
 from sacrebleu.metrics import BLEU, CHRF, TER
@@ -30,6 +31,23 @@ def test_a_sample_equals_sacrebleu(agrees, corpora, corpus, size):
     sample = random.Random(0).sample(corpora[corpus], size)
     for name, original in {"bleu": BLEU(), "chrf": CHRF(), "chrf++": CHRF(word_order=2), "ter": TER()}.items():
         agrees(name, original, sample)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("corpus", ["wmt22", "qqp", "coco"])
+def test_a_sample_equals_rouge_score_and_jiwer(agrees_with_rouge_score, agrees_with_jiwer, corpora, corpus):
+    sample = random.Random(0).sample(corpora[corpus], 400)
+    agrees_with_rouge_score(sample)
+    agrees_with_rouge_score(sample, stem=True)
+    agrees_with_jiwer(sample)
+
+
+@pytest.mark.slow
+def test_real_english_gets_no_note_on_its_language(client, corpora, data):
+    queries = [(line, [line]) for line in islice(read_lines(data / "queries/trec_dev.txt.gz"), 300)]
+    for pairs in (*(each[:300] for each in corpora.values()), queries):
+        scores = client.score(*zip(*pairs, strict=True), ["bleu", "ter", "meteor", "rouge1", "wer"])
+        assert not any(each.note for each in scores.values())
 
 
 def test_copying_coco_captions_scores_what_sacrebleu_gave(client, corpora):

@@ -5,6 +5,6 @@ The numbers equal those of `java -jar meteor-1.5.jar HYP REF -l en -norm`, on a 
 """
 
 from phrasemill.evaluation.meteor.formula import SIGNATURE, aggregate
-from phrasemill.evaluation.meteor.scorer import MAX_WORDS, statistics
+from phrasemill.evaluation.meteor.scorer import MAX_WORDS, english_share, statistics
 
-__all__ = ["MAX_WORDS", "SIGNATURE", "aggregate", "statistics"]
+__all__ = ["MAX_WORDS", "SIGNATURE", "aggregate", "english_share", "statistics"]

@@ -77,6 +77,10 @@ class Lexicon:
             np.fromiter(itertools.chain.from_iterable(synsets), np.int32),
         )
 
+    def knows(self, word: str) -> bool:
+        """Whether the word is a function word or in WordNet."""
+        return word in self._english.function_words or word in self._english.synsets or bool(self._bases(word))
+
     def synsets(self, word: str) -> tuple[int, ...]:
         """Return the synsets of a word and of its base forms, ascending."""
         listed = self._english.synsets

@@ -1,8 +1,9 @@
 """Turns hypotheses and references into METEOR's segment statistics, a batch at a time."""
 
 import functools
+import re
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -41,6 +42,14 @@ def statistics(hypotheses: Sequence[str], references: Sequence[Sequence[str]], f
     return rows
 
 
+def english_share(texts: Sequence[str]) -> float:
+    """The share of words that METEOR's English lists hold. Words of one or two letters are in every language."""
+    words = Counter(re.findall(r"[^\W\d_]{3,}", " ".join(text[:1000] for text in texts).lower()))
+    with _loading:
+        lexicon = _shared_scorer().lexicon
+    return sum(count for word, count in words.items() if lexicon.knows(word)) / words.total() if words else 1.0
+
+
 def _batches(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], first: int
 ) -> Iterator[tuple[int, list[str], list[int]]]:
@@ -66,7 +75,7 @@ class _Scorer:
     def __init__(self) -> None:
         self._english = resources.read_english()
         table_words, self._table = table.load()
-        self._lexicon = Lexicon(self._english, table_words)
+        self.lexicon = Lexicon(self._english, table_words)
 
     def statistics(self, first: int, sentences: list[str], counts: list[int]) -> NDArray[np.int32]:
         pair_starts = starts(counts)
@@ -77,7 +86,7 @@ class _Scorer:
         _check_lengths(np.diff(sentence_starts) - 1, MAX_WORDS, "words and punctuation marks", first, pair_starts)
 
         pairs = np.zeros((pair_starts[-1], COLUMNS), np.int32)
-        vocabulary = self._lexicon.vocabulary(known)
+        vocabulary = self.lexicon.vocabulary(known)
         align_all(words, sentence_starts, pair_starts, vocabulary, self._table, pairs)
         if len(pairs) == len(counts):
             return pairs

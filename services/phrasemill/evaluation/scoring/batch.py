@@ -1,8 +1,9 @@
 """Segments in columns, checked against the limits and cut into chunks that fit the processor's cache."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, pairwise
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.symbols import Symbols, code_points, lengths_of
 
+T = TypeVar("T")
+
 MAX_CHARACTERS = 50_000  # of one text
 MAX_REFERENCES = 10_000  # of one segment
+MAX_OUTPUTS = 256  # of one hypothesis, since diversity compares every pair
 MAX_SEGMENT_CHARACTERS = 2_000_000  # of all the texts of one segment
 
 _CHUNK_CHARACTERS = 100_000
@@ -27,7 +31,9 @@ class Batch:
     groups: Array
     sources: list[str]  # empty if none were given
     first: int  # the number of segments before these
-    _code_points: dict[bool, Symbols] = field(default_factory=dict, init=False, repr=False)
+    check: Callable[[], None] = lambda: None  # A slow metric calls it now and then; it raises if the caller has left.
+    common: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # work on the references, for every system
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def texts(self) -> list[str]:
@@ -37,14 +43,38 @@ class Batch:
     def counts(self) -> Array:
         return self.groups[1:] - self.groups[:-1]
 
+    @property
+    def outputs(self) -> list[list[str]]:
+        """Each hypothesis as the several outputs between its tabs. Blank ones are dropped, but never all."""
+        return self.shared("outputs", _split_outputs)
+
+    def shared(self, key: Hashable, make: Callable[["Batch"], T]) -> T:
+        """Work that several metrics of a request need, done once."""
+        if key not in self._shared:
+            self._shared[key] = make(self)
+        return cast(T, self._shared[key])
+
     def code_points(self, lowercase: bool) -> Symbols:
-        """`texts` as code points, shared among the metrics."""
-        if lowercase not in self._code_points:
-            self._code_points[lowercase] = code_points(self.texts, lowercase)
-        return self._code_points[lowercase]
+        """`texts` as code points."""
+        return self.shared(lowercase, lambda _: code_points(self.texts, lowercase))
+
+    def for_each_reference(self, values: Array) -> Array:
+        """Repeat each segment's value for each of its references."""
+        return values if len(self.references) == len(values) else np.repeat(values, self.counts)
+
+    def best(self, rows: Array, merits: Array) -> Array:
+        """Of a row for each reference, keep each segment's first with the highest merit."""
+        if len(rows) == len(self.hypotheses):
+            return rows
+        starts = self.groups[:-1]
+        winners = np.flatnonzero(merits == self.for_each_reference(np.maximum.reduceat(merits, starts)))
+        return rows[winners[np.searchsorted(winners, starts)]]
+
+    def first_outputs(self) -> "Batch":
+        return self.shared("first outputs", lambda _: self.with_hypotheses([each[0] for each in self.outputs]))
 
     def with_hypotheses(self, hypotheses: list[str]) -> "Batch":
-        return Batch(hypotheses, self.references, self.groups, self.sources, self.first)
+        return Batch(hypotheses, self.references, self.groups, self.sources, self.first, self.check, self.common)
 
     def against_sources(self) -> "Batch":
         return Batch(self.hypotheses, self.sources, np.arange(len(self.sources) + 1), self.sources, self.first)
@@ -57,6 +87,7 @@ def chunks(
     sources: list[str],
     first: int = 0,
     keep_blanks: bool = False,
+    check: Callable[[], None] = lambda: None,
 ) -> Iterator[list[Batch]]:
     """Check the columns, then yield a batch for each system, a run of segments at a time.
 
@@ -74,7 +105,15 @@ def chunks(
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_CHARACTERS)) + 1
     for start, end in pairwise([0, *cuts.tolist(), len(sizes)]):
         theirs, bounds = references[groups[start] : groups[end]], groups[start : end + 1] - groups[start]
-        yield [Batch(texts[start:end], theirs, bounds, sources[start:end], first + start) for texts in systems]
+        check()
+        leader = Batch(systems[0][start:end], theirs, bounds, sources[start:end], first + start, check)
+        yield [leader, *(leader.with_hypotheses(texts[start:end]) for texts in systems[1:])]
+
+
+def _split_outputs(batch: Batch) -> list[list[str]]:
+    outputs = [list(filter(str.strip, text.split("\t"))) or [""] for text in batch.hypotheses]
+    refuse_over(MAX_OUTPUTS, lengths_of(outputs), "segment {}", "outputs", batch.first, "score a sample of them")
+    return outputs
 
 
 def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequence[int], first: int) -> Array:
@@ -96,7 +135,7 @@ def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequen
         )
     if each.min() == 0:
         raise InvalidInput(f"segment {first + each.argmin() + 1} has no reference; give at least one", "NO_REFERENCE")
-    _refuse_over(MAX_REFERENCES, each, "segment {}", "references", first, "use fewer")
+    refuse_over(MAX_REFERENCES, each, "segment {}", "references", first, "use fewer")
     return np.concatenate(([0], np.cumsum(each)))
 
 
@@ -117,13 +156,13 @@ def _check_sizes(columns: dict[str, list[str]], references: list[str], groups: A
     if sizes.max() > MAX_CHARACTERS:
         longest["a reference"] = np.maximum.reduceat(lengths, groups[:-1])
         for role, each in longest.items():
-            _refuse_over(MAX_CHARACTERS, each, role + " of segment {}", "characters", first, "split it into sentences")
-        _refuse_over(MAX_SEGMENT_CHARACTERS, sizes, "segment {}", "characters in all", first, "use fewer references")
+            refuse_over(MAX_CHARACTERS, each, role + " of segment {}", "characters", first, "split it into sentences")
+        refuse_over(MAX_SEGMENT_CHARACTERS, sizes, "segment {}", "characters in all", first, "use fewer references")
     sizes += (groups[1:] - groups[:-1] + len(columns)) * _CHARACTERS_OF_OVERHEAD
     return sizes
 
 
-def _refuse_over(limit: int, amounts: Array, subject: str, unit: str, first: int, fix: str) -> None:
+def refuse_over(limit: int, amounts: Array, subject: str, unit: str, first: int, fix: str) -> None:
     if amounts.max() > limit:
         at = int(np.argmax(amounts > limit))
         raise InvalidInput(

@@ -3,28 +3,39 @@
 A row is the hypothesis's length, a reference's length, the matches of each order, and the n-grams of each.
 """
 
+import functools
 import math
 import re
+import threading
 from typing import Any
 
 import numpy as np
 
 from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.core.options import build
-from phrasemill.evaluation.scoring import languages
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array, ngrams
+from phrasemill.evaluation.scoring.kernels.boundaries import Split
 from phrasemill.evaluation.scoring.kernels.native import kernel
-from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, code_points, words
+from phrasemill.evaluation.scoring.kernels.symbols import Spans, code_points, find_words, number_words
+from phrasemill.evaluation.scoring.languages import Survey, bleu_tokenizer
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
-from phrasemill.v1.scoring_pb2 import BleuOptions, BleuStatistics, Score, ScoreOptions
+from phrasemill.v1.scoring_pb2 import BleuStatistics, Score, ScoreOptions
 
+_SPLITS = {
+    "13a": Split.MTEVAL,
+    "none": Split.SPACES,
+    "zh": Split.CHINESE,
+    "intl": Split.INTERNATIONAL,
+    "char": Split.CHARACTERS,
+}  # The other tokenizers are sacreBLEU's own.
 _REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}  # 13a's, in order
 _ENTITY = re.compile("&(?:quot|amp|lt|gt);")
 _LOG_OF_ZERO = -9999999999.0  # sacreBLEU's
 _SMOOTHING = {"floor": 0.1, "add-k": 1.0}  # sacreBLEU's, for the methods that take a value
 _CLOSEST, _FIRST_CLOSEST, _SHORTEST = range(3)
 _LENGTH_RULES = {"closest": _CLOSEST, "first_closest": _FIRST_CLOSEST, "shortest": _SHORTEST}
+_original_lock = threading.Lock()  # A MeCab tagger serves one thread at a time.
 
 
 class Bleu(Metric):
@@ -34,18 +45,20 @@ class Bleu(Metric):
         self._options, bleu, method = options, options.bleu, options.bleu.smooth_method
         self._order, self._length_rule = bleu.max_ngram_order, _LENGTH_RULES[bleu.reference_length]
         self._smoothing = bleu.smooth_value if bleu.HasField("smooth_value") else _SMOOTHING.get(method, 0.0)
-        self._tokenizer = bleu.tokenize or languages.bleu_tokenizer(options.language)
-        self._original = None if self._tokenizer in ("13a", "none") else _with_tokenizer(self._tokenizer, bleu)
+        tokenizer = bleu.tokenize or bleu_tokenizer(options.language)
+        self._split = _SPLITS.get(tokenizer)
+        self._original = _with_tokenizer(tokenizer, bleu.lowercase) if self._split is None else None
+        self._tokenizer = self._original.tokenizer_signature if self._original else tokenizer
         self.settings = sacrebleu_settings(
             case="lc" if bleu.lowercase else "mixed",
             eff=bleu.effective_order,
-            tok=self._original.tokenizer_signature if self._original else self._tokenizer,
+            tok=self._tokenizer,
             smooth=f"{method}[{self._smoothing:.2f}]" if method in _SMOOTHING else method,
             **({} if self._length_rule == _CLOSEST else {"reflen": bleu.reference_length}),
         )
 
     def statistics(self, batch: Batch) -> Array:
-        text = self._words(batch)
+        text = number_words(self._words(batch), batch.groups)
         matches = ngrams.matches(text, batch.groups, self._order, pooled=True)
         rows = np.empty((len(matches), 2 + 2 * self._order), np.int32)
         _rows(text.bounds, batch.groups, matches, self._length_rule, rows)
@@ -77,6 +90,13 @@ class Bleu(Metric):
             )
         return score
 
+    def caveat(self, references: Survey) -> str:
+        mostly_chinese = 2 * references.chinese >= references.unspaced
+        if self._tokenizer in ("13a", "none", "intl") or (self._tokenizer == "zh" and not mostly_chinese):
+            fix = f"set bleu.tokenize={'zh' if mostly_chinese else 'char'}"
+            return references.unspaced_caveat(f"the tokenizer {self._tokenizer}", fix)
+        return ""
+
     def for_segments(self) -> "Bleu":
         options = build(ScoreOptions, self._options)
         options.bleu.effective_order = True
@@ -89,14 +109,17 @@ class Bleu(Metric):
         _scores(np.ascontiguousarray(totals), added, floor, bleu.smooth_method == "exp", bleu.effective_order, out)
         return out
 
-    def _words(self, batch: Batch) -> Symbols:
-        tokenizer, lowercase = self._tokenizer, self._options.bleu.lowercase
-        if self._original:
-            prepared = [self._original._preprocess_segment(text) for text in batch.texts]
-            return words(code_points(prepared), batch.groups, Split.SPACES)
+    def _words(self, batch: Batch) -> Spans:
+        lowercase = self._options.bleu.lowercase
+        if self._split is None:
+            assert self._original
+            with _original_lock:
+                prepared = [self._original._preprocess_segment(text) for text in batch.texts]
+                self._original.tokenizer.__call__.cache_clear()  # A server keeps none of its callers' text.
+            return find_words(code_points(prepared), Split.SPACES)
         text = batch.code_points(lowercase)
-        if tokenizer == "none":
-            return words(text, batch.groups, Split.SPACES)
+        if self._split != Split.MTEVAL:
+            return find_words(text, self._split)
         # Few texts hold anything to replace, so look for the rarest character of each pattern first.
         marks = np.flatnonzero((text.values == ord("&")) | (text.values == ord("<")) | (text.values == ord("\n")))
         texts, replaced = batch.texts, False
@@ -104,19 +127,25 @@ class Bleu(Metric):
             line = texts[at].lower() if lowercase else texts[at]
             if "<skipped>" in line or "-\n" in line or _ENTITY.search(line):
                 texts[at], replaced = _replace(line.rstrip()), True
-        return words(code_points(texts, lowercase) if replaced else text, batch.groups, Split.MTEVAL)
+        return find_words(code_points(texts, lowercase) if replaced else text, Split.MTEVAL)
 
 
-def _with_tokenizer(name: str, options: BleuOptions) -> Any:
+@functools.cache
+def _with_tokenizer(name: str, lowercase: bool) -> Any:
     from sacrebleu.metrics.bleu import BLEU
 
     if name not in BLEU.TOKENIZERS:
         known = ", ".join(BLEU.TOKENIZERS)
         raise InvalidInput(f"unknown tokenizer {name[:40]!r}; use one of {known}", "INVALID_OPTION")
     try:
-        return BLEU(lowercase=options.lowercase, tokenize=name)
+        return BLEU(lowercase=lowercase, tokenize=name)
     except (ImportError, RuntimeError, OSError, SystemExit) as error:  # a missing extra, or a failed download
-        raise CannotProceed(f"the tokenizer {name} cannot start: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).split())
+        if name.endswith("-mecab") and "pip install" in cause:
+            cause = (
+                "MeCab is missing; install Phrasemill's extra [mecab] where the scoring runs, or set bleu.tokenize=char"
+            )
+        raise CannotProceed(f"the tokenizer {name} cannot start: {cause}") from None
 
 
 def _replace(text: str) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from phrasemill.core.errors import InvalidInput
+from phrasemill.core.errors import InvalidInput, Unauthenticated
 from phrasemill.core.options import build, resolve
 from phrasemill.evaluation.scoring import batch
 from phrasemill.evaluation.scoring.scorer import Scorer
@@ -38,6 +38,8 @@ def score_stream(requests: Iterable[ScoreRequest | ScoreStreamRequest], call: Ca
         if not part.ListFields():
             continue
         scorer, shape = scorer or Scorer(options, *_shape(part)), shape or _shape(part)
+        if call.is_anonymous and scorer.needs_token:
+            raise Unauthenticated(f"{scorer.needs_token}; set PHRASEMILL_TOKEN to a token that the server knows")
         if _shape(part) != shape:
             raise InvalidInput(
                 f"the part after segment {scorer.segments} differs from the first in its sources or rivals; "
@@ -52,12 +54,12 @@ def score_stream(requests: Iterable[ScoreRequest | ScoreStreamRequest], call: Ca
             )
         references, sources, *systems = (column[:] for column in columns)
         counts, keep_blanks = part.reference_counts[:], options.keep_blank_references
-        for batches in batch.chunks(systems, references, counts, sources, scorer.segments, keep_blanks):
-            call.check()
+        if not references and not counts and not scorer.uses_references:
+            references = systems[0]  # They stand in, to show how the text is written.
+        for batches in batch.chunks(systems, references, counts, sources, scorer.segments, keep_blanks, call.check):
             segments = scorer.add(batches)
             if options.segments:
-                scores = [{name: Score(segments=each.tolist()) for name, each in one.items()} for one in segments]
-                yield ScoreStreamResponse(part=_response(scores))
+                yield ScoreStreamResponse(part=_response(segments))
     if scorer is None or not scorer.segments:
         raise InvalidInput("there are no segments to score; give at least one hypothesis and reference", "NO_SEGMENTS")
     yield ScoreStreamResponse(total=_response(scorer.finish(call.check)))

@@ -9,8 +9,9 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import build
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array, ngrams
+from phrasemill.evaluation.scoring.kernels.boundaries import Split
 from phrasemill.evaluation.scoring.kernels.native import kernel
-from phrasemill.evaluation.scoring.kernels.symbols import Split, Symbols, characters, words
+from phrasemill.evaluation.scoring.kernels.symbols import Symbols, characters, words
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
 from phrasemill.v1.scoring_pb2 import ChrfStatistics, Score, ScoreOptions
 
@@ -41,9 +42,7 @@ class Chrf(Metric):
         rows = np.hstack(parts)
         if len(rows) == len(batch.hypotheses):
             return rows
-        scores, starts = self.scores(rows.astype(np.float64)), batch.groups[:-1]
-        best = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, starts), batch.counts))
-        return rows[best[np.searchsorted(best, starts)]]  # the first best reference wins
+        return batch.best(rows, self.scores(rows.astype(np.float64)))
 
     def scores(self, totals: Array) -> Array:
         out = np.empty(len(totals))

@@ -12,16 +12,27 @@ METRICS = {
     "chrf++": "chrf:ChrfPlusPlus",
     "ter": "ter:Ter",
     "meteor": "meteor:Meteor",
+    "rouge1": "rouge:Rouge1",
+    "rouge2": "rouge:Rouge2",
+    "rougeL": "rouge:RougeL",
+    "rougeLsum": "rouge:RougeLsum",
+    "wer": "error_rates:Wer",
+    "cer": "error_rates:Cer",
+    "bertscore": "bertscore:BertScore",
+    "diversity": "diversity:Diversity",
+    "distinct1": "diversity:Distinct1",
+    "distinct2": "diversity:Distinct2",
     "self_bleu": "paraphrase:SelfBleu",
     "ibleu": "paraphrase:IBleu",
     "copy_rate": "paraphrase:CopyRate",
     "meaning": "paraphrase:Meaning",
 }
+_SPELLINGS = {name.lower(): name for name in METRICS}
 
 
 def select(options: ScoreOptions, has_sources: bool) -> dict[str, Metric]:
     """The metrics that resolved `options` ask for and, if there are sources, the paraphrase checks."""
-    names = [name.lower() for name in options.metrics]
+    names = [_SPELLINGS.get(name.lower(), name) for name in options.metrics]
     if has_sources:
         names += ["self_bleu", "ibleu", "copy_rate", *["meaning"] * options.meaning]
     for name in names:

@@ -9,6 +9,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.scoring import registry, resampling
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.languages import Survey
 from phrasemill.evaluation.scoring.metric import Metric
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
@@ -18,6 +19,7 @@ MAX_DRAWS = 10_000_000_000  # segments times resamples
 
 _TOKENISED_LINES = 100  # sacreBLEU warns at this many
 _FEW_SEGMENTS = 30  # below this, the bootstrap's p-values are far too small
+_ADAPTED = "no language was given, so the references' script chose the signature's settings; set language to choose"
 
 
 class Scorer:
@@ -26,9 +28,12 @@ class Scorer:
     def __init__(self, options: ScoreOptions, systems: int, has_sources: bool) -> None:
         if systems > MAX_SYSTEMS:
             raise InvalidInput(f"there are {systems:,} systems, over the limit of {MAX_SYSTEMS}; compare them in turns")
-        self._options, self._systems, self._has_sources = options, systems, has_sources
-        self._metrics = registry.select(options, has_sources)
-        self._segment_metrics = {name: each.for_segments() for name, each in self._metrics.items() if options.segments}
+        self._systems, self._has_sources = systems, has_sources
+        self._select(options)
+        self._survey = Survey()
+        self._adapted: set[str] = set()  # the metrics whose settings the references' script chose
+        self.uses_references = any(each.uses_references for each in self._metrics.values())
+        self.needs_token = "".join(each.needs_token for each in self._metrics.values())
         self._test = options.test if systems > 1 else "none"
         self._resamples = options.resamples if options.confidence or self._test == "bootstrap" else 0
         self._trials = options.trials if self._test == "randomization" else 0
@@ -38,8 +43,13 @@ class Scorer:
         self._tokenised = [0] * systems
         self.segments = 0
 
-    def add(self, batches: list[Batch]) -> list[dict[str, Array]]:
+    def add(self, batches: list[Batch]) -> list[dict[str, Score]]:
         """Take the same segments from each system. Returns their scores, if the options ask for them."""
+        self._survey.add(batches[0].references)
+        if not self.segments and (adapted := self._survey.adapt(self._options)):
+            before = self._metrics
+            self._select(adapted)
+            self._adapted = {name for name, each in self._metrics.items() if each.settings != before[name].settings}
         counts = batches[0].counts
         self._reference_counts |= {int(counts.min()), int(counts.max())}
         self.segments += len(counts)
@@ -47,7 +57,7 @@ class Scorer:
             for system, batch in enumerate(batches):
                 self._tokenised[system] += sum(map(str.endswith, batch.hypotheses, repeat(" .")))
         copy = [batches[0].with_hypotheses(batches[0].sources)] if self._has_sources else []
-        rows = [{name: each.statistics(batch) for name, each in self._metrics.items()} for batch in batches + copy]
+        rows = [self._statistics(batch) for batch in batches + copy]
         for system, by_metric in enumerate(rows):
             for name, new in by_metric.items():
                 self._totals[system, name] = _add(self._totals.get((system, name)), new)
@@ -55,7 +65,10 @@ class Scorer:
         if self._resamples or self._trials:
             self._keep([new for by_metric in rows for new in by_metric.values()])
         return [
-            {name: each.scores(by_metric[name].astype(np.float64)) for name, each in self._segment_metrics.items()}
+            {
+                name: each.describe_segments(by_metric[name].astype(np.float64))
+                for name, each in self._segment_metrics.items()
+            }
             for by_metric in rows
         ]
 
@@ -74,6 +87,15 @@ class Scorer:
             totals = resampling.subset_totals(rows, self._trials, self._options.seed, check)
             self._randomize(dict(zip(keys, np.hsplit(totals, ends[:-1]), strict=True)), results)
         return results
+
+    def _select(self, options: ScoreOptions) -> None:
+        self._options, self._metrics = options, registry.select(options, self._has_sources)
+        self._segment_metrics = {name: each.for_segments() for name, each in self._metrics.items() if options.segments}
+
+    def _statistics(self, batch: Batch) -> dict[str, Array]:
+        """If some metric compares each hypothesis's several outputs, the others score the first."""
+        one = batch.first_outputs() if any(each.uses_outputs for each in self._metrics.values()) else batch
+        return {name: each.statistics(batch if each.uses_outputs else one) for name, each in self._metrics.items()}
 
     def _keep(self, rows: list[Array]) -> None:
         samples, columns = max(self._resamples, self._trials), sum(each.shape[1] for each in rows)
@@ -103,6 +125,9 @@ class Scorer:
         score.signature = self._signature(metric, [*draws, f"seed:{self._options.seed}"] if draws else [])
         if name == "bleu" and self._tokenised[system] >= _TOKENISED_LINES and not score.note:
             score.note = f"{self._tokenised[system]:,} hypotheses end in ' .' and look tokenised; detokenise them first"
+        adapted = _ADAPTED if name in self._adapted else ""
+        if notes := [each for each in (metric.caveat(self._survey), adapted, score.note) if each]:
+            score.note = ". Also, ".join(notes)
         if self._options.segments:
             score.segment_signature = self._signature(self._segment_metrics[name], [])
         if self._has_sources:

@@ -5,8 +5,10 @@ import numpy as np
 from phrasemill.core.options import to_dict
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.kernels.boundaries import Split
 from phrasemill.evaluation.scoring.kernels.edits import fewest_edits
-from phrasemill.evaluation.scoring.kernels.symbols import Split, code_points, words
+from phrasemill.evaluation.scoring.kernels.symbols import code_points, words
+from phrasemill.evaluation.scoring.languages import Survey
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
@@ -47,3 +49,11 @@ class Ter(Metric):
         score = super().describe(totals)
         score.ter.num_edits, score.ter.ref_length = int(totals[0]), totals[1]
         return score
+
+    def caveat(self, references: Survey) -> str:
+        if self._options.normalized and self._options.asian_support and references.chinese == references.unspaced:
+            return ""
+        # Tercom's Asian support sets apart Han characters, but leaves a run of kana or Thai letters whole.
+        chinese = 2 * references.chinese > references.unspaced and not self._options.asian_support
+        fix = "set ter.normalized=true and ter.asian_support=true" if chinese else "use chrf or cer"
+        return references.unspaced_caveat("TER", fix)

@@ -1,4 +1,4 @@
-"""The hot loops of BLEU, chrF and TER, written for numba.
+"""The hot loops of the metrics, written for numba.
 
 Kernels allocate nothing and raise nothing: the Python function beside each one hands it its output and scratch arrays.
 So they need no reference counting, which would cost more than the work on a short segment, and no runtime (`native`).
