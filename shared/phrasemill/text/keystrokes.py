@@ -1,0 +1,119 @@
+"""Search-as-you-type logs: telling the searches that people finished from the keystrokes that led to them.
+
+The order of the rows is not used, since typists mingle and exports are sorted or added up. Texts form a trie, in which
+a search leaves one count at each of its prefixes. What remains at a node, once the searches that passed through it are
+subtracted, is the number that ended there.
+
+The functions take a frame of distinct `text`s in lower case, with their `count` and `group`, sorted by group and text.
+A group, such as a user, is judged by its own rows alone.
+"""
+
+import polars as pl
+
+MIN_CUTS = 5
+"""So many prefixes in a row that stop inside a word are keystrokes. Whole searches rarely line up like that."""
+_TYPED_SHARE = 0.25
+"""Of the distinct texts of an ordinary log, under a tenth stop inside a word of another."""
+_LEAST_CUTS = 20
+_TYPO_CHARS = 4
+
+
+def is_typed_out(texts: pl.DataFrame) -> bool:
+    """Whether the log as a whole has a row for each keystroke, or for each pause in typing."""
+    cuts = int(texts.select(_is_cut().sum()).item())
+    return cuts >= max(_LEAST_CUTS, _TYPED_SHARE * len(texts))
+
+
+def finished(texts: pl.DataFrame, everywhere: bool) -> pl.DataFrame:
+    """The rows whose count includes keystrokes, each with the number of searches that were `finished` there.
+
+    With `everywhere`, any prefix may be a keystroke. Without it, only those on the way to a run of `MIN_CUTS` may.
+    """
+    if not everywhere:
+        run = (_is_prefix() != _is_prefix().shift(1)).fill_null(True).cum_sum()
+        cuts = texts.select("group", run=run, cut=_is_cut()).group_by("run").agg(pl.max("group"), pl.sum("cut"))
+        texts = texts.join(cuts.filter(pl.col("cut") >= MIN_CUTS), "group", "semi", maintain_order="left")
+    left: list[int] = []
+    groups = texts.group_by("group", maintain_order=True).agg("text", "count")
+    for _, group_texts, counts in groups.iter_rows():
+        left += _finished(group_texts, counts, everywhere)
+    return texts.with_columns(finished=pl.Series(left, dtype=pl.Int64)).filter(pl.col("finished") < pl.col("count"))
+
+
+def _is_prefix() -> pl.Expr:
+    """Of the next row."""
+    text, group = pl.col("text"), pl.col("group")
+    return (text.shift(-1).str.starts_with(text) & (group.shift(-1) == group)).fill_null(False)
+
+
+def _is_cut() -> pl.Expr:
+    """Whether the next row continues this one's last word."""
+    text = pl.col("text")
+    return _is_prefix() & (text.shift(-1).str.slice(text.str.len_chars(), 1) != " ")
+
+
+def _finished(texts: list[str], counts: list[int], everywhere: bool) -> list[int]:
+    parents = _parents(texts)
+    inside_word = [parent >= 0 and text[len(texts[parent])] != " " for text, parent in zip(texts, parents, strict=True)]
+    is_typed = [True] * len(texts) if everywhere else _on_typed_paths(parents, inside_word, counts)
+    typos = _typos(texts, parents, counts)
+    ends_word = {parent for parent, inside in zip(parents, inside_word, strict=True) if not inside}
+
+    def subtract(visits_at_a_space: int) -> tuple[list[int], list[int]]:
+        left, passing = list(counts), [0] * len(texts)
+        for node in reversed(range(len(texts))):  # Children come before their parents.
+            count, passed = counts[node], passing[node]
+            if node in typos and is_typed[node]:
+                left[node] = 0
+            elif node in ends_word:
+                left[node] = max(0, count - visits_at_a_space * passed)
+            else:  # A typist who backs out of a typo visits a prefix twice.
+                left[node] = count - passed if count > 2 * passed else 0
+            if parents[node] >= 0:
+                passing[parents[node]] += min(count, passed) + left[node] * is_typed[node]
+        return left, passing
+
+    left, passing = subtract(1)
+    # A log that has a row for the space bar shows each whole word twice, as texts are trimmed.
+    lone = [counts[node] for node in ends_word if node >= 0 and passing[node] and counts[node] <= 2]
+    return subtract(2)[0] if lone.count(2) > lone.count(1) else left
+
+
+def _parents(texts: list[str]) -> list[int]:
+    """The place of each text's longest prefix, or -1."""
+    parents: list[int] = []
+    for place, text in enumerate(texts):
+        parent = place - 1
+        while parent >= 0 and not text.startswith(texts[parent]):
+            parent = parents[parent]
+        parents.append(parent)
+    return parents
+
+
+def _typos(texts: list[str], parents: list[int], counts: list[int]) -> set[int]:
+    """The texts that a typist backed out of: short side branches at a prefix that one search reached, and saw again."""
+    longest = [len(text) for text in texts]
+    for node in reversed(range(len(texts))):
+        if (parent := parents[node]) >= 0:
+            longest[parent] = max(longest[parent], longest[node])
+    typos: set[int] = set()
+    for node, fork in enumerate(parents):
+        if fork >= 0 and (before := parents[fork]) >= 0:
+            is_seen_again = counts[before] < counts[fork] <= 3 and len(texts[before]) + 1 == len(texts[fork])
+            is_side_branch = longest[node] < longest[fork] and longest[node] <= len(texts[fork]) + _TYPO_CHARS
+            if fork in typos or (is_seen_again and is_side_branch):
+                typos.add(node)
+    return typos
+
+
+def _on_typed_paths(parents: list[int], inside_word: list[bool], counts: list[int]) -> list[bool]:
+    """Whether each text lies at or under the end of `MIN_CUTS` prefixes whose counts are enough for their children."""
+    needed = [0] * len(parents)
+    for parent, count in zip(parents, counts, strict=True):
+        if parent >= 0:
+            needed[parent] += (count + 1) // 2  # A child may be logged twice, at a space or a typo.
+    cuts: list[int] = []
+    for parent, inside in zip(parents, inside_word, strict=True):
+        continues = parent >= 0 and (cuts[parent] >= MIN_CUTS or counts[parent] >= needed[parent])
+        cuts.append(cuts[parent] + inside if continues else 0)
+    return [each >= MIN_CUTS for each in cuts]
