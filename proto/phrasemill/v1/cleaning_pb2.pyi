@@ -280,6 +280,7 @@ class QueryCleaningOptions(_message.Message):
     LIST_REJECTS_FIELD_NUMBER: _builtins.int
     PER_USER_FIELD_NUMBER: _builtins.int
     PERSONAL_FIELD_NUMBER: _builtins.int
+    KEYSTROKES_FIELD_NUMBER: _builtins.int
     max_words: _builtins.int
     """A query with more words is rejected."""
     max_chars: _builtins.int
@@ -302,7 +303,12 @@ class QueryCleaningOptions(_message.Message):
     """Also make an artifact that lists every rejected row."""
     per_user: _builtins.bool
     """For differentially private training: what becomes of one user's rows depends on no other user's rows.
-    Repeats are found within each user, and a user is wholly in one split. With no user ids, each query is a user.
+    Repeats are found within each user, and a user is wholly in one split. It needs user ids, or
+    `read.user_column=none`, with which each query is a user.
+    """
+    keystrokes: _builtins.bool
+    """Whether the log has a row for each keystroke, of which only the finished searches are kept. Unset, such logs and
+    such searches are recognised. `false` keeps every row.
     """
     @_builtins.property
     def split(self) -> Global___SplitOptions:
@@ -333,15 +339,18 @@ class QueryCleaningOptions(_message.Message):
         list_rejects: _builtins.bool | None = ...,
         per_user: _builtins.bool | None = ...,
         personal: _personal_pb2.PersonalDataOptions | None = ...,
+        keystrokes: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
     _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015
     _WhichOneofReturnType__keep_websites: _TypeAlias = _typing.Literal["keep_websites"]  # noqa: Y015
     _WhichOneofArgType__keep_websites: _TypeAlias = _typing.Literal["_keep_websites", b"_keep_websites"]  # noqa: Y015
+    _WhichOneofReturnType__keystrokes: _TypeAlias = _typing.Literal["keystrokes"]  # noqa: Y015
+    _WhichOneofArgType__keystrokes: _TypeAlias = _typing.Literal["_keystrokes", b"_keystrokes"]  # noqa: Y015
     _WhichOneofReturnType__list_rejects: _TypeAlias = _typing.Literal["list_rejects"]  # noqa: Y015
     _WhichOneofArgType__list_rejects: _TypeAlias = _typing.Literal["_list_rejects", b"_list_rejects"]  # noqa: Y015
     _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
@@ -364,6 +373,8 @@ class QueryCleaningOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ignore) -> _WhichOneofReturnType__ignore | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_websites) -> _WhichOneofReturnType__keep_websites | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keystrokes) -> _WhichOneofReturnType__keystrokes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__list_rejects) -> _WhichOneofReturnType__list_rejects | None: ...
     @_typing.overload

@@ -27,6 +27,7 @@ class PrivacyOptions(_message.Message):
 
     PUBLIC_FIELD_NUMBER: _builtins.int
     MIN_USERS_FIELD_NUMBER: _builtins.int
+    MIN_DEVICES_FIELD_NUMBER: _builtins.int
     MIN_WORDINGS_FIELD_NUMBER: _builtins.int
     LANGUAGES_FIELD_NUMBER: _builtins.int
     CANARIES_FIELD_NUMBER: _builtins.int
@@ -40,8 +41,10 @@ class PrivacyOptions(_message.Message):
     """The log is public already: turn the rules off, and let the model be exported."""
     min_users: _builtins.int
     """A query, word or phrase is rare if fewer distinct users typed it."""
+    min_devices: _builtins.int
+    """The same, where the ids may be cookies, devices or sessions, of which one person has several."""
     min_wordings: _builtins.int
-    """Without user ids, a word or phrase is rare if fewer distinct queries hold it, and every query is rare."""
+    """Without user ids, a word or phrase is rare if fewer distinct searches hold it, and every query is rare."""
     canaries: _builtins.int
     """The most invented secrets to plant in the log, for the audit. A small log gets fewer."""
     epsilon: _builtins.float
@@ -56,7 +59,9 @@ class PrivacyOptions(_message.Message):
     """With `epsilon`: refuse a run that would take the account's total ε past this."""
     @_builtins.property
     def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The public word lists. A word that is in one is never rare by itself."""
+        """The public word lists. A word that is in one is never rare by itself. `auto` takes those that cover the log's
+        words or, with `epsilon`, English.
+        """
 
     @_builtins.property
     def personal(self) -> _personal_pb2.PersonalDataOptions:
@@ -67,6 +72,7 @@ class PrivacyOptions(_message.Message):
         *,
         public: _builtins.bool | None = ...,
         min_users: _builtins.int | None = ...,
+        min_devices: _builtins.int | None = ...,
         min_wordings: _builtins.int | None = ...,
         languages: _abc.Iterable[_builtins.str] | None = ...,
         canaries: _builtins.int | None = ...,
@@ -77,9 +83,9 @@ class PrivacyOptions(_message.Message):
         ledger: _builtins.str | None = ...,
         budget: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_devices", b"min_devices", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_devices", b"min_devices", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__batch_users: _TypeAlias = _typing.Literal["batch_users"]  # noqa: Y015
     _WhichOneofArgType__batch_users: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users"]  # noqa: Y015
@@ -93,6 +99,8 @@ class PrivacyOptions(_message.Message):
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
     _WhichOneofReturnType__ledger: _TypeAlias = _typing.Literal["ledger"]  # noqa: Y015
     _WhichOneofArgType__ledger: _TypeAlias = _typing.Literal["_ledger", b"_ledger"]  # noqa: Y015
+    _WhichOneofReturnType__min_devices: _TypeAlias = _typing.Literal["min_devices"]  # noqa: Y015
+    _WhichOneofArgType__min_devices: _TypeAlias = _typing.Literal["_min_devices", b"_min_devices"]  # noqa: Y015
     _WhichOneofReturnType__min_users: _TypeAlias = _typing.Literal["min_users"]  # noqa: Y015
     _WhichOneofArgType__min_users: _TypeAlias = _typing.Literal["_min_users", b"_min_users"]  # noqa: Y015
     _WhichOneofReturnType__min_wordings: _TypeAlias = _typing.Literal["min_wordings"]  # noqa: Y015
@@ -111,6 +119,8 @@ class PrivacyOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ledger) -> _WhichOneofReturnType__ledger | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_devices) -> _WhichOneofReturnType__min_devices | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_users) -> _WhichOneofReturnType__min_users | None: ...
     @_typing.overload
@@ -154,6 +164,10 @@ class PrivacyResult(_message.Message):
     CANARIES_FIELD_NUMBER: _builtins.int
     GUARANTEE_FIELD_NUMBER: _builtins.int
     HAS_USER_COUNTS_FIELD_NUMBER: _builtins.int
+    USER_KIND_FIELD_NUMBER: _builtins.int
+    MIN_USERS_FIELD_NUMBER: _builtins.int
+    LANGUAGES_FIELD_NUMBER: _builtins.int
+    MIN_LISTED_QUERIES_FIELD_NUMBER: _builtins.int
     mode: _builtins.str
     """`rules`, `public` or `epsilon`."""
     has_users: _builtins.bool
@@ -164,14 +178,24 @@ class PrivacyResult(_message.Message):
     """All words that were trained on."""
     has_user_counts: _builtins.bool
     """Whether the log said how many users made each query."""
+    user_kind: _builtins.str
+    """What those users are: `person`, or `device` if they may be cookies, devices or sessions."""
+    min_users: _builtins.int
+    """How many of them make a text common."""
+    min_listed_queries: _builtins.int
+    """Set if listed words were replaced too, when fewer queries than this held them."""
     @_builtins.property
     def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Queries that were not trained on, by reason: `personal`, or `rewording` of a rare phrase."""
+        """Queries that were not trained on, by reason: `personal`, `keystroke`, or `rewording` of a rare phrase."""
 
     @_builtins.property
     def canaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Canary]: ...
     @_builtins.property
     def guarantee(self) -> Global___Guarantee: ...
+    @_builtins.property
+    def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The word lists that were used."""
+
     def __init__(
         self,
         *,
@@ -183,10 +207,14 @@ class PrivacyResult(_message.Message):
         canaries: _abc.Iterable[Global___Canary] | None = ...,
         guarantee: Global___Guarantee | None = ...,
         has_user_counts: _builtins.bool = ...,
+        user_kind: _builtins.str = ...,
+        min_users: _builtins.int = ...,
+        languages: _abc.Iterable[_builtins.str] | None = ...,
+        min_listed_queries: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "guarantee", b"guarantee"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "left_out", b"left_out", "mode", b"mode", "replaced_words", b"replaced_words", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "languages", b"languages", "left_out", b"left_out", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "mode", b"mode", "replaced_words", b"replaced_words", "user_kind", b"user_kind", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guarantee: _TypeAlias = _typing.Literal["guarantee"]  # noqa: Y015
     _WhichOneofArgType__guarantee: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee"]  # noqa: Y015
@@ -206,7 +234,7 @@ class Canary(_message.Message):
     EXPOSURE_FIELD_NUMBER: _builtins.int
     HELD_BACK_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """`name`, `number` or `phrase`."""
+    """`name`, `number`, `phrase`, or a name that was `typed out` or was searched for under `several ids`."""
     text: _builtins.str
     wordings: _builtins.int
     """The number of different queries that held it."""
@@ -251,7 +279,9 @@ class Guarantee(_message.Message):
     epsilon: _builtins.float
     delta: _builtins.float
     unit: _builtins.str
-    """What is protected: a `user` with all their queries or, in a log without user ids, one distinct `query`."""
+    """What is protected: a `user` or a `device` with all their queries or, in a log without user ids, one distinct
+    `query`. If such a log has a row for each keystroke, it is an `opening`: all searches with the same first six bytes.
+    """
     noisy_units: _builtins.int
     """The number of units, with noise added."""
     sampling_rate: _builtins.float

@@ -9,13 +9,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from phrasemill.cleaning import pairs, queries, splits
+from phrasemill.cleaning import pairs, queries, splits, user_columns
 from phrasemill.cleaning.leaks import HeldOut, flatten
 from phrasemill.cleaning.ledger import Ledger
 from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
 from phrasemill.cleaning.reasons import CODES, KEPT
+from phrasemill.cleaning.typed_searches import TypedSearches
+from phrasemill.cleaning.user_columns import Part
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
@@ -35,11 +37,18 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
     options = request.options
     sources = _sources(store, request.inputs, "queries", options.read, options.per_user)
     memo = Memo(sum(source.path.stat().st_size for source in sources) // _BYTES_A_NEW_TEXT)
-    with _ledger(job, sources, lambda rows: queries.judge(rows, options, memo), options.list_rejects) as ledger:
+    typed = TypedSearches(options, memo, job)
+
+    def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
+        return queries.judge(typed.in_frame(source, rows), options, memo)
+
+    with _ledger(job, typed.in_files(user_columns.checked(_parts(sources))), judge, options.list_rejects) as ledger:
         if options.min_users and not ledger.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
         if options.per_user and len({"user" in columns for columns in ledger.columns}) > 1:
             raise InvalidInput("per_user needs user ids in all the files or in none; leave some out", "NO_SUCH_COLUMN")
+        if len(typed.by_opening) > 1:
+            raise InvalidInput("only some of the files are typed out; --set keystrokes=true", "AMBIGUOUS_FILE")
         ledger.close(job.check, repeats=False, totals=True)
         for name, least in (("count", options.min_count), ("users", options.min_users)):
             if least:
@@ -47,9 +56,21 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
                 ledger.verdicts[kept[ledger.values(name, kept) < least]] = CODES["rare"]
         splits.sample(ledger, options.split)
         (splits.split_units if ledger.has("unit") else splits.split_rows)(ledger, options.split)
-        result = publish(ledger, corpus.QUERIES, request.inputs, options, store, job)
+        about = _about(sources, options, True in typed.by_opening)
+        result = publish(ledger, corpus.QUERIES, request.inputs, options, store, job, about)
     result.readings.extend(source.reading for source in sources if not source.is_corpus)
     return result
+
+
+def _about(sources: list[SourceFile], options: QueryCleaningOptions, by_opening: bool) -> dict[str, str]:
+    """The corpus's metadata: what its users are and, with `per_user`, what its units are."""
+    kinds = {corpus.user_kind(each.path) if each.is_corpus else each.reading.user_kind for each in sources} - {""}
+    about = {corpus.USER_KIND: corpus.PERSON if kinds == {corpus.PERSON} else corpus.DEVICE} if kinds else {}
+    if options.per_user and any(source.reading.user for source in sources):
+        about[corpus.UNIT] = "user" if kinds == {corpus.PERSON} else corpus.DEVICE
+    elif options.per_user:
+        about[corpus.UNIT] = "opening" if by_opening else "query"
+    return about
 
 
 def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> CleaningResult:
@@ -60,10 +81,10 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
     held_pairs, held_texts = HeldOut(_held_out(of_pairs, least=2)), HeldOut(_held_out(of_texts, least=1))
     sources = joined(_sources(store, request.inputs, "groups", options.read))
 
-    def judge(rows: pl.DataFrame) -> pl.DataFrame:
+    def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
         return pairs.judge(rows, options, held_pairs, held_texts)
 
-    with _ledger(job, sources, judge, options.list_rejects) as ledger:
+    with _ledger(job, _parts(sources), judge, options.list_rejects) as ledger:
         ledger.close(job.check, repeats=options.test_set, totals=False)
         splits.sample(ledger, options.split)
         (splits.split_components if options.split_by_component else splits.split_rows)(ledger, options.split)
@@ -124,21 +145,30 @@ def _sources(
     ]
 
 
+def _parts(sources: list[SourceFile]) -> Iterator[Part]:
+    for source in sources:
+        for rows in read_frames(source):
+            if source.per_user and "user" not in rows and source.options.user_column != "none":
+                fix = "name it with --set read.user_column=NAME, or =none to protect single queries and not people"
+                raise source.error(f"epsilon protects users, but no column of user ids was found; {fix}", "NO_USERS")
+            yield source, rows
+
+
 @contextmanager
 def _ledger(
-    job: JobContext, sources: list[SourceFile], judge: Callable[[pl.DataFrame], pl.DataFrame], places: bool
+    job: JobContext, parts: Iterable[Part], judge: Callable[[SourceFile, pl.DataFrame], pl.DataFrame], places: bool
 ) -> Iterator[Ledger]:
     """A ledger of the judged rows. Its files go when the block ends, however it ends."""
 
-    def work(part: tuple[SourceFile, pl.DataFrame]) -> pl.DataFrame:
+    def work(part: Part) -> pl.DataFrame:
         source, rows = part
-        judged = judge(rows)
+        judged = judge(source, rows)
         return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
 
     _reuse_memory()
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
         ledger = Ledger(Path(folder))
-        for judged in in_order(work, ((source, rows) for source in sources for rows in read_frames(source))):
+        for judged in in_order(work, parts):
             ledger.add(judged)
             job.progress(ledger.rows, unit="rows", note="reading")
         yield ledger

@@ -33,7 +33,9 @@ def publish(
     options: QueryCleaningOptions | PairCleaningOptions,
     store: Store,
     job: JobContext,
+    about: dict[str, str] | None = None,
 ) -> CleaningResult:
+    """`about` goes into each Parquet file's metadata."""
     counts = {name: int(np.count_nonzero(ledger.verdicts == code)) for name, code in CODES.items()}
     rejected = {reason: counts[reason] for reason in REASONS if counts[reason]}
     result = CleaningResult(read=ledger.rows, kept=ledger.rows - sum(rejected.values()), rejected=rejected)
@@ -60,7 +62,7 @@ def publish(
         group_rows = min(_GROUP_ROWS, 1 + _GROUP_BYTES * ledger.rows // (1 + ledger.text_bytes))
         for pile, name in enumerate(names):
             frames = later.take(pile) if pile else corpus_rows()
-            _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, job)
+            _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, about, job)
         for name, draft in drafts.items():
             of_kind = corpus.REJECTS if name == "rejects" else kind
             artifact = store.publish(draft, of_kind, inputs=inputs, options=options, counts={"rows": counts[name]})
@@ -68,7 +70,7 @@ def publish(
     return result
 
 
-def _write(path: Path, frames: Iterator[pl.DataFrame], rows: int, group_rows: int, job: JobContext) -> None:
+def _write(path: Path, frames: Iterator[pl.DataFrame], rows: int, group_rows: int, about: dict[str, str] | None, job: JobContext) -> None:
     """polars encodes on every core, and gives the same bytes however the rows are cut into frames."""
 
     def source(*_: object) -> Iterator[pl.DataFrame]:
@@ -81,7 +83,7 @@ def _write(path: Path, frames: Iterator[pl.DataFrame], rows: int, group_rows: in
     is_bulky = "texts" in first or "reason" in first  # Queries, with their users' hashes, shrink by only a fifth.
     with path.open("wb") as file:
         register_io_source(source, schema=first.schema).sink_parquet(
-            file, compression="lz4" if is_bulky else "uncompressed", statistics=False, row_group_size=group_rows
+            file, compression="lz4" if is_bulky else "uncompressed", statistics=False, row_group_size=group_rows, metadata=about or None,
         )
     if (written := pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()) != rows:
         raise RuntimeError(f"polars wrote {written} of {rows} rows")

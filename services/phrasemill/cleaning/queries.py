@@ -44,6 +44,8 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.D
         column[special] = examined[name].to_numpy()
     if (changed := examined["is_changed"].to_numpy()).any():
         texts = texts.clone().scatter(special[changed], examined["text"].filter(changed))
+    if "searches" in rows:
+        verdicts[rows["searches"].eq_missing(0).to_numpy()] = CODES["keystroke"]
     if rows["flaw"].null_count() < len(rows):
         for flaw in FLAWS:
             verdicts[rows["flaw"].eq_missing(flaw).to_numpy()] = CODES[flaw]
@@ -55,6 +57,10 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions, memo: Memo) -> pl.D
     judged = pl.DataFrame({"line": rows["line"], "text": texts, "key": keys, "verdict": verdicts, "spelling": spelling})
     extras = [whole_numbers(rows[name]) for name in ("count", "users") if name in rows]
     judged = judged.hstack([*extras, users.hashes(rows["user"], memo)] if "user" in rows else extras)
+    if "searches" in rows and "count" in judged:
+        judged = judged.with_columns(count=rows["searches"].fill_null(judged["count"]))
+    if "unit" in rows:
+        judged = judged.hstack([rows["unit"]])
     return users.kept_apart(judged) if options.per_user else judged
 
 

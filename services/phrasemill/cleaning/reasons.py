@@ -8,6 +8,7 @@ REASONS = {
     "total": "it is a spreadsheet's row of totals",
     "placeholder": "it is what an analytics tool writes in place of a query, such as (not set)",
     "malformed": "it does not fit the columns, has a stray quote, or its label is not yes or no; see read.label_column",
+    "keystroke": "it is the start of a search that was typed out; keystrokes=false keeps it",
     "blank": "it has no text",
     "no_information": "it has no letter or digit",
     "too_long": "it is over max_words or max_chars",

@@ -38,8 +38,13 @@ def nullable(hashes: pl.Series) -> pl.Series:
 
 
 def kept_apart(judged: pl.DataFrame) -> pl.DataFrame:
-    """Judged rows with their `unit`, and with keys that no two units share. With no ids, a query is a unit."""
+    """Judged rows with their `unit`, and with keys that no two units share.
+
+    A unit is a user. With no ids it is a query, unless the rows have their units already.
+    """
     judged = judged.drop("users", strict=False)  # A count of users does not say who they were.
+    if "unit" in judged:
+        return judged.with_columns(key=pl.col("key") ^ pl.col("unit").hash())
     if "user" not in judged:
         return judged.with_columns(unit=(pl.col("key") // 2).cast(pl.Int64))
     user, verdict = pl.col("user"), pl.col("verdict")

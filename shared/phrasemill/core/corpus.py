@@ -3,7 +3,8 @@
 Kind `queries` has a string column `text`; kind `groups` has a column `texts`, a list of equivalent strings.
 Either may have more columns: cleaned queries have `count` and, if the log had user ids, the number of `users` and
 `user`, the least hash of their ids (null if no row had one). A corpus that was cleaned with `per_user` also has `unit`:
-the hash of the user's id or, with no ids, of the query. Hashes are 63 bits of XXH3, and never leave the store.
+the hash of the user's id or, with no ids, of the query or its opening. Hashes are 63 bits of XXH3, and never leave the
+store. The file's metadata says what the users and the units are, under `USER_KIND` and `UNIT`.
 Kind `rejects` has each rejected row's `file`, `line`, `reason` and `text`. The manifest counts the `rows`.
 """
 
@@ -16,10 +17,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # Arrow takes a tenth of a second to load, and many callers need it late or never.
     import pyarrow as pa
 
+    from phrasemill.v1.privacy_pb2 import PrivacyOptions
+
 FILE = "rows.parquet"
 QUERIES = "queries"
 GROUPS = "groups"
 REJECTS = "rejects"
+USER_KIND, UNIT = "phrasemill.user_kind", "phrasemill.unit"
+PERSON, DEVICE = "person", "device"
 _BATCH_ROWS = 16_384
 
 
@@ -38,6 +43,29 @@ def count_rows(path: Path) -> int:
     import pyarrow.parquet as pq
 
     return int(pq.read_metadata(path).num_rows)
+
+
+def user_kind(path: Path) -> str:
+    """`PERSON` or `DEVICE`, or nothing if the corpus counts no users. Users of an unstated kind may be devices."""
+    import pyarrow.parquet as pq
+
+    return _about(path, USER_KIND) or (DEVICE if "users" in pq.read_schema(path).names else "")
+
+
+def unit(path: Path) -> str:
+    """What differential privacy would protect: `user`, `device`, `query` or `opening`. Nothing, if nobody has said."""
+    return _about(path, UNIT)
+
+
+def min_users(path: Path, options: "PrivacyOptions") -> int:
+    """How many of the corpus's users make a text common. One person may have many devices."""
+    return max(options.min_users, options.min_devices) if user_kind(path) == DEVICE else options.min_users
+
+
+def _about(path: Path, key: str) -> str:
+    import pyarrow.parquet as pq
+
+    return str((pq.read_metadata(path).metadata or {}).get(key.encode(), b"").decode())
 
 
 def read_rare(path: Path, min_users: int) -> Iterator[str]:

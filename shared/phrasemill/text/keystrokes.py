@@ -24,20 +24,29 @@ def is_typed_out(texts: pl.DataFrame) -> bool:
     return cuts >= max(_LEAST_CUTS, _TYPED_SHARE * len(texts))
 
 
+def has_run(texts: pl.DataFrame) -> bool:
+    """Whether any search may have been typed out. It needs no counts."""
+    return len(_runs(texts)) > 0
+
+
 def finished(texts: pl.DataFrame, everywhere: bool) -> pl.DataFrame:
     """The rows whose count includes keystrokes, each with the number of searches that were `finished` there.
 
     With `everywhere`, any prefix may be a keystroke. Without it, only those on the way to a run of `MIN_CUTS` may.
     """
     if not everywhere:
-        run = (_is_prefix() != _is_prefix().shift(1)).fill_null(True).cum_sum()
-        cuts = texts.select("group", run=run, cut=_is_cut()).group_by("run").agg(pl.max("group"), pl.sum("cut"))
-        texts = texts.join(cuts.filter(pl.col("cut") >= MIN_CUTS), "group", "semi", maintain_order="left")
+        texts = texts.join(_runs(texts), "group", "semi", maintain_order="left")
     left: list[int] = []
     groups = texts.group_by("group", maintain_order=True).agg("text", "count")
     for _, group_texts, counts in groups.iter_rows():
         left += _finished(group_texts, counts, everywhere)
     return texts.with_columns(finished=pl.Series(left, dtype=pl.Int64)).filter(pl.col("finished") < pl.col("count"))
+
+
+def _runs(texts: pl.DataFrame) -> pl.DataFrame:
+    """The `group` of each run of rows that continue each other and have `MIN_CUTS`."""
+    cuts = texts.select("group", run=(~_is_prefix()).cum_sum()).filter(texts.select(_is_cut()).to_series())
+    return cuts.group_by("run").agg(pl.max("group"), pl.len()).filter(pl.col("len") >= MIN_CUTS)
 
 
 def _is_prefix() -> pl.Expr:
@@ -49,7 +58,7 @@ def _is_prefix() -> pl.Expr:
 def _is_cut() -> pl.Expr:
     """Whether the next row continues this one's last word."""
     text = pl.col("text")
-    return _is_prefix() & (text.shift(-1).str.slice(text.str.len_chars(), 1) != " ")
+    return _is_prefix() & ~text.shift(-1).str.starts_with(text + " ")
 
 
 def _finished(texts: list[str], counts: list[int], everywhere: bool) -> list[int]:

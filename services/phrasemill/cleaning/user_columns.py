@@ -1,0 +1,62 @@
+"""Whether a column that is named like a user id holds one, or a new id for each search."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from phrasemill.core.readers.source import SourceFile
+
+Part = tuple[SourceFile, pl.DataFrame]
+_LEAST_IDS = 20
+"""Fewer ids say nothing either way."""
+_RETURNING_SHARE = 0.005
+"""Of real users, at least this share makes two different searches. In a shop's log with hardly any sessions, 3% do."""
+_MOST_ROWS = 500_000
+
+
+def checked(parts: Iterable[Part]) -> Iterator[Part]:
+    """The parts, without a `user` that was found by its name but never comes back with another search.
+
+    One person's repeats would pass for many people. Files in a row with the same column are judged together.
+    """
+    names: dict[SourceFile, str] = {}  # As first read, before `_without_user` changes a file's reading.
+    for name, run in itertools.groupby(parts, lambda part: names.setdefault(part[0], _guessed_column(*part))):
+        seen: list[Part] = []
+        is_real = not name
+        while not is_real and sum(len(rows) for _, rows in seen) < _MOST_ROWS and (part := next(run, None)):
+            seen.append(part)
+            if len(seen).bit_count() == 1:  # At each doubling, so that the work stays linear.
+                is_real = _users_return(seen, if_too_few=False)
+        is_real = is_real or _users_return(seen, if_too_few=True)
+        for source, rows in itertools.chain(seen, run):  # noqa: B031  (the rest of the run)
+            yield source, rows if is_real else _without_user(source, rows)
+
+
+def _guessed_column(source: SourceFile, rows: pl.DataFrame) -> str:
+    return source.reading.user if "user" in rows and not (source.is_corpus or source.options.user_column) else ""
+
+
+def _users_return(parts: list[Part], if_too_few: bool) -> bool:
+    """A search's repeats and keystrokes may share its id, so a prefix of another text is no other search."""
+    user, text = pl.col("user"), pl.col("text")
+    rows = pl.concat(rows.select(user.hash(), text) for _, rows in parts)
+    if (ids := rows["user"].n_unique()) < _LEAST_IDS:
+        return if_too_few
+    repeated = rows.filter(user.is_duplicated()).with_columns(text.str.to_lowercase()).sort(user, text)
+    returns = repeated.filter(user == user.shift(-1), ~text.shift(-1).str.starts_with(text))
+    # One id that many share, such as a placeholder or a crawler's, is not enough.
+    return returns["user"].n_unique() >= max(2, _RETURNING_SHARE * ids)
+
+
+def _without_user(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
+    reading = source.reading
+    if reading.user:
+        problem = f"the column {reading.user} has a new id for nearly every search, so it is taken for no user id"
+        fix = f"if each is another user, --set read.user_column={reading.user}"
+        if source.per_user:
+            raise source.error(f"{problem}; {fix}, or else =none", "AMBIGUOUS_FILE")
+        reading.notes.append(f"{problem}; {fix}")
+        reading.ignored.append(reading.user)
+        reading.user, reading.user_kind = "", reading.user_kind if reading.users else ""
+    return rows.drop("user")
