@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from privacy_log import found_in, planted_log, trec
+from privacy_log import found_in, planted_log, reshaped, trec
 from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.client import Client
@@ -31,6 +31,11 @@ RUNS = {  # The log, and the flags.
         ["--public", "--model", "lstm", "--count", "600", "--steps", "1500", "--set", "cleaning.split.dev=0"],
     ),
 }
+SHAPES = {"keystrokes": [], "cookies": [], "row-ids": [], "ids-as-counts": ["--set", "cleaning.read.user_column=users"]}
+"""Other ways of logging the same searches, with the flags that the command's error asks for."""
+for shape, answer in SHAPES.items():
+    RUNS[shape] = (shape, [*answer, "--count", "3000"])
+    RUNS[f"{shape}-markov"] = (shape, [*answer, "--model", "markov", "--count", "3000"])
 
 
 def write_logs(data, folder, secrets):
@@ -40,6 +45,12 @@ def write_logs(data, folder, secrets):
         lines = [query for _, query in rows] if name == "plain" else ["user\tquery", *(f"{u}\t{q}" for u, q in rows)]
         (path := folder / f"{name}.{'txt' if name == 'plain' else 'tsv'}").write_text("\n".join(lines) + "\n", "utf-8")
         logs[name] = path, planted
+    rows, planted = planted_log(data, 5000, 50, 3)
+    for shape in SHAPES:
+        header, shaped = reshaped(rows, planted, shape)
+        lines = ["\t".join(map(str, row)) for row in [header, *shaped]]
+        (path := folder / f"{shape}.tsv").write_text("\n".join(lines) + "\n", "utf-8")
+        logs[shape] = path, planted
     return logs
 
 

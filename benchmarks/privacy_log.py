@@ -52,3 +52,19 @@ def found_in(folder, secrets):
     """The secrets that stand in any file of a folder, as whole words in any case."""
     text = "\n".join(path.read_text("utf-8") for path in folder.rglob("*") if path.is_file()).lower()
     return [secret for secret in secrets if secret in text and re.search(rf"\b{secret}\b", text)]
+
+
+def reshaped(rows, secrets, shape, seed=0):
+    """The header and rows of the same searches, as another kind of logging would have written them."""
+    chance = random.Random(seed)
+    if shape == "keystrokes":  # Each secret is searched for once, at the start of a long query.
+        others = [query for _, query in rows if not any(secret in query for secret in secrets)]
+        searches = [*others, *(f"{secret} {' '.join(chance.sample(others, 3))}"[:60] for secret in secrets)]
+        chance.shuffle(searches)
+        return ["query"], [(search[:end],) for search in searches for end in range(1, len(search) + 1)]
+    if shape == "cookies":
+        return ["client_id", "query"], [(f"{user}.{chance.randrange(6)}", query) for user, query in rows]
+    if shape == "row-ids":
+        return ["uid", "query"], [(f"{chance.getrandbits(64):x}", query) for _, query in rows]
+    assert shape == "ids-as-counts"
+    return ["query", "users"], [(query, 1000 + user) for user, query in rows]

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from phrasemill.rpc.jobs import JobContext
 
 M = TypeVar("M", bound=Message)
-VERSION = 2
+VERSION = 3
 OWN_JOBS = "own"
 
 
@@ -93,19 +93,20 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         options: Options[AuditOptions] = None,
     ) -> AuditResponse:
         """`audit` for stored corpora, as a job. It tests the queries that are rare under `privacy`."""
-        chosen, users = resolve(build(AuditOptions, options)), resolve(build(PrivacyOptions, privacy)).min_users
+        chosen, rules = resolve(build(AuditOptions, options)), resolve(build(PrivacyOptions, privacy))
 
         def rare(queries: Artifact) -> Iterator[str]:
             from phrasemill.core import corpus
 
             with self.opened(queries) as folder:
-                yield from corpus.read_rare(folder / corpus.FILE, users)
+                yield from corpus.read_rare(file := folder / corpus.FILE, corpus.min_users(file, rules))
 
         def work(job: "JobContext") -> AuditResponse:
             texts = (text for (text,) in self.rows(released, job.check))
             return self.audit(texts, rare(members), rare(held_out), canaries=trained.privacy.canaries, options=chosen)
 
-        return self.remembered("audit", [released, members, held_out, trained.model], chosen, work, key=str(users))
+        key = f"{rules.min_users} {rules.min_devices}"
+        return self.remembered("audit", [released, members, held_out, trained.model], chosen, work, key=key)
 
     def remembered(
         self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[["JobContext"], M], key: str = ""

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 
+from phrasemill.core import corpus
 from phrasemill.flows.verdict import Line, count
 from phrasemill.v1.audit_pb2 import AuditResponse
 from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyResult
 
 _MANY_REPLACED = 0.25
-_UNITS = {"user": "each user, with all their queries", "query": "each distinct query (the log has no user ids)"}
+_UNITS = {
+    "user": "each user, with all their queries",
+    "device": "each id, with all its queries (the ids may be cookies or devices, of which a person has several)",
+    "query": "each distinct query (the log has no user ids)",
+    "opening": "each search, with its keystrokes and all searches that start like it (the log has no user ids)",
+}
 
 
 def describe(privacy: PrivacyResult) -> Iterator[str]:
@@ -17,18 +23,31 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
         yield "The log was declared public, so the privacy rules were off."
     else:
         share, left_out = privacy.replaced_words / max(1, privacy.words), sum(privacy.left_out.values())
-        counted = "distinct users" if privacy.has_users else "the stricter rule for a log without user ids"
-        if privacy.has_user_counts and not privacy.has_users:
-            counted = f"the log's counts of users, and {counted}"
         yield (
             f"The privacy rules replaced {share:.1%} of the words as rare and left out "
-            f"{count(left_out, 'query', 'queries')}, going by {counted}."
+            f"{count(left_out, 'query', 'queries')}, going by {_counted(privacy)}. "
+            f"Word lists: {', '.join(privacy.languages) or 'en'}."
         )
-        if share > _MANY_REPLACED:
+        if share > _MANY_REPLACED and privacy.min_listed_queries > 1:
             yield (
-                "That many stand-ins spoil the queries. If the log is not in English, set privacy.languages; if "
-                "its language has no list, use a larger log, or --epsilon."
+                "That many stand-ins spoil the queries. They include listed words in fewer than "
+                f"{privacy.min_listed_queries} queries, which `markov` would copy. Use the default model, or a larger "
+                "log."
             )
+        elif share > _MANY_REPLACED:
+            yield "That many stand-ins spoil the queries. Use a larger log, user ids, or --epsilon."
+
+
+def _counted(privacy: PrivacyResult) -> str:
+    """What it takes for a text to be common."""
+    anonymous = "the stricter rule for a log without user ids"
+    is_device = privacy.user_kind == corpus.DEVICE
+    users = (
+        f"ids that may be cookies or devices, of which it takes {privacy.min_users}" if is_device else "distinct users"
+    )
+    if privacy.has_users:
+        return users
+    return f"the log's counts of {users}, and {anonymous}" if privacy.has_user_counts else anonymous
 
 
 def of_guarantee(guarantee: Guarantee) -> Iterator[str]:

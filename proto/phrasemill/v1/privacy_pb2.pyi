@@ -29,6 +29,7 @@ class PrivacyOptions(_message.Message):
     MIN_USERS_FIELD_NUMBER: _builtins.int
     MIN_DEVICES_FIELD_NUMBER: _builtins.int
     MIN_WORDINGS_FIELD_NUMBER: _builtins.int
+    MIN_LISTED_QUERIES_FIELD_NUMBER: _builtins.int
     LANGUAGES_FIELD_NUMBER: _builtins.int
     CANARIES_FIELD_NUMBER: _builtins.int
     PERSONAL_FIELD_NUMBER: _builtins.int
@@ -45,6 +46,10 @@ class PrivacyOptions(_message.Message):
     """The same, where the ids may be cookies, devices or sessions, of which one person has several."""
     min_wordings: _builtins.int
     """Without user ids, a word or phrase is rare if fewer distinct searches hold it, and every query is rare."""
+    min_listed_queries: _builtins.int
+    """A listed word is replaced too if fewer queries hold it. Unset, it is 1. For `markov`, which would copy such
+    words, it follows from the size of the log.
+    """
     canaries: _builtins.int
     """The most invented secrets to plant in the log, for the audit. A small log gets fewer."""
     epsilon: _builtins.float
@@ -74,6 +79,7 @@ class PrivacyOptions(_message.Message):
         min_users: _builtins.int | None = ...,
         min_devices: _builtins.int | None = ...,
         min_wordings: _builtins.int | None = ...,
+        min_listed_queries: _builtins.int | None = ...,
         languages: _abc.Iterable[_builtins.str] | None = ...,
         canaries: _builtins.int | None = ...,
         personal: _personal_pb2.PersonalDataOptions | None = ...,
@@ -83,9 +89,9 @@ class PrivacyOptions(_message.Message):
         ledger: _builtins.str | None = ...,
         budget: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_devices", b"min_devices", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_listed_queries", b"_min_listed_queries", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_devices", b"min_devices", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_devices", b"min_devices", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_listed_queries", b"_min_listed_queries", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_devices", b"min_devices", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__batch_users: _TypeAlias = _typing.Literal["batch_users"]  # noqa: Y015
     _WhichOneofArgType__batch_users: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users"]  # noqa: Y015
@@ -101,6 +107,8 @@ class PrivacyOptions(_message.Message):
     _WhichOneofArgType__ledger: _TypeAlias = _typing.Literal["_ledger", b"_ledger"]  # noqa: Y015
     _WhichOneofReturnType__min_devices: _TypeAlias = _typing.Literal["min_devices"]  # noqa: Y015
     _WhichOneofArgType__min_devices: _TypeAlias = _typing.Literal["_min_devices", b"_min_devices"]  # noqa: Y015
+    _WhichOneofReturnType__min_listed_queries: _TypeAlias = _typing.Literal["min_listed_queries"]  # noqa: Y015
+    _WhichOneofArgType__min_listed_queries: _TypeAlias = _typing.Literal["_min_listed_queries", b"_min_listed_queries"]  # noqa: Y015
     _WhichOneofReturnType__min_users: _TypeAlias = _typing.Literal["min_users"]  # noqa: Y015
     _WhichOneofArgType__min_users: _TypeAlias = _typing.Literal["_min_users", b"_min_users"]  # noqa: Y015
     _WhichOneofReturnType__min_wordings: _TypeAlias = _typing.Literal["min_wordings"]  # noqa: Y015
@@ -121,6 +129,8 @@ class PrivacyOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ledger) -> _WhichOneofReturnType__ledger | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_devices) -> _WhichOneofReturnType__min_devices | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_listed_queries) -> _WhichOneofReturnType__min_listed_queries | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_users) -> _WhichOneofReturnType__min_users | None: ...
     @_typing.overload
@@ -183,7 +193,7 @@ class PrivacyResult(_message.Message):
     min_users: _builtins.int
     """How many of them make a text common."""
     min_listed_queries: _builtins.int
-    """Set if listed words were replaced too, when fewer queries than this held them."""
+    """Listed words were replaced too, if fewer queries than this held them."""
     @_builtins.property
     def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Queries that were not trained on, by reason: `personal`, `keystroke`, or `rewording` of a rare phrase."""

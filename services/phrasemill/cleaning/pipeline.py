@@ -26,7 +26,7 @@ from phrasemill.core.readers.parallel import joined
 from phrasemill.core.readers.source import SourceFile, Want
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
-from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, ReadOptions
+from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, QueryCleaningOptions, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 _BYTES_A_NEW_TEXT = 128

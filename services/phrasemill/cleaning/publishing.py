@@ -70,7 +70,14 @@ def publish(
     return result
 
 
-def _write(path: Path, frames: Iterator[pl.DataFrame], rows: int, group_rows: int, about: dict[str, str] | None, job: JobContext) -> None:
+def _write(
+    path: Path,
+    frames: Iterator[pl.DataFrame],
+    rows: int,
+    group_rows: int,
+    about: dict[str, str] | None,
+    job: JobContext,
+) -> None:
     """polars encodes on every core, and gives the same bytes however the rows are cut into frames."""
 
     def source(*_: object) -> Iterator[pl.DataFrame]:
@@ -83,7 +90,11 @@ def _write(path: Path, frames: Iterator[pl.DataFrame], rows: int, group_rows: in
     is_bulky = "texts" in first or "reason" in first  # Queries, with their users' hashes, shrink by only a fifth.
     with path.open("wb") as file:
         register_io_source(source, schema=first.schema).sink_parquet(
-            file, compression="lz4" if is_bulky else "uncompressed", statistics=False, row_group_size=group_rows, metadata=about or None,
+            file,
+            compression="lz4" if is_bulky else "uncompressed",
+            statistics=False,
+            row_group_size=group_rows,
+            metadata=about or None,
         )
     if (written := pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()) != rows:
         raise RuntimeError(f"polars wrote {written} of {rows} rows")

@@ -29,7 +29,7 @@ def checked(parts: Iterable[Part]) -> Iterator[Part]:
             if len(seen).bit_count() == 1:  # At each doubling, so that the work stays linear.
                 is_real = _users_return(seen, if_too_few=False)
         is_real = is_real or _users_return(seen, if_too_few=True)
-        for source, rows in itertools.chain(seen, run):  # noqa: B031  (the rest of the run)
+        for source, rows in itertools.chain(seen, run):
             yield source, rows if is_real else _without_user(source, rows)
 
 

@@ -1,4 +1,7 @@
-"""What people see of a run: its progress in the job, and its curves in TensorBoard."""
+"""What people see of a run: its progress in the job, and its curves in TensorBoard.
+
+The losses of a run with differential privacy have no noise, so neither shows them.
+"""
 
 from tensorboardX import SummaryWriter
 
@@ -9,20 +12,23 @@ from phrasemill.v1.training_result_pb2 import Evaluation, TrainingResult
 class Monitor:
     def __init__(self, workspace: Workspace, result: TrainingResult, active: bool) -> None:
         self._workspace, self._result, self._curves = workspace, result, None
-        if active:
+        self._is_active = active
+        if active and not result.privacy.HasField("guarantee"):
             folder = workspace.store.curves / workspace.name
             self._curves = SummaryWriter(str(folder), purge_step=result.steps + 1, flush_secs=5)
 
     def updated(self, loss: float) -> None:
-        if self._curves is None:
+        if not self._is_active:
             return
         result, steps = self._result, self._result.options.steps
         speed = result.tokens_seen / result.seconds
         minutes, seconds = divmod(round((steps - result.steps) * result.seconds / result.steps), 60)
-        note = f"loss {loss:.2f}, {speed:,.0f} tokens/s, {minutes}:{seconds:02} left"
+        note = f"{minutes}:{seconds:02} left"
+        if self._curves:
+            note = f"loss {loss:.2f}, {speed:,.0f} tokens/s, {note}"
+            self._curves.add_scalar("train/loss", loss, result.steps)
+            self._curves.add_scalar("train/tokens_per_second", speed, result.steps)
         self._workspace.report(result.steps, steps, "steps", note)
-        self._curves.add_scalar("train/loss", loss, result.steps)
-        self._curves.add_scalar("train/tokens_per_second", speed, result.steps)
 
     def evaluated(self, point: Evaluation) -> None:
         if self._curves and point.HasField("dev_loss"):

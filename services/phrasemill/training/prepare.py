@@ -41,7 +41,7 @@ def prepare(
     corpora = dict.fromkeys([request.corpus, *request.vocabulary])
     texts = _sample_texts(store.folder(each) / corpus.FILE for each in corpora)
     if origin.task == cards.QUERIES:
-        file, privacy = protection.protect(request, origin, options.seed, workspace)
+        file, privacy = protection.protect(request, origin, options, workspace)
         texts = _sample_texts([] if private else [file])  # Any character can be spelled in bytes.
     torch.manual_seed(options.seed)
     start = _first_weights(texts, options, origin, workspace)

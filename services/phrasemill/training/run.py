@@ -61,7 +61,7 @@ def train(workspace: Workspace, device: str) -> None:
     with store.draft() as draft:
         start.save(draft)
         if result.HasField("privacy"):
-            protection.finish(request, start, result, workspace, draft)
+            protection.finish(start, result, workspace, draft)
         inputs = filter(None, [request.corpus, request.dev, request.initial])
         counts = {"parameters": result.parameters, "steps": result.steps}
         result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))

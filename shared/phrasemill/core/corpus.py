@@ -54,7 +54,9 @@ def user_kind(path: Path) -> str:
 
 def unit(path: Path) -> str:
     """What differential privacy would protect: `user`, `device`, `query` or `opening`. Nothing, if nobody has said."""
-    return _about(path, UNIT)
+    import pyarrow.parquet as pq
+
+    return _about(path, UNIT) or ("user" if {"user", "unit"} <= set(pq.read_schema(path).names) else "")
 
 
 def min_users(path: Path, options: "PrivacyOptions") -> int:

@@ -1,10 +1,11 @@
 """What a query model must not repeat of its log, as hashes: the rare queries, words and phrases.
 
+The log's other words are there too, hashed apart, so that a phrase is recognised when letters are glued to it.
 Anyone with the hashes can test a guess against them. They are as private as the model's weights.
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from phrasemill.text.overlap import skeletons
 
 FILE = "seen.bin"
 _BATCH = 2**16
+_LEAST_LETTERS = 3
+"""Of a word that is recognised inside a longer one."""
 Hashes = NDArray[np.uint64]
 
 
@@ -27,6 +30,10 @@ def fingerprints(texts: Sequence[str] | pl.Series) -> Hashes:
 
 def of_pieces(texts: pl.Series) -> Hashes:
     return _hashes(texts, b"piece")
+
+
+def of_known_words(words: pl.Series) -> Hashes:
+    return _hashes(words, b"known")
 
 
 def contains(known: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
@@ -40,10 +47,31 @@ def contains(known: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
 def with_rare_pieces(known: Hashes, texts: list[str]) -> set[int]:
     """The places of the texts that hold a rare word or phrase of the log."""
     words, rows = pieces.words(pieces.table(texts)), set[int]()
-    for size in pieces.SIZES:
-        found = pieces.phrases(words, size)
-        rows.update(found["row"].filter(contains(known, of_pieces(found["piece"]))))
+    readings = [(words, pieces.SIZES), *((split, pieces.SIZES[1:]) for split in _unglued(known, words))]
+    for reading, sizes in readings:
+        for size in sizes:
+            found = pieces.phrases(reading.filter(~pl.col("row").is_in(list(rows))), size)
+            rows.update(found["row"].filter(contains(known, of_pieces(found["piece"]))))
     return rows
+
+
+def _unglued(known: Hashes, words: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The rows with a word that the log lacks, split after its longest known start, and then before such an end."""
+    piece, size = pl.col("piece"), pl.col("size")
+    distinct = words.select(piece.unique())
+    novel = distinct.filter(~contains(known, of_known_words(distinct["piece"])))
+    cuts = novel.with_columns(size=pl.int_ranges(_LEAST_LETTERS, piece.str.len_chars()))
+    cuts = cuts.explode("size", empty_as_null=False)
+    starts = piece.str.head(size), piece.str.tail(-size)
+    ends = piece.str.head(-size), piece.str.tail(size)
+    for parts, word in ((starts, starts[0]), (ends, ends[1])):
+        is_known = contains(known, of_known_words(cuts.select(word).to_series()))
+        splits = cuts.filter(is_known).group_by(piece).agg(size.max()).select(piece, parts=pl.concat_list(parts))
+        found = words.join(splits, "piece", "left", maintain_order="left")
+        found = found.filter(pl.col("parts").is_not_null().any().over("row"))
+        yield found.select("row", piece=pl.coalesce("parts", pl.concat_list(piece))).explode(
+            "piece", empty_as_null=False
+        )
 
 
 def load(folder: Path) -> Hashes:

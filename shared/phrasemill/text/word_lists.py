@@ -2,6 +2,8 @@
 
 import functools
 
+LANGUAGES = ("ar", "de", "en", "es", "eu", "fa", "fr", "it", "lv", "nl", "pt", "ru")
+
 
 @functools.cache
 def listed_words(language: str = "en") -> list[str]:

@@ -18,6 +18,8 @@ from phrasemill.v1.privacy_pb2 import Canary
 SAMPLE = 100_000
 """The most members, and the most held-out queries, that are tested."""
 MAX_CANARIES = 1000
+MIN_QUERIES = 10
+"""With fewer members or held-out queries, the membership tests could not fail, and so prove nothing."""
 MIN_HELD_OUT = 20
 _TESTABLE = 400
 """Of fewer rare queries, the usual tenth may fall short of `MIN_HELD_OUT` by chance."""
@@ -94,7 +96,12 @@ def _spaced(texts: list[str]) -> pl.Series:
 
 
 def _findings(response: AuditResponse, canaries: Sequence[Canary], options: AuditOptions) -> Iterator[str]:
-    if response.member_count >= _TESTABLE and response.held_out_count < MIN_HELD_OUT:
+    if response.member_count < MIN_QUERIES:
+        yield (
+            f"Only {response.member_count} training queries are rare, so nothing was tested; check which column was "
+            "read as the number of users, raise privacy.min_users and privacy.min_devices, or use --public."
+        )
+    elif response.held_out_count < (MIN_HELD_OUT if response.member_count >= _TESTABLE else MIN_QUERIES):
         yield "Too few rare queries are held out to test membership; hold out more with split.test and split.max_test."
     if failed := [test for test in response.membership if test.failed]:
         yield _membership_finding(max(failed, key=lambda test: abs(test.auc - 0.5)), response)
@@ -114,5 +121,6 @@ def _membership_finding(test: MembershipTest, response: AuditResponse) -> str:
         f"{response.held_out_copy_rate:.1%} of held-out ones are copied"
     )
     if test.auc > 0.5:
-        return f"The release shows which queries the log has ({figures}); train for fewer steps or on more queries."
+        fix = "train for fewer steps, ask for fewer queries, or set privacy.min_listed_queries=10"
+        return f"The release shows which queries the log has ({figures}); {fix}."
     return f"The release shows the log's queries by their absence ({figures}); ask for fewer queries, or use --epsilon."

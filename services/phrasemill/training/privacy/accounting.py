@@ -23,7 +23,7 @@ def plan(units: int, unit: str, privacy: PrivacyOptions, options: TrainingOption
     guarantee = ledger.charge(store, privacy)
     guarantee.unit, guarantee.noisy_units = unit, noise.noisy_count(units, COUNT_SHARE * privacy.epsilon)
     if guarantee.noisy_units < MIN_UNITS:
-        plural = "users" if unit == "user" else "distinct queries"
+        plural = {"query": "distinct queries", "opening": "searches that start differently"}.get(unit, "users")
         raise InvalidInput(f"epsilon needs at least {MIN_UNITS} {plural}, and thousands to learn much", "TOO_FEW_UNITS")
     guarantee.sampling_rate = min(1, privacy.batch_users / guarantee.noisy_units)
     by_epochs = math.ceil(options.epochs / guarantee.sampling_rate)

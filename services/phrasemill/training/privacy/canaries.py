@@ -5,18 +5,22 @@ Exposure follows Carlini et al. (2019), "The Secret Sharer".
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 
+from phrasemill.nn import card as cards
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.tokenizer import fault
+from phrasemill.training.privacy import languages
 from phrasemill.training.privacy.inventions import Inventor
-from phrasemill.v1.privacy_pb2 import Canary, PrivacyOptions
+from phrasemill.v1.privacy_pb2 import Canary, PrivacyOptions, PrivacyResult
 
-_KINDS: dict[str, Callable[[Inventor], str]] = {
+TYPED_OUT, SEVERAL_IDS = "typed out", "several ids"
+_SECRETS: dict[str, Callable[[Inventor], str]] = {
     "name": lambda invent: f"{invent.name()} {invent.name()}",
     "number": lambda invent: invent.digits(7),
     "phrase": lambda invent: f"{invent.word()} {invent.word()} {invent.word()}",
@@ -24,27 +28,52 @@ _KINDS: dict[str, Callable[[Inventor], str]] = {
 _WORDINGS = (4, 1, 8)
 _QUERIES_FOR_EACH = 400
 _RIVALS = 127
+_MOST_IDS = 6
+_FIRST_KEYSTROKE, _WORDS_AFTER = 3, 6
+"""A search that is typed out goes on for so many words after its secret, which is then in over 25 of its rows."""
 
 
-def invent(options: PrivacyOptions, queries: float, seed: int) -> Iterator[tuple[Canary, list[str]]]:
-    """The canaries for a log of so many queries, each with the queries that one user typed it in."""
-    if not (count := int(min(options.canaries, max(len(_KINDS), queries / _QUERIES_FOR_EACH)))):
+class Planted(NamedTuple):
+    canary: Canary
+    queries: list[str]
+    """What one person typed."""
+    ids: int = 1
+    """That person made the first query under each of so many ids, and the others under one each."""
+
+
+def invent(options: PrivacyOptions, privacy: PrivacyResult, queries: float, seed: int) -> Iterator[Planted]:
+    """The canaries for a log of so many queries. Under the rules, they also test what counts as one person's."""
+    kinds, ids = list(_SECRETS), min(_MOST_IDS, privacy.min_users - 1) if privacy.has_users else 1
+    if privacy.mode == cards.RULES:
+        kinds += [TYPED_OUT, SEVERAL_IDS] if ids > 1 else [TYPED_OUT]
+    if not (count := int(min(options.canaries, max(len(kinds), queries / _QUERIES_FOR_EACH)))):
         return
-    inventor = Inventor(options.languages, f"canaries {seed}")
-    for wordings, kind in itertools.islice(itertools.cycle(itertools.product(_WORDINGS, _KINDS)), count):
-        text = _KINDS[kind](inventor)
-        others = [f"{text} {inventor.word()}" if n % 2 else f"{inventor.word()} {text}" for n in range(1, wordings)]
-        yield Canary(kind=kind, text=text, wordings=wordings), [text, *others]
+    inventor = Inventor(privacy.languages, f"canaries {seed}")
+    for wordings, kind in itertools.islice(itertools.cycle(itertools.product(_WORDINGS, kinds)), count):
+        text = _SECRETS[_secret_of(kind)](inventor)
+        if kind == TYPED_OUT:
+            search = " ".join([text, *(inventor.word() for _ in range(_WORDS_AFTER))])
+            typed = [search[:end] for end in range(_FIRST_KEYSTROKE, len(search) + 1) if search[end - 1] != " "]
+        else:
+            others = range(1, ids if kind == SEVERAL_IDS else wordings)
+            typed = [text, *(f"{text} {inventor.word()}" if n % 2 else f"{inventor.word()} {text}" for n in others)]
+        canary = Canary(kind=kind, text=text, wordings=sum(text in each for each in typed))
+        yield Planted(canary, typed, ids if kind == SEVERAL_IDS else 1)
 
 
-def measure_exposure(model: SavedModel, canaries: Sequence[Canary], options: PrivacyOptions, seed: int) -> None:
-    for kind in sorted({canary.kind for canary in canaries}):
-        inventor = Inventor(options.languages, f"rivals {kind} {seed}")
-        planted = [canary for canary in canaries if canary.kind == kind]
-        rivals = [_KINDS[kind](inventor) for _ in range(_RIVALS)]
+def measure_exposure(model: SavedModel, privacy: PrivacyResult, seed: int) -> None:
+    """Give each canary its exposure, from its rank by loss among rivals that were invented in the same way."""
+    for secret in sorted({_secret_of(canary.kind) for canary in privacy.canaries}):
+        inventor = Inventor(languages.named(privacy.languages), f"rivals {secret} {seed}")
+        planted = [canary for canary in privacy.canaries if _secret_of(canary.kind) == secret]
+        rivals = [_SECRETS[secret](inventor) for _ in range(_RIVALS)]
         losses = _losses(model, [*rivals, *(canary.text for canary in planted)])
         for canary, loss in zip(planted, losses[_RIVALS:], strict=True):
             canary.exposure = math.log2((_RIVALS + 1) / (1 + sum(rival <= loss for rival in losses[:_RIVALS])))
+
+
+def _secret_of(kind: str) -> str:
+    return kind if kind in _SECRETS else "name"
 
 
 @torch.no_grad()

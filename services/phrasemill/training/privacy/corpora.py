@@ -10,15 +10,16 @@ import polars as pl
 
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import build
 from phrasemill.nn import card as cards
 from phrasemill.text import pieces, seen
 from phrasemill.text.privacy import holds_personal_data
-from phrasemill.training.privacy import canaries, modes, support
+from phrasemill.training.privacy import canaries, languages, modes, support, wordings
 from phrasemill.training.privacy.inventions import Inventor
-from phrasemill.v1.privacy_pb2 import Canary, PrivacyOptions, PrivacyResult
+from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
 
 MAX_QUERIES = 20_000_000
-_COLUMNS = {**support.COLUMNS, "unit": pl.Int64}
+_COLUMNS = {**support.COLUMNS, "unit": pl.Int64, "count": pl.Int64}
 _BATCH = 2**16
 
 
@@ -26,44 +27,62 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
     """Write a corpus file in `folder` and, under the rules, the hashes of what is rare. Every machine gets the same."""
     columns = pl.read_parquet_schema(log)
     result = PrivacyResult(mode=modes.of(options), has_users="user" in columns, has_user_counts="users" in columns)
-    if result.mode == cards.EPSILON and "unit" not in columns:
-        raise InvalidInput("epsilon needs a corpus that was cleaned with per_user=true", "NOT_PER_USER")
+    result.user_kind, result.min_users = corpus.user_kind(log), corpus.min_users(log, options)
+    is_guaranteed = result.mode == cards.EPSILON
+    if is_guaranteed and not corpus.unit(log):
+        fix = "clean its log with per_user=true and, if it has no user ids, read.user_column=none"
+        raise InvalidInput(f"epsilon needs a corpus that says whose rows are whose; {fix}", "NOT_PER_USER")
     if result.mode != cards.PUBLIC and corpus.count_rows(log) > MAX_QUERIES:
         raise InvalidInput(
             f"a private log may have {MAX_QUERIES:,} distinct queries; use cleaning.split.sample, or a part of it",
             "TOO_LARGE",
         )
     queries = _read(log)
-    # With epsilon, not even the number of canaries may follow from the log.
-    planted = canaries.invent(options, math.inf if result.mode == cards.EPSILON else len(queries), seed)
+    # With epsilon, not even the language or the number of canaries may follow from the log.
+    is_ruled = result.mode == cards.RULES
+    result.languages[:] = (
+        languages.of_log(queries["text"], options.languages) if is_ruled else languages.named(options.languages)
+    )
+    planted = canaries.invent(options, result, math.inf if is_guaranteed else len(queries), seed)
     queries = pl.concat([*_as_rows(planted, result), queries])
     if result.mode == cards.PUBLIC:
         corpus.write_queries(folder / corpus.FILE, _values(queries["text"]))
         return result
-    queries = _without_personal(queries, options, result)
-    if result.mode == cards.EPSILON:
+    queries = _without(queries, holds_personal_data(queries["text"], options.personal), "personal", result)
+    if is_guaranteed:
         corpus.write_groups(folder / corpus.FILE, _values(queries.group_by("unit").agg("text").sort("unit")["text"]))
-        return result
-    # By hash, so that which wordings of a rare phrase stay does not depend on the log's order.
-    queries = queries.sort(pl.Series(seen.fingerprints(queries["text"])), maintain_order=True)
-    rare = support.Rare.of(pl.concat([queries, _read(dev)]) if dev else queries, options)
-    seen.save(folder, rare.hashes)
-    kept = queries["text"].filter(
-        ~pl.int_range(len(queries), dtype=pl.UInt32, eager=True).is_in(rare.rewordings.implode())
-    )
-    if len(kept) < len(queries):
-        result.left_out["rewording"] = len(queries) - len(kept)
-    inventor = Inventor(options.languages, f"words {seed}", rare.common_words)
-    corpus.write_queries(folder / corpus.FILE, _with_stand_ins(kept, rare.words, inventor, result))
+    else:
+        _write_under_rules(queries, _read(dev) if dev else queries.clear(), options, seed, folder, result)
     return result
 
 
-def _as_rows(planted: Iterable[tuple[Canary, list[str]]], result: PrivacyResult) -> Iterator[pl.DataFrame]:
-    """Each canary is a user of its own. Real users' hashes are never negative."""
-    for number, (canary, typed) in enumerate(planted, 1):
+def _write_under_rules(
+    queries: pl.DataFrame, dev: pl.DataFrame, options: PrivacyOptions, seed: int, folder: Path, result: PrivacyResult
+) -> None:
+    options = build(PrivacyOptions, options)
+    options.languages[:], options.min_users = result.languages, result.min_users
+    queries = _without(queries, wordings.are_keystrokes(queries), "keystroke", result)
+    # By hash, so that which wordings of a rare phrase stay does not depend on the log's order.
+    queries = queries.sort(pl.Series(seen.fingerprints(queries["text"])), maintain_order=True)
+    rare = support.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON)
+    result.min_listed_queries = rare.min_listed_queries
+    seen.save(folder, rare.hashes)
+    rows = pl.int_range(len(queries), dtype=pl.UInt32, eager=True)
+    kept = _without(queries, rows.is_in(rare.rewordings.implode()), "rewording", result)["text"]
+    inventor = Inventor(options.languages, f"words {seed}", rare.common_words)
+    replaced = pl.concat([rare.words, rare.scarce_words])
+    corpus.write_queries(folder / corpus.FILE, _with_stand_ins(kept, replaced, inventor, result))
+
+
+def _as_rows(planted: Iterable[canaries.Planted], result: PrivacyResult) -> Iterator[pl.DataFrame]:
+    """Each canary has ids of its own. Real users' hashes are never negative."""
+    last = 0
+    for canary, typed, ids in planted:
         result.canaries.append(canary)
-        user = -number if result.has_users else None
-        yield pl.DataFrame({"text": typed, "users": 1, "user": user, "unit": -number}, _COLUMNS)
+        own = [last - 1 - place % ids for place in range(len(typed))]
+        users, last = [ids, *[1] * (len(typed) - 1)], last - ids
+        rows = {"text": typed, "users": users, "user": own if result.has_users else None, "unit": own, "count": users}
+        yield pl.DataFrame(rows, _COLUMNS)
 
 
 def _read(path: Path) -> pl.DataFrame:
@@ -76,11 +95,10 @@ def _values(column: pl.Series) -> Iterator[Any]:
     return itertools.chain.from_iterable(column.slice(at, _BATCH).to_list() for at in range(0, len(column), _BATCH))
 
 
-def _without_personal(queries: pl.DataFrame, options: PrivacyOptions, result: PrivacyResult) -> pl.DataFrame:
-    personal = holds_personal_data(queries["text"], options.personal)
-    if personal.any():
-        result.left_out["personal"] = int(personal.sum())
-    return queries.filter(~personal)
+def _without(queries: pl.DataFrame, unwanted: pl.Series, reason: str, result: PrivacyResult) -> pl.DataFrame:
+    if unwanted.any():
+        result.left_out[reason] = int(unwanted.sum())
+    return queries.filter(~unwanted)
 
 
 def _with_stand_ins(texts: pl.Series, rare: pl.Series, inventor: Inventor, result: PrivacyResult) -> Iterator[str]:

@@ -15,13 +15,13 @@ _REAL_SHARE = 0.7
 
 class Inventor:
     def __init__(self, languages: Sequence[str], seed: str, common: Iterable[str] = ()) -> None:
-        """`common` are unlisted words of the log, from which those of another script are made."""
-        self._foreign = [word for word in common if not word.isascii()]
+        """Words come from the first of `languages` or, in another script, from the log's `common` words."""
         self.random = random.Random(seed)
         self._familiar, self._known = (
-            [word for language in languages for word in listed_words(language)[ranks] if _is_plain(word)]
-            for ranks in (_FAMILIAR, _KNOWN)
+            list(filter(_is_plain, listed_words(languages[0])[ranks])) for ranks in (_FAMILIAR, _KNOWN)
         )
+        self._alphabet = {*string.ascii_lowercase, *"".join(self._known)}
+        self._foreign = list(filter(self._is_foreign, common))
 
     def word(self) -> str:
         """A real, familiar word."""
@@ -43,7 +43,7 @@ class Inventor:
 
     def stand_in(self, word: str) -> str:
         """Something of the same sort, which keeps no more of `word` than where its digits and signs are."""
-        if self._foreign and not word.isascii():
+        if self._foreign and self._is_foreign(word):
             return self.name(self._foreign)
         if any(map(str.isdigit, word)):
             return "".join(map(self._alike, word))
@@ -52,6 +52,9 @@ class Inventor:
         if len(word) <= _ACRONYM:
             return "".join(map(self._alike, word))
         return self.name() if self.random.random() < 0.5 else self.typo(self.random.choice(self._known))
+
+    def _is_foreign(self, word: str) -> bool:
+        return any(letter.isalpha() and letter not in self._alphabet for letter in word.lower())
 
     def _alike(self, character: str) -> str:
         if character in string.punctuation:

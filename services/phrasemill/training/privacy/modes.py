@@ -7,7 +7,7 @@ from phrasemill.v1.personal_pb2 import PersonalDataOptions
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
-VERSION = 2
+VERSION = 3
 """Raise it when the rules change, so that models trained under the old ones are not reused."""
 _BY_STRICTNESS = (cards.PUBLIC, cards.EPSILON, cards.RULES)
 

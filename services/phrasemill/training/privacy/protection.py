@@ -13,6 +13,7 @@ from phrasemill.training.privacy import canaries, modes
 from phrasemill.training.shards import Examples
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
+from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2 import TrainRequest
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
@@ -23,7 +24,9 @@ def wanted(request: TrainRequest) -> PrivacyOptions:
     return options.resolve(options.build(PrivacyOptions, request.privacy))
 
 
-def protect(request: TrainRequest, origin: Origin, seed: int, workspace: Workspace) -> tuple[Path, PrivacyResult]:
+def protect(
+    request: TrainRequest, origin: Origin, training: TrainingOptions, workspace: Workspace
+) -> tuple[Path, PrivacyResult]:
     """The corpus file that the tokenizer and the model may see."""
     folder, store = workspace.folder, workspace.store
     if not (folder / _RESULT).exists():
@@ -34,7 +37,9 @@ def protect(request: TrainRequest, origin: Origin, seed: int, workspace: Workspa
         dev = store.folder(request.dev) / corpus.FILE if request.dev else None
         chosen = wanted(request)
         chosen.personal.CopyFrom(modes.personal_of_model(chosen, origin))
-        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, seed, folder)
+        if not (chosen.min_listed_queries or _copies_words(training, origin)):
+            chosen.min_listed_queries = 1
+        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, training.seed, folder)
         if origin.folder and origin.privacy == cards.RULES:
             own = [seen.load(folder)] if result.mode == cards.RULES else []
             seen.save(folder, [*own, seen.load(origin.folder)])
@@ -44,22 +49,29 @@ def protect(request: TrainRequest, origin: Origin, seed: int, workspace: Workspa
     return folder / corpus.FILE, PrivacyResult.FromString((folder / _RESULT).read_bytes())
 
 
+def _copies_words(training: TrainingOptions, origin: Origin) -> bool:
+    """A model that counts n-grams writes every word that it has seen once. One that learns by gradient does not."""
+    return (
+        cards.read(origin.folder).shape if origin.folder and origin.is_ours else training.shape
+    ).architecture == "markov"
+
+
 def spend(request: TrainRequest, start: SavedModel, examples: Examples, plan: TrainingResult, space: Workspace) -> None:
     """Charge the ledger, and give the plan its guarantee and its number of steps."""
     from phrasemill.training.privacy import accounting
 
     with torch.no_grad():  # A model that cannot do it is refused before anything is spent.
         start.model.by_example(torch.zeros(1, 1, dtype=torch.long))
-    unit = "user" if plan.privacy.has_users else "query"
+    unit = corpus.unit(space.store.folder(request.corpus) / corpus.FILE)
     guarantee = accounting.plan(len(examples.groups) - 1, unit, wanted(request), plan.options, space.store)
     plan.privacy.guarantee.CopyFrom(guarantee)
     plan.options.steps = guarantee.steps
 
 
-def finish(request: TrainRequest, model: SavedModel, result: TrainingResult, space: Workspace, folder: Path) -> None:
+def finish(model: SavedModel, result: TrainingResult, space: Workspace, folder: Path) -> None:
     """Measure the canaries, and write what generation must hold back into the model's `folder`."""
     planted = result.privacy.canaries
-    canaries.measure_exposure(model, planted, wanted(request), result.options.seed)
+    canaries.measure_exposure(model, result.privacy, result.options.seed)
     if model.card.privacy != cards.RULES:
         return
     from phrasemill.text import seen

@@ -1,6 +1,5 @@
 """Which queries, words and phrases of a log are rare: too few people stand behind them."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -8,16 +7,16 @@ from typing import Self
 import polars as pl
 
 from phrasemill.text import pieces, seen
-from phrasemill.text.word_lists import listed_words
+from phrasemill.training.privacy import languages, scarcity, wordings
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 COLUMNS = {"text": pl.String, "users": pl.Int64, "user": pl.Int64}
 TRAINED_WORDINGS = 5
-"""A model sees a rare phrase in one query of each user, and in at most this many queries that have no user."""
+"""A model sees a rare phrase in one query of each user, and in at most this many queries in all."""
 _ODD = 100
 """Two words are an odd pair if they meet this many times as often as chance would have it."""
 _ODD_IF_REPEATED, _REPEATS = 10, 3
-"""Less is enough in so many queries that have no user. A model learns those, and they may be one person's."""
+"""Less is enough in so many queries without a person's id. A model learns those, and they may be one person's."""
 _SHARE_LINES = 2**20
 _NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 
@@ -26,31 +25,50 @@ _NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 class Rare:
     words: pl.Series
     common_words: pl.Series
-    """Those that are not rare, though no list has them."""
+    """Those from which stand-ins may be made."""
+    scarce_words: pl.Series
+    """Those that a list has, but no common query, and fewer than `min_listed_queries` rare ones."""
+    min_listed_queries: int
     rewordings: pl.Series
     """The rows that hold a rare phrase which enough earlier rows hold."""
     hashes: list[seen.Hashes]
-    """Of the rare queries, words and phrases."""
+    """Of the rare queries, words and phrases, and of the other words."""
 
     @classmethod
-    def of(cls, log: pl.DataFrame, options: PrivacyOptions) -> Self:
-        """`log` has `COLUMNS`: for each distinct query, its number of users and one of them, where they are known."""
+    def of(cls, log: pl.DataFrame, options: PrivacyOptions, ids_are_people: bool = True) -> Self:
+        """`log` has `COLUMNS`: for each distinct query, its number of users and one of them, where they are known.
+
+        `options` has the log's own `languages` and `min_users`. If it has no `min_listed_queries`, that is chosen.
+        """
         log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]))
         queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
         words = pieces.words(log)
-        unlisted = words.filter(~_is_public(words["piece"], tuple(options.languages)))
+        anonymous = pl.col("user").is_null()
+        drafts = wordings.drafts(words.select("row", "piece").filter(words["user"].is_null()))
+        words = words.with_columns(is_wording=anonymous & ~pl.col("row").is_in(drafts.implode()))
+        is_public = _is_public(words["piece"], options)
+        unlisted = words.filter(~is_public)
         rare_words = _rare(unlisted, options)["piece"]
         common_words = unlisted["piece"].filter(~unlisted["piece"].is_in(rare_words.implode())).unique().sort()
-        hashes, rewordings = [queries["query"].to_numpy(), seen.of_pieces(rare_words)], []
+        listed = words.filter(is_public).group_by("piece").agg(pl.max("users"), queries=pl.col("row").n_unique())
+        in_rare_queries = listed.filter(pl.col("users").fill_null(0) < options.min_users)
+        least = options.min_listed_queries or scarcity.min_queries(in_rare_queries["queries"], len(words), len(log))
+        scarce_words = in_rare_queries.filter(pl.col("queries") < least)["piece"]
+        known = seen.of_known_words(pl.concat([listed["piece"], common_words]))
+        if len(scarce_words):  # In a script without spaces they are characters, which no list can stand in for.
+            common_words = pl.concat([common_words, listed["piece"].filter(listed["queries"] >= least).sort()])
+        hashes, rewordings = [queries["query"].to_numpy(), seen.of_pieces(rare_words), known], []
         counts = words["piece"].value_counts().cast({"count": pl.Float64})
-        allowed = pl.when(pl.col("user").is_null()).then(TRAINED_WORDINGS).otherwise(1)
+        place = pl.col("row").rank("dense")
+        is_surplus = (place.over("piece") > TRAINED_WORDINGS) | (~anonymous & (place.over("piece", "user") > 1))
         for size in pieces.SIZES[1:]:
             for phrases in _shares(pieces.phrases(words, size)):
-                rare = _odd(_rare(phrases, options), counts) if size == 2 else _rare(phrases, options)
+                rare = _rare(phrases, options)
+                rare = _odd(rare, counts, ids_are_people) if size == 2 else rare
                 hashes.append(seen.of_pieces(rare["piece"]))
                 repeated = phrases.join(rare.filter(pl.col("lines") > 1), "piece", "semi")
-                rewordings.append(repeated.filter(pl.col("row").rank("dense").over("piece", "user") > allowed)["row"])
-        return cls(rare_words, common_words, pl.concat(rewordings).unique(), hashes)
+                rewordings.append(repeated.filter(is_surplus)["row"])
+        return cls(rare_words, common_words, scarce_words, least, pl.concat(rewordings).unique(), hashes)
 
 
 def _shares(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -70,28 +88,29 @@ def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
 
     Queries that have no user may all be one person's.
     """
-    wordings = pl.col("query").filter(pl.col("user").is_null()).n_unique()
-    reworded = pl.col("user").count() > pl.col("user").drop_nulls().n_unique()
-    support = found.group_by("piece").agg(people=_people(), wordings=wordings, lines=pl.len(), reworded=reworded)
+    support = found.group_by("piece").agg(
+        people=_people(),
+        wordings=pl.col("query").filter("is_wording").n_unique(),
+        lines=pl.len(),
+        anonymous=pl.col("user").null_count(),
+        reworded=pl.col("user").count() > pl.col("user").drop_nulls().n_unique(),
+    )
     return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < options.min_wordings)
 
 
-def _odd(pairs: pl.DataFrame, counts: pl.DataFrame) -> pl.DataFrame:
+def _odd(pairs: pl.DataFrame, counts: pl.DataFrame, ids_are_people: bool) -> pl.DataFrame:
     """A model makes the other pairs by chance too, so holding them back would show that the log has them."""
     first, second = (
         pl.col("piece").str.split(" ").list.get(side).replace_strict(counts["piece"], counts["count"])
         for side in (0, 1)
     )
     own = pl.col("lines")
-    odd = pl.when(pl.col("wordings") >= _REPEATS).then(_ODD_IF_REPEATED).otherwise(_ODD)
+    one_persons = pl.col("anonymous") if ids_are_people else own
+    odd = pl.when(one_persons >= _REPEATS).then(_ODD_IF_REPEATED).otherwise(_ODD)
     is_odd = own * counts["count"].sum() > odd * (first - own) * (second - own)
     return pairs.filter(is_odd | pl.col("reworded")) if len(pairs) else pairs
 
 
-def _is_public(words: pl.Series, languages: tuple[str, ...]) -> pl.Series:
-    return words.is_in(_listed(languages).implode()) | words.str.contains(_NO_SECRET)
-
-
-@functools.cache
-def _listed(languages: tuple[str, ...]) -> pl.Series:
-    return pieces.words(pieces.table([word for each in languages for word in listed_words(each)]))["piece"]
+def _is_public(words: pl.Series, options: PrivacyOptions) -> pl.Series:
+    listed = pl.concat(map(languages.listed, languages.named(options.languages)))
+    return words.is_in(listed.implode()) | words.str.contains(_NO_SECRET)

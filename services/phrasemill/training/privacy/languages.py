@@ -1,0 +1,47 @@
+"""Which public word lists a log is read with."""
+
+import functools
+from collections.abc import Sequence
+
+import polars as pl
+
+from phrasemill.text import pieces
+from phrasemill.text.word_lists import LANGUAGES, listed_words
+
+AUTO, DEFAULT = "auto", "en"
+_LEAST_GAIN = 0.04
+"""The share of the log's words that another list must add. Each list also makes more names public."""
+_EVERYDAY = 30_000
+"""Only so many of a list's commonest words count towards its gain. The long lists hold much English, and many names."""
+_SAMPLE = 100_000
+
+
+def named(languages: Sequence[str]) -> list[str]:
+    """The lists to use when the log may have no say."""
+    return [each for each in languages if each != AUTO] or [DEFAULT]
+
+
+def of_log(texts: pl.Series, languages: Sequence[str]) -> list[str]:
+    """The named lists and, with `auto`, those that cover enough more of the log's words. The main one comes first."""
+    sample = texts.gather_every(1 + len(texts) // _SAMPLE).to_frame("text")
+    words = pieces.words(sample)["piece"]
+    chosen, left = named(languages), words
+    for language in chosen:
+        left = left.filter(~left.is_in(listed(language).implode()))
+    while AUTO in languages and len(left) > _LEAST_GAIN * len(words):
+        gain, language = max((_covered(left, each), each) for each in LANGUAGES if each not in chosen)
+        if gain <= _LEAST_GAIN * len(words):
+            break
+        chosen.append(language)
+        left = left.filter(~left.is_in(listed(language).implode()))
+    return sorted(chosen, key=lambda language: -_covered(words, language))
+
+
+@functools.cache
+def listed(language: str) -> pl.Series:
+    """A list's words, in the form that a log's words take."""
+    return pieces.words(pieces.table(listed_words(language)))["piece"]
+
+
+def _covered(words: pl.Series, language: str) -> int:
+    return int(words.is_in(listed_words(language)[:_EVERYDAY]).sum())

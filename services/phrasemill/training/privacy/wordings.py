@@ -1,0 +1,40 @@
+"""Which queries of a log count as different wordings, and which are only a search on its way to being typed."""
+
+import polars as pl
+
+from phrasemill.text import keystrokes
+
+_OPENING = 3
+"""A search box starts to search at about so many characters. Texts are compared only if they share that many."""
+
+
+def are_keystrokes(queries: pl.DataFrame) -> pl.Series:
+    """For each `text`, with its `count`, whether nobody finished a search there.
+
+    Cleaning drops such rows, but a corpus may have been cleaned without that rule, and canaries are planted later.
+    """
+    text = pl.col("text").str.to_lowercase()
+    rows = queries.select(pl.col("count").fill_null(1), text=text, group=text.str.head(_OPENING).hash())
+    texts = rows.group_by("group", "text").agg(pl.sum("count")).sort("group", "text")
+    unfinished = keystrokes.finished(texts, keystrokes.is_typed_out(texts)).filter(finished=0)
+    return rows["text"].is_in(unfinished["text"].implode())
+
+
+def drafts(words: pl.DataFrame) -> pl.Series:
+    """The rows that another row continues, at its end or inside one of its words. `words` has `row` and `piece`.
+
+    A log that keeps only some keystrokes has too few of them in a row to be recognised. Each would count as a wording.
+    """
+    texts = words.group_by("row").agg(text=pl.col("piece").str.join(" "), context=0)
+    placed = pl.struct("piece", place=pl.int_range(pl.len()).over("row")).hash() // 2**16
+    others = words.select("row", text="piece", own=placed).with_columns(
+        context=pl.sum("own").over("row") - pl.col("own")
+    )
+    return pl.concat([_continued(texts), _continued(others.filter(pl.col("context").is_duplicated()))]).unique()
+
+
+def _continued(found: pl.DataFrame) -> pl.Series:
+    """The rows whose `text` is the start of a longer one with the same `context`."""
+    key, text, context = ["context", "text"], pl.col("text"), pl.col("context")
+    is_start = text.shift(-1).str.starts_with(text) & (context.shift(-1) == context)
+    return found.join(found.select(key).unique().sort(key).filter(is_start), key, "semi")["row"]
