@@ -69,7 +69,10 @@ def test_a_user_has_no_say_in_the_rows_of_others(client, write, table):
 
 
 def test_with_no_ids_a_query_is_the_unit(client, write, table):
-    result = client.clean_queries([write([("query", "unique users"), ("tea", "5"), ("Tea", "2")])], {"per_user": True})
+    log = write([("query", "unique users"), ("tea", "5"), ("Tea", "2")])
+    with pytest.raises(InvalidInput, match="no column of user ids was found"):
+        client.clean_queries([log], {"per_user": True})
+    result = client.clean_queries([log], {"per_user": True, "read.user_column": "none"})
     assert table(result.corpus).to_dicts() == [{"text": "tea", "count": 2, "unit": hashed("tea")}]
 
 
@@ -83,7 +86,7 @@ def test_inputs_that_hide_the_unit_are_refused(client, write):
     log = write([HEADER, ("a", "tea")])
     with pytest.raises(InvalidInput, match="the log itself"):
         client.clean_queries([client.clean_queries([log]).corpus], {"per_user": True})
-    with pytest.raises(InvalidInput, match="all the files or in none"):
+    with pytest.raises(InvalidInput, match="no column of user ids"):
         client.clean_queries([log, write(["map"])], {"per_user": True})
 
 

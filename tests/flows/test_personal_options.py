@@ -34,7 +34,7 @@ def test_cleaning_keeps_to_them_and_its_manifest_withholds_them(client, tmp_path
     dropped = ["jane doe", "JANE  DOE rash", "jane doe 1-800-555-0100", "212-555-0143"]
     (log := tmp_path / "log.txt").write_text("\n".join(kept + dropped))
     personal = {"patterns": ["Jane Doe"], "allow": ["1-800-555-0100"]}
-    result = client.clean_queries([log], {"personal": personal, "per_user": per_user})
+    result = client.clean_queries([log], {"personal": personal, "per_user": per_user, "read.user_column": "none"})
     assert sorted(text for (text,) in client.rows(result.corpus)) == sorted(kept)
     assert result.rejected["personal"] == len(dropped)
     recorded = options.to_dict(result)["corpus"]["options"]["personal"]

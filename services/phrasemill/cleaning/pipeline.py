@@ -45,8 +45,6 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
     with _ledger(job, typed.in_files(user_columns.checked(_parts(sources))), judge, options.list_rejects) as ledger:
         if options.min_users and not ledger.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
-        if options.per_user and len({"user" in columns for columns in ledger.columns}) > 1:
-            raise InvalidInput("per_user needs user ids in all the files or in none; leave some out", "NO_SUCH_COLUMN")
         if len(typed.by_opening) > 1:
             raise InvalidInput("only some of the files are typed out; --set keystrokes=true", "AMBIGUOUS_FILE")
         ledger.close(job.check, repeats=False, totals=True)

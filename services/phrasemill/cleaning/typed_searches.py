@@ -130,7 +130,7 @@ def _changes(texts: pl.DataFrame, everywhere: bool) -> pl.DataFrame:
 
 
 def _marked(rows: pl.DataFrame, changes: pl.DataFrame, start: int) -> pl.DataFrame:
-    first, last = changes["row"].search_sorted([start, start + len(rows)])
+    first, last = changes["row"].search_sorted(pl.Series([start, start + len(rows)]))
     own, searches = changes[first:last], pl.repeat(None, len(rows), dtype=pl.Int64, eager=True)
     rows = rows.with_columns(searches=searches.scatter(own["row"] - start, own["searches"]) if len(own) else searches)
     if "unit" not in rows:

@@ -11,7 +11,7 @@ Part = tuple[SourceFile, pl.DataFrame]
 _LEAST_IDS = 20
 """Fewer ids say nothing either way."""
 _RETURNING_SHARE = 0.005
-"""Of real users, at least this share makes two different searches. In a shop's log with hardly any sessions, 3% do."""
+"""Of real users, at least this share makes two different searches."""
 _MOST_ROWS = 500_000
 
 

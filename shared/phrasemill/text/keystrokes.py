@@ -14,14 +14,18 @@ MIN_CUTS = 5
 """So many prefixes in a row that stop inside a word are keystrokes. Whole searches rarely line up like that."""
 _TYPED_SHARE = 0.25
 """Of the distinct texts of an ordinary log, under a tenth stop inside a word of another."""
+_TYPED_SHARE_OF_WORDS = 0.6
+"""Single words start each other by nature: a third of a dictionary's do."""
 _LEAST_CUTS = 20
 _TYPO_CHARS = 4
 
 
 def is_typed_out(texts: pl.DataFrame) -> bool:
     """Whether the log as a whole has a row for each keystroke, or for each pause in typing."""
-    cuts = int(texts.select(_is_cut().sum()).item())
-    return cuts >= max(_LEAST_CUTS, _TYPED_SHARE * len(texts))
+    cuts = texts.select(_is_cut()).to_series()
+    of_phrases = cuts.filter(texts["text"].str.contains(" ", literal=True))
+    shares = ((of_phrases, _TYPED_SHARE), (cuts, _TYPED_SHARE_OF_WORDS))
+    return any(each.sum() >= max(_LEAST_CUTS, share * len(each)) for each, share in shares)
 
 
 def has_run(texts: pl.DataFrame) -> bool:
@@ -68,7 +72,7 @@ def _finished(texts: list[str], counts: list[int], everywhere: bool) -> list[int
     typos = _typos(texts, parents, counts)
     ends_word = {parent for parent, inside in zip(parents, inside_word, strict=True) if not inside}
 
-    def subtract(visits_at_a_space: int) -> tuple[list[int], list[int]]:
+    def subtract(visits_at_a_space: int) -> list[int]:
         left, passing = list(counts), [0] * len(texts)
         for node in reversed(range(len(texts))):  # Children come before their parents.
             count, passed = counts[node], passing[node]
@@ -80,12 +84,11 @@ def _finished(texts: list[str], counts: list[int], everywhere: bool) -> list[int
                 left[node] = count - passed if count > 2 * passed else 0
             if parents[node] >= 0:
                 passing[parents[node]] += min(count, passed) + left[node] * is_typed[node]
-        return left, passing
+        return left
 
-    left, passing = subtract(1)
-    # A log that has a row for the space bar shows each whole word twice, as texts are trimmed.
-    lone = [counts[node] for node in ends_word if node >= 0 and passing[node] and counts[node] <= 2]
-    return subtract(2)[0] if lone.count(2) > lone.count(1) else left
+    # A log that has a row for the space bar shows a whole word twice as often as its last prefix, as texts are trimmed.
+    ratios = [counts[node] / max(1, counts[parents[node]]) for node in ends_word if node >= 0 and inside_word[node]]
+    return subtract(2 if ratios.count(2) > ratios.count(1) else 1)
 
 
 def _parents(texts: list[str]) -> list[int]:

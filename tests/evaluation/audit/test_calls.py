@@ -75,3 +75,9 @@ def test_bad_requests_are_named(client):
     with pytest.raises(InvalidInput, match="released must come last"):
         parts = [AuditRequest(released=["a"]), AuditRequest(members=["b"])]
         client.stub("evaluation", EvaluationServiceStub).Audit(iter(parts))
+
+
+@pytest.mark.parametrize(("members", "held_out", "advice"), [(0, 0, "nothing was tested"), (50, 3, "hold out more")])
+def test_an_audit_that_tested_nothing_does_not_pass(client, members, held_out, advice):
+    result = client.audit(UNRELATED, MEMBERS[:members], HELD_OUT[:held_out])
+    assert not result.passed and advice in result.findings[0]

@@ -7,6 +7,7 @@ from fixtures.models import TINY_LSTM, made_up_queries, new_workspace, train_her
 from phrasemill.core import corpus, options
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
+from phrasemill.text.word_lists import listed_words
 from phrasemill.training.privacy import corpora
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
@@ -57,6 +58,8 @@ def test_canaries_are_planted_before_the_rules_and_in_proportion(tmp_path):
     assert [sum(each.text in text for text in texts) for each in result.canaries] == [4, 4, 4, 1]
     result, texts = protected(tmp_path, made_up_queries(1600), canaries=18)
     assert [sum(each.text in text for text in texts) for each in result.canaries] == [0, 0, 4, 0]
+    assert (result.canaries[3].kind, result.canaries[3].wordings > 25) == ("typed out", True)
+    assert result.left_out["keystroke"] > 25
 
 
 def test_exposure_is_high_only_for_what_a_model_has_memorised():
@@ -71,8 +74,44 @@ def test_exposure_is_high_only_for_what_a_model_has_memorised():
     off, on = canaries(public=True), canaries()
     assert exposure(off) > 6 and exposure(on) < 3
     assert [each.held_back for each in [*off, *on]] == [False] * 36 + [True] * 36
+    assert {each.kind for each in on} - {each.kind for each in off} == {"typed out"}
 
 
 def test_epsilon_refuses_a_corpus_whose_users_were_merged(tmp_path):
     with pytest.raises(InvalidInput, match="per_user=true"):
         protected(tmp_path, LOG, epsilon=8)
+
+
+GERMAN = ["günstige wohnung mieten", "wetter morgen", "kuchen ohne zucker backen", "fahrrad gebraucht kaufen"]
+
+
+@pytest.mark.parametrize(
+    ("log", "chosen", "lists"),
+    [
+        (GERMAN, {}, ["de", "en"]),
+        (["recette de gâteau facile", "météo demain matin"], {}, ["fr", "en"]),
+        ([*made_up_queries(200), *GERMAN[:2]], {}, ["en"]),
+        (GERMAN, {"languages": "en"}, ["en"]),
+        (GERMAN, {"languages": "en,de"}, ["de", "en"]),
+    ],
+)
+def test_word_lists_follow_the_log_unless_they_are_named(tmp_path, log, chosen, lists):
+    result, texts = protected(tmp_path, log, **chosen)
+    assert result.languages == lists
+    assert (GERMAN[0] in texts) == ("de" in lists)
+
+
+def test_with_epsilon_the_log_does_not_choose_the_lists(client, tmp_path):
+    (log := tmp_path / "log.txt").write_text("\n".join(GERMAN), "utf-8")
+    cleaned = client.clean_queries([log], {"per_user": True, "read.user_column": "none"}).corpus
+    chosen = options.resolve(PrivacyOptions(epsilon=8))
+    assert corpora.write(Store().folder(cleaned.id) / corpus.FILE, None, chosen, 0, tmp_path).languages == ["en"]
+
+
+def test_a_model_that_copies_words_learns_no_scarce_ones_from_a_small_log(tmp_path):
+    log = [*made_up_queries(300), *(f"{word} hotels" for word in listed_words()[2000:2200])]
+    result, texts = protected(tmp_path, log, min_listed_queries=0, min_wordings=1)
+    assert result.min_listed_queries == 2
+    assert set(log[:300]) - set(texts) <= {text for text in log if text.split()[-1] not in listed_words()}
+    assert len(set(log[300:]) & set(texts)) < 20
+    assert set(log[300:]) <= set(protected(tmp_path, log, min_wordings=1)[1])

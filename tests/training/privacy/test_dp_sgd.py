@@ -22,7 +22,7 @@ def per_user(client, tmp_path):
     """User 0 typed 300 queries, and each of the others one."""
     rows = [[str(max(0, row - 299)), query] for row, query in enumerate(made_up_queries(299 + USERS))]
     log = write_rows(tmp_path / "log.tsv", [["user_id", "query"], *rows])
-    return client.clean_queries([log], {"per_user": True}).corpus.id
+    return client.clean_queries([log], {"per_user": True, "read.user_column": "user_id"}).corpus.id
 
 
 def private(corpus, chosen=TINY, initial=None, **privacy):
@@ -84,7 +84,8 @@ def test_a_run_keeps_its_epsilon_and_its_model_holds_nothing_else_of_the_log(cli
     assert 6 < other.get_epsilon(spent.delta) + accounting.COUNT_SHARE * 8 <= 8
     assert [file.name for file in first.model.files] == ["model.json", "model.safetensors", "tokenizer.json"]
     assert card.read(Store().folder(first.model.id)).privacy == "epsilon"
-    log = client.clean_queries([write_rows(tmp_path / "ru.txt", [f"погода {n}" for n in range(400)])], {"per_user": 1})
+    file = write_rows(tmp_path / "ru.txt", [f"погода {n}" for n in range(400)])
+    log = client.clean_queries([file], {"per_user": True, "read.user_column": "none"})
     russian = train_here(private(log.corpus.id))
     assert russian.privacy.guarantee.unit == "query"
     assert [russian.model.files[at] for at in (0, 2)] == [first.model.files[at] for at in (0, 2)]

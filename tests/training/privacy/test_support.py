@@ -107,3 +107,22 @@ def test_without_user_ids_a_repeated_pair_need_not_be_as_odd(wordings, is_held):
     rows += [(f"red blue {thing}", None, None) for thing in THINGS[:wordings]]
     rows += [(f"{first} {second}", None, None) for first in THINGS for second in THINGS]
     assert held_back(rare_of(rows), ["my red blue"]) == ["my red blue"] * is_held
+
+
+def test_a_rare_phrase_is_held_back_with_letters_glued_to_it():
+    found = rare_of([("rose carpenter", 1, 1), ("is rose carpenter", 1, 1), ("carpet", 9, 4)])
+    glued = ["rose carpentertaine", "my primrose carpenter", "rosecarpenter jobs", "a rose carpenters"]
+    assert held_back(found, [*glued, "rose carpet", "carpenterx rose", "red carpentertaine"]) == glued
+
+
+@given(st.integers(1, 3), st.sampled_from(["vexmoor {}", "{} vexmoor", "find {} vexmoor now"]))
+def test_a_word_typed_anywhere_in_a_search_is_one_wording(step, search):
+    word = "antidisestablishmentarianism" * 3
+    drafts = [(search.format(word[:end]), None, None) for end in range(1, len(word), step)]
+    assert len(drafts) > 25
+    assert "vexmoor" in rare_of(drafts).words
+
+
+def test_a_phrase_of_one_persons_many_ids_is_trained_on_five_times():
+    found = rare_of([(f"purple giraffe mortgage {n}", 1, n) for n in range(24)], min_users=25)
+    assert len(found.rewordings) == 24 - support.TRAINED_WORDINGS

@@ -37,8 +37,8 @@ def protect(
         dev = store.folder(request.dev) / corpus.FILE if request.dev else None
         chosen = wanted(request)
         chosen.personal.CopyFrom(modes.personal_of_model(chosen, origin))
-        if not (chosen.min_listed_queries or _copies_words(training, origin)):
-            chosen.min_listed_queries = 1
+        if _copies_words(training, origin) and not request.privacy.HasField("min_listed_queries"):
+            chosen.min_listed_queries = 0
         result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, training.seed, folder)
         if origin.folder and origin.privacy == cards.RULES:
             own = [seen.load(folder)] if result.mode == cards.RULES else []
@@ -51,9 +51,8 @@ def protect(
 
 def _copies_words(training: TrainingOptions, origin: Origin) -> bool:
     """A model that counts n-grams writes every word that it has seen once. One that learns by gradient does not."""
-    return (
-        cards.read(origin.folder).shape if origin.folder and origin.is_ours else training.shape
-    ).architecture == "markov"
+    shape = cards.read(origin.folder).shape if origin.folder and origin.is_ours else training.shape
+    return shape.architecture == "markov"
 
 
 def spend(request: TrainRequest, start: SavedModel, examples: Examples, plan: TrainingResult, space: Workspace) -> None:

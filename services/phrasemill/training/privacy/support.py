@@ -38,7 +38,7 @@ class Rare:
     def of(cls, log: pl.DataFrame, options: PrivacyOptions, ids_are_people: bool = True) -> Self:
         """`log` has `COLUMNS`: for each distinct query, its number of users and one of them, where they are known.
 
-        `options` has the log's own `languages` and `min_users`. If it has no `min_listed_queries`, that is chosen.
+        `options` has the log's own `languages` and `min_users`. A `min_listed_queries` of 0 is chosen here.
         """
         log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]))
         queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
