@@ -66,9 +66,7 @@ def test_a_column_chosen_by_number_keeps_no_title_and_no_unknown_header(clean, t
 
 
 def test_google_analytics_survives_a_spreadsheet(clean):
-    table = (
-        "Segment,All\nSearch term,Event count\n (not\xa0set) ,900\ntea,７０\n,\n\nmap,6\n\nDay,Users\n0001,7\n"
-    )
+    table = "Segment,All\nSearch term,Event count\n (not\xa0set) ,900\ntea,７０\n,\n\nmap,6\n\nDay,Users\n0001,7\n"
     assert clean("export.csv", TITLES + table)[0] == [("tea", 70), ("map", 6)]
 
 

@@ -1,5 +1,6 @@
 import re
 import statistics
+import zlib
 
 import pytest
 from fixtures.models import TINY_LSTM, made_up_queries, new_workspace, train_here
@@ -115,3 +116,12 @@ def test_a_model_that_copies_words_learns_no_scarce_ones_from_a_small_log(tmp_pa
     assert set(log[:300]) - set(texts) <= {text for text in log if text.split()[-1] not in listed_words()}
     assert len(set(log[300:]) & set(texts)) < 20
     assert set(log[300:]) <= set(protected(tmp_path, log, min_wordings=1)[1])
+
+
+@pytest.mark.parametrize(("order", "is_kept"), [("a burst", False), ("spread", True), ("sorted", True)])
+def test_without_user_ids_many_wordings_in_a_burst_are_one_persons(tmp_path, order, is_kept):
+    others, mine = made_up_queries(1000), [f"vexmoor {query}" for query in made_up_queries(60, seed=1)]
+    log = [*others[:500], *mine, *others[500:]]
+    if order != "a burst":
+        log.sort(key=str if order == "sorted" else lambda text: zlib.crc32(text.encode()))
+    assert ("vexmoor" in " ".join(protected(tmp_path, log)[1])) == is_kept

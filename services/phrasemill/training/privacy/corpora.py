@@ -62,6 +62,7 @@ def _write_under_rules(
     options = build(PrivacyOptions, options)
     options.languages[:], options.min_users = result.languages, result.min_users
     queries = _without(queries, wordings.are_keystrokes(queries), "keystroke", result)
+    queries, dev = (each.with_columns(stretch=wordings.stretches(each["text"])) for each in (queries, dev))
     # By hash, so that which wordings of a rare phrase stay does not depend on the log's order.
     queries = queries.sort(pl.Series(seen.fingerprints(queries["text"])), maintain_order=True)
     rare = support.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON)

@@ -17,6 +17,8 @@ _ODD = 100
 """Two words are an odd pair if they meet this many times as often as chance would have it."""
 _ODD_IF_REPEATED, _REPEATS = 10, 3
 """Less is enough in so many queries without a person's id. A model learns those, and they may be one person's."""
+_WORDINGS_FOR_A_STRETCH, _BURST = 5, 4
+"""`min_wordings` counts only if they stand in a fifth as many stretches of the log, or there are four times as many."""
 _SHARE_LINES = 2**20
 _NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 
@@ -38,9 +40,11 @@ class Rare:
     def of(cls, log: pl.DataFrame, options: PrivacyOptions, ids_are_people: bool = True) -> Self:
         """`log` has `COLUMNS`: for each distinct query, its number of users and one of them, where they are known.
 
+        It may have each query's `stretch` of the log.
         `options` has the log's own `languages` and `min_users`. A `min_listed_queries` of 0 is chosen here.
         """
-        log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]))
+        stretch = pl.col("stretch") if "stretch" in log else pl.int_range(pl.len())
+        log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]), stretch=stretch.cast(pl.UInt32))
         queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
         words = pieces.words(log)
         anonymous = pl.col("user").is_null()
@@ -91,11 +95,14 @@ def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
     support = found.group_by("piece").agg(
         people=_people(),
         wordings=pl.col("query").filter("is_wording").n_unique(),
+        stretches=pl.col("stretch").filter("is_wording").n_unique(),
         lines=pl.len(),
         anonymous=pl.col("user").null_count(),
         reworded=pl.col("user").count() > pl.col("user").drop_nulls().n_unique(),
     )
-    return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < options.min_wordings)
+    is_burst = pl.col("stretches") * _WORDINGS_FOR_A_STRETCH < options.min_wordings
+    needed = pl.when(is_burst).then(_BURST).otherwise(1) * options.min_wordings
+    return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < needed)
 
 
 def _odd(pairs: pl.DataFrame, counts: pl.DataFrame, ids_are_people: bool) -> pl.DataFrame:

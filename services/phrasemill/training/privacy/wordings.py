@@ -1,4 +1,4 @@
-"""Which queries of a log count as different wordings, and which are only a search on its way to being typed."""
+"""What tells one person's queries from many people's in a log without user ids: keystrokes, drafts and bursts."""
 
 import polars as pl
 
@@ -6,6 +6,9 @@ from phrasemill.text import keystrokes
 
 _OPENING = 3
 """A search box starts to search at about so many characters. Texts are compared only if they share that many."""
+_STRETCHES = 20
+_SORTED_SHARE = 0.75
+"""Of neighbouring rows. In a log that is in time order, half are in the order of the alphabet."""
 
 
 def are_keystrokes(queries: pl.DataFrame) -> pl.Series:
@@ -18,6 +21,17 @@ def are_keystrokes(queries: pl.DataFrame) -> pl.Series:
     texts = rows.group_by("group", "text").agg(pl.sum("count")).sort("group", "text")
     unfinished = keystrokes.finished(texts, keystrokes.is_typed_out(texts)).filter(finished=0)
     return rows["text"].is_in(unfinished["text"].implode())
+
+
+def stretches(texts: pl.Series) -> pl.Series:
+    """The twentieth of the log in which each text stands. One person's rewordings come in bursts, in a few of them.
+
+    A log that is sorted by text says nothing of bursts, so each of its rows is a stretch.
+    """
+    folded, rows = texts.str.to_lowercase(), pl.int_range(len(texts), eager=True)
+    rising = (folded > folded.shift(1)).sum()
+    is_sorted = max(rising, len(texts) - rising) > _SORTED_SHARE * len(texts)
+    return rows if is_sorted else rows * _STRETCHES // max(1, len(texts))
 
 
 def drafts(words: pl.DataFrame) -> pl.Series:
