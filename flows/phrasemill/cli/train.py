@@ -1,6 +1,7 @@
 """`phrasemill train`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +67,8 @@ def train(
     with connect() as client:
         check_model_destination(out, task := client.check_training(chosen, privacy=privacy))
         if task == "queries":
-            cleaned, given = _clean_queries(client, files, dev, of_cleaning, privacy)
+            with _blaming_the_model_for_pairs(chosen.model, files[0]):
+                cleaned, given = _clean_queries(client, files, dev, of_cleaning, privacy)
         else:
             cleaned, given = _clean_pairs(client, files, dev, of_cleaning)
         say_read([*cleaned.readings, *(given.readings if given else ())])
@@ -125,3 +127,34 @@ def _clean_pairs(
     rules = build(PairCleaningOptions, None if dev else _DEV, settings)
     given = client.clean_pairs([dev], held_out_rules(rules)) if dev else None
     return client.clean_pairs(files, rules, exclude_pairs=[given.corpus] if given else []), given
+
+
+@contextmanager
+def _blaming_the_model_for_pairs(model: str, file: str) -> Iterator[None]:
+    """A file of pairs that cannot be read as queries is sound: the model is of the wrong kind."""
+    from phrasemill.core.errors import InvalidInput
+
+    try:
+        yield
+    except InvalidInput as error:
+        if error.reason != "AMBIGUOUS_FILE" or not _holds_pairs(Path(file)):
+            raise
+        raise InvalidInput(
+            f"{model} learns queries and cannot paraphrase, but {file} seems to hold pairs; choose a "
+            f"sequence-to-sequence model, such as --model bart (if it is a query log: {error})",
+            "WRONG_MODEL",
+        ) from None
+
+
+def _holds_pairs(path: Path) -> bool:
+    from phrasemill.core import options
+    from phrasemill.core.errors import PhrasemillError
+    from phrasemill.core.readers.frames import read_frames
+    from phrasemill.core.readers.source import SourceFile
+    from phrasemill.v1.cleaning_pb2 import ReadOptions
+
+    try:
+        first = next(read_frames(SourceFile(path, "groups", options.resolve(ReadOptions()))), None)
+    except (PhrasemillError, OSError):
+        return False
+    return first is not None and 2 * (first["texts"].list.len() > 1).sum() > len(first)
