@@ -30,7 +30,7 @@ RULES = [rule for kind in privacy.KINDS for rule in kind.RULES]
 PATTERNS = {
     "invisible": tidying.INVISIBLE,
     "hint": privacy.HINT,
-    "sign": privacy.SIGN.replace(EDGE, r"\b"),
+    "sign": "|".join(kind.SIGN for kind in privacy.KINDS).replace(EDGE, r"\b"),
     # The peers are spared the checks of each match, so they drop a few more queries.
     "personal": "|".join(rule.context or rule.pattern for rule in RULES).replace(EDGE, r"\b"),
     "website": queries.WEBSITE,

@@ -46,6 +46,7 @@ PERSONAL = [
     *("390.533.447-05", "39053344705", "54362315k", "x2482300w", "rccmnl83s18d969h", "2 95 10 99 126 111 93"),
     *("2341 2341 2346", "acupa7085r", "44051401359", "360426199101010071", "boxw310820hnerxn09", "880320-0016"),
     *("ssn 219099999 lookup", "my passport number is 533380006", "nhs 943 476 5919", "паспорт 4509 123456"),
+    *("ann lee 555-0143", "who is 555 - 0143", "mr lee 219099999", "ul marszałkowska 10", "ul jana kilińskiego 3"),
 ]
 HARMLESS = [
     *("route 66", "form 1040 2006", "1099-misc", "irs form 8863", "i-130", "zip code 90210", "02134-1234", "007"),
@@ -66,6 +67,7 @@ HARMLESS = [
     *("wd10-212-5501", "120 140 160", "600 800 900", "205/55 r16", "01.02.2020 12 uhr", "iphone 15 128 256 512"),
     *("pay via paypal 2023", "audio via usb 3", "av cable 6 ft", "vestido largo talla 40", "camino de santiago 2024"),
     *("shop at example.com", "passport fees 2023-2024", "phone case 6.1", "microsoft outlook 2016", "1 2 3 4 5"),
+    *("ul listed conduit 25", "0 36000 29145 2", "blade for 425 - 1000", "saw 7 14 worm drive"),
 ]
 
 
@@ -99,7 +101,7 @@ def test_the_cheap_patterns_miss_nothing(kind, texts):
     for rule in kind.RULES:
         found = texts.filter(rule.finds(texts, []))
         assert found.filter(~found.str.contains(kind.SIGN)).to_list() == []
-        assert found.str.contains(f"{privacy.HINT}|[^ -~]").all()
+        assert found.str.contains(privacy.HINT).all()
 
 
 @settings(max_examples=10)

@@ -4,25 +4,31 @@ Cleaning, training and generation all ask here. A verdict depends on the text al
 pattern runs in polars' regex engine, which takes linear time. Names are not detected.
 """
 
+import functools
+import operator
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from types import ModuleType
 
 import polars as pl
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import WITHHELD
 from phrasemill.text.personal import addresses, emails, numbers
-from phrasemill.text.personal.rule import Rule
+from phrasemill.text.personal.rule import Check, Rule
 from phrasemill.text.tidying import patched, refined, tidy
 from phrasemill.v1.personal_pb2 import PersonalDataOptions
 
 HINT = f"[0-9]|{emails.SIGN}"
-"""A cheap pattern that every text in lower-case ASCII matches, if a built-in rule finds something in it."""
+"""A cheap pattern that every folded text matches, if a built-in rule finds something in it."""
 
 KINDS = (emails, numbers, addresses)
-SIGN = "|".join(kind.SIGN for kind in KINDS)
-"""It also matches wherever a built-in rule finds something, but in far fewer other texts than `HINT`."""
+"""Each has `RULES`, and a `SIGN` that matches wherever they find something, but in far fewer texts than `HINT`."""
+_FOR_NUMBERS = ThreadPoolExecutor(pl.thread_pool_size(), "personal")
+"""polars keeps 32 compiled regexes for each thread, fewer than the rules have. On one thread, all would be compiled
+again for each frame of a log, and cleaning would take about a tenth longer."""
 
 _SAME = {
     **{"ß": "ss", "ς": "σ", "ı": "i", "\u0307": ""},  # What upper case and back would change.
@@ -40,11 +46,14 @@ def holds_personal_data(
     texts = _unified(texts) if is_folded else _folded(texts)
     allowed = _folded(pl.Series(options.allow)).to_list() if options.allow else []
 
-    def by_built_in_rules(some: pl.Series) -> pl.Series:
-        found = [refined(some, some.str.contains(kind.SIGN), _test(kind.RULES, allowed)) for kind in KINDS]
-        return pl.select(pl.any_horizontal(found)).to_series()
+    def by_kind(kind: ModuleType, some: pl.Series) -> pl.Series:
+        return refined(some, some.str.contains(kind.SIGN), _test(kind.RULES, allowed))
 
-    found = refined(texts, texts.str.contains(SIGN), by_built_in_rules)
+    def by_built_in_rules(some: pl.Series) -> pl.Series:
+        has_number = _FOR_NUMBERS.submit(by_kind, numbers, some.clone())
+        return by_kind(emails, some) | by_kind(addresses, some) | has_number.result()
+
+    found = refined(texts, texts.str.contains(HINT), by_built_in_rules)
     if not options.patterns:
         return found
     own = matches_own_pattern(texts, options)
@@ -86,8 +95,8 @@ def _problem(pattern: str) -> str | None:
     return "it matches an empty text" if matches_nothing else None
 
 
-def _test(rules: Iterable[Rule], allowed: list[str]) -> Callable[[pl.Series], pl.Series]:
-    return lambda texts: pl.select(pl.any_horizontal(rule.finds(texts, allowed) for rule in rules)).to_series()
+def _test(rules: Iterable[Rule], allowed: list[str]) -> Check:
+    return lambda texts: functools.reduce(operator.or_, (rule.finds(texts, allowed) for rule in rules))
 
 
 def _union(patterns: Iterable[str]) -> str:

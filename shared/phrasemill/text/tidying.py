@@ -21,8 +21,7 @@ def patched(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Ser
 
 def refined(texts: pl.Series, maybe: pl.Series, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """The result of a costly `test` that only the texts marked `maybe` can pass."""
-    where = maybe.arg_true()
-    return maybe.scatter(where, test(texts.gather(where))) if len(where) else maybe
+    return maybe.scatter(maybe.arg_true(), test(texts.filter(maybe))) if maybe.any() else maybe
 
 
 def tidy(texts: pl.Series, form: str) -> pl.Series:

@@ -29,26 +29,27 @@ _THING_AFTER = one_of(
     "games? cases? rulings? decisions? belts? shafts? sockets? ratchets? bits? motors? pepper dre seuss who martens",
 )
 _PRICE_OR_SIZE = "(?:[$£€]|[0-9][./])"
+_FUNCTION_WORD = one_of("an and or of to for with on off at by from is are was the vs my your how what per not can")
+_KIND_OF_DRIVE = one_of(
+    "hard flash thumb jump pen usb disk disc dvd cd rom ray optical floppy zip tape ssd sata state external internal",
+    "portable recovery boot media network wheel test direct belt chain shaft worm final gear hex square star torx",
+    "phillips impact socket screw power blood food toy line",
+)
+_KIND_OF_COURT = one_of(
+    "supreme district circuit federal appeals appellate superior county state family claims bankruptcy tax criminal",
+    r"civil juvenile probate municipal traffic drug us u\.s\. tennis basketball food night",
+)
+_KIND_OF_CIRCLE = one_of("led full half semi crop arctic unit inner")
+_VEHICLE = one_of("harley honda yamaha kawasaki suzuki triumph chevy toyota jeep")
 _NOT_A_NAME = "|".join(
     [
-        f"^{_PRICE_OR_SIZE}|^[0-9]+[kwvx] | {_STREET} {_THING_AFTER}$",
-        f" {_UNIT}[ .-]",
-        " " + one_of("an and or of to for with on off at by from is are was the vs my your how what per not can") + " ",
-        f"^[^ ]+ (?:[^ ]+ )*{one_of('takes? took first second third [0-9]+(?:st|nd|rd|th) one two')} (?:place|way)",
-        one_of(
-            "hard flash thumb jump pen usb disk disc dvd cd rom ray optical floppy zip tape ssd sata state external",
-            "internal portable recovery boot wheel test direct belt chain shaft final gear hex square star torx",
-            "impact socket power blood food toy line",
-        ).join(["[ -]", " drive"]),
-        one_of(
-            "supreme district circuit federal appeals appellate superior county state family claims bankruptcy tax",
-            "criminal civil juvenile probate municipal traffic drug us u.s. tennis basketball food night",
-        ).join([" ", " (?:court|ct)"]),
-        f" {one_of('led full half semi crop arctic unit inner')} circle",
-        f" {one_of('sesame jump')} street|^{_YEAR} wall st",
-        f" {one_of('harley davidson honda yamaha kawasaki suzuki triumph ford chevy toyota jeep')} .* {_STREET}",
+        f"^{_PRICE_OR_SIZE}|^[0-9]+[kwvx] | {_STREET} {_THING_AFTER}$| {_UNIT}[ .-]| {_FUNCTION_WORD} ",
+        f"[ -]{_KIND_OF_DRIVE} drive| {_KIND_OF_COURT} (?:court|ct)| {_KIND_OF_CIRCLE} circle|[0-9][a-z]{{2}} cir$",
+        " (?:takes?|took|first|second|third|one|two) (?:place|way)| (?:sesame|jump) street",
+        f"^{_YEAR} (?:wall st|{_VEHICLE} )",
     ]
 )
+"""What shows that a number, some words and a kind of street are a product or a phrase: `64 gb flash drive`."""
 
 
 def _names_a_street(matches: pl.Series) -> pl.Series:
@@ -72,7 +73,7 @@ _WEAK_CONTEXT = "|".join(
 _NUMBER_SIGN = r"(?:(?:no?|nr|nro|num|número|numero|д|дом)\.? ?|#|n°) ?"
 _PLAIN_PREFIX = one_of(
     r"calle c/ avenida avda\.? av\. paseo carrer carrera calzada rua travessa alameda praça viale piazza piazzale",
-    r"vicolo ul\.? ulica aleja jalan jl\.? strada ул\.? улица проспект пр-т переулок бульвар",
+    r"vicolo ul\. ulica aleja jalan jl\.? strada ул\.? улица проспект пр-т переулок бульвар",
 )
 _WEAK_PREFIX = one_of("via corso largo plaza camino av")
 _ENDING = one_of(
@@ -108,6 +109,7 @@ _INDIAN = one_of(r"flat plot house door h\.?")
 _OTHERS = [
     rf"{EDGE}[0-9]{{1,4}}(?: ?(?:bis|ter|[ab]))?,? (?:{_FRENCH} |{_FRENCH_WITH_ARTICLE} (?:d[eu]s? |d')){_WORD}",
     f"{EDGE}[0-9]{{2,4}},? avenue {_WORD}",
+    f"{EDGE}ul (?:{_WORD} )?{LETTER}+(?:a|ej|ego|ich) [0-9]+",  # Polish endings, since UL is also a safety mark.
     f"{EDGE}{_BOX} #?[0-9]+",
     rf"{EDGE}{_INDIAN} ?no\.? ?[a-z]?-?[0-9]+",
     f"{_WORD} {_TURKISH} {_NUMBER_SIGN}:? ?[0-9]+|{_WORD} {_TURKISH} no: ?[0-9]+",
@@ -120,7 +122,7 @@ _OTHERS = [
 SIGN = "|".join(
     [
         f"[0-9].* (?:{_STREET}{EDGE}|{_FRENCH} |{_FRENCH_WITH_ARTICLE} )",
-        f"(?:^|[ ,(])(?:{_PLAIN_PREFIX}|{_WEAK_PREFIX}|{_TURKISH}|cra\\.?|cl\\.?) .*[0-9]",
+        f"(?:^|[ ,(])(?:{_PLAIN_PREFIX}|{_WEAK_PREFIX}|{_TURKISH}|cra\\.?|cl\\.?|ul) .*[0-9]",
         f"(?:{_ENDING}|{_BOX}|no|nr)[ .#]{{0,3}}[a-z]?-?[0-9]",
         "[路街巷弄道楼栋幢元目로길] ?[0-9]|[区市町].*[0-9]-",
     ]

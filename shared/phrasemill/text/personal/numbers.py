@@ -2,12 +2,14 @@
 
 import functools
 import importlib
+import re
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import polars as pl
 
-from phrasemill.text.personal.rule import EDGE, Rule, one_of
+from phrasemill.text.personal.rule import EDGE, Check, Rule, one_of
 from phrasemill.text.tidying import refined
 
 _GAP = "(?: ?[./_+-] ?| )"
@@ -43,15 +45,18 @@ _CHECKED = {
 _TELLING = [
     # North America's phones, whose grouping several other countries share
     rf"(?:1{_GAP}?)?(?:\([0-9]{{3}}\){_GAP}?[0-9]{{3}}{_GAP}?|[2-9][0-9]{{2}}{_GAP}[0-9]{{3}}{_GAP})[0-9]{{4}}",
+    "[2-9][0-9]{2}-[0-9]{4}",  # The same without an area code. Some part numbers look so too.
     f"(?:[0-9]{_GAP}){{9,14}}[0-9]",  # Digit by digit
     f"(?:[3-6][0-9]|2[2-7])[0-9]{{2}}(?:{_GAP}[0-9]{{4}}){{3}}|3[0-9]{{3}}{_GAP}[0-9]{{6}}{_GAP}[0-9]{{4,5}}",  # Cards
     f"[0-9]{{3}}{_GAP}[0-9]{{2}}{_GAP}[0-9]{{4}}",  # Social Security
     r"[0-9]{3}\.[0-9]{3}\.[0-9]{3}-[0-9]{2}|[0-9]{3}-[0-9]{3}-[0-9]{3} [0-9]{2}",  # Brazil's CPF, Russia's SNILS
     "[a-z]{2} [0-9]{2} [0-9]{2} [0-9]{2} [a-d]|[a-ceghj-pr-tw-z]{2}[0-9]{6}[a-d]",  # National Insurance
 ]
-"""Groupings that products do not have. They need no check digit, since a mistyped number is personal too."""
+"""Groupings that products seldom have. They need no check digit, since a mistyped number is personal too."""
 
+_SPACED_UPC = "[0-9] [0-9]{5} ?[0-9]{5} [0-9]"
 _PHONES = [
+    _SPACED_UPC,  # It is matched so that it is refused whole.
     rf"\(?0[0-9]{{1,4}}\)?(?:{_GAP}?[0-9]{{2,}}){{1,5}}",  # With a trunk prefix, or 00 and a country code
     rf"(?:[0-9]{{1,2}}{_GAP}?)?\(?[0-9]{{3}}\)?{_GAP}?[0-9]{{3}}(?:{_GAP}[0-9]{{2}}){{2}}",  # Russia, Turkey
     rf"(?:[0-9]{{2}}{_GAP})?\(?[0-9]{{2,3}}\)?{_GAP}?(?:9 )?[0-9]{{4,5}}{_GAP}[0-9]{{4}}",  # Brazil, China, Mexico
@@ -59,7 +64,8 @@ _PHONES = [
     rf"[6-9][0-9]{{2}}(?:{_GAP}[0-9]{{2}}){{3}}|[5-9][0-9]{{2}} [0-9]{{3}} [0-9]{{3}}",  # Spain, Poland
     rf"\(?[0-9]{{2,3}}\)?{_GAP}[0-9]{{7,10}}|[0-9]{{6}}-[0-9]{{4}}|[0-9]{{10,13}}",
 ]
-_LOCAL_PHONE = "[2-9][0-9]{2} ?- ?[0-9]{4}"
+_AMBIGUOUS = ["[0-9]{9}", "[2-9][0-9]{2} ?- ?[0-9]{4}"]
+"""A Social Security or spaced local number, but as often a SKU. It counts alone, or in a query about a person."""
 _IBAN = "[a-z]{2}[0-9]{2} ?[a-z0-9]{4}(?: ?[a-z0-9]{4}){1,6}(?: ?[a-z0-9]{1,3})?"
 
 _FILLER = one_of("number numbers numero número nummer num no nr n is me us at on de del di id card #")
@@ -77,17 +83,19 @@ _OTHER_SCRIPTS_LABEL = one_of("тел(?:ефон)? паспорт снилс и�
 _LABELLED = f"(?:{EDGE}(?:{_PHONE_LABEL}|{_IDENTITY_LABEL})|{_OTHER_SCRIPTS_LABEL}[号码番]*)(?:[ .:#]*{_FILLER}){{0,2}}"
 _LONG_NUMBER = "[0-9](?:[ ./-]?[0-9]){6,24}"
 
+_ABOUT_A_PERSON = f"{EDGE}(?:{_PHONE_LABEL}|{_IDENTITY_LABEL}|who|whose|owner|look ?up|mrs?|dob|born){EDGE}"
+
 _PRODUCT_LABEL = one_of("sku upc ean gtin isbn(?:-?1[03])? asin mpn model item part p/n art(?:icle|ikel)? product oem")
-_PRODUCT_BEFORE = rf"{EDGE}{_PRODUCT_LABEL}(?:[ .:#]*{_FILLER})?[ .:#]*|{EDGE}[a-z]*[0-9][a-z0-9]*[.-]"
+_PRODUCT_BEFORE = rf"{EDGE}{_PRODUCT_LABEL}(?: (?:number|no|nr))?[ .:#]*|{EDGE}[a-z]*[0-9][a-z0-9]*[.-]"
 _PRODUCT_AFTER = "-[a-z]*[0-9]"
 _ROUND_NUMBERS = "^[1-9][0-9]{1,2}0(?:[ /-]+[1-9][0-9]?[05]0)+$"
 _YEARS = "^(?:(?:19|20)[0-9]{2}[ /-]*)+$"
 _DATE = "^[0-9]{1,2}[./-][0-9]{1,2}[./-](?:19|20)[0-9]{2}(?: |$)|^(?:19|20)[0-9]{2}[./-][0-9]{1,2}[./-][0-9]{1,2}$"
-_NOT_A_NUMBER = "|".join([_ROUND_NUMBERS, _YEARS, _DATE])
-"""Sizes, ranges and dates."""
+_NOT_A_NUMBER = "|".join([_ROUND_NUMBERS, _YEARS, _DATE, f"^{_SPACED_UPC}$"])
+"""Sizes, ranges, dates and printed barcodes."""
 
 
-def _standing_alone(shapes: list[str], check: Callable[[pl.Series], pl.Series] | None = None) -> Rule:
+def _standing_alone(shapes: list[str], check: Check | None = None, context: str | None = None) -> Rule:
     """A rule for numbers that are not labelled as a product's, and not part of a longer code."""
     number = "|".join(shapes)
 
@@ -95,7 +103,7 @@ def _standing_alone(shapes: list[str], check: Callable[[pl.Series], pl.Series] |
         alone = matches.str.contains(f"^(?:{number})$") & ~matches.str.contains(_NOT_A_NUMBER)
         return refined(matches, alone, check) if check else alone
 
-    return Rule(rf"(?:{_PRODUCT_BEFORE})?(?:{EDGE}|\()(?:{number}){EDGE}(?:{_PRODUCT_AFTER})?", counts)
+    return Rule(rf"(?:{_PRODUCT_BEFORE})?(?:{EDGE}|\()(?:{number}){EDGE}(?:{_PRODUCT_AFTER})?", counts, context)
 
 
 def _is_barcode(numbers: pl.Series) -> pl.Series:
@@ -136,32 +144,29 @@ def _is_phone(numbers: pl.Series) -> pl.Series:
         shorter = some.str.replace(" [0-9]+$", "")  # The last group may be the query's next word.
         return is_in_a_plan(some) | refined(shorter, shorter.str.contains("(?:[0-9][^0-9]*){10}"), is_in_a_plan)
 
-    long_enough = numbers.str.contains("^[^0](?:[^0-9]*[0-9]){8}|(?:[0-9][^0-9]*){10}")
-    return refined(numbers, long_enough & ~_is_barcode(numbers), with_or_without_last_group)
-
-
-def _passes(module: str, numbers: pl.Series) -> pl.Series:
-    is_valid = importlib.import_module(f"stdnum.{module}").is_valid
-    return pl.Series([is_valid(number) for number in numbers.str.to_uppercase()], dtype=pl.Boolean)
+    # After a 0, fewer than ten digits are a postcode or a SKU, and twelve in a row are a mistyped UPC.
+    unlikely = numbers.str.contains("^0(?:[^0-9]*[0-9]){0,8}$|^0[2-9][0-9]{10,}$")
+    return refined(numbers, ~(unlikely | _is_barcode(numbers)), with_or_without_last_group)
 
 
 def _has_valid_check_digit(numbers: pl.Series) -> pl.Series:
-    def by_any_scheme(some: pl.Series) -> pl.Series:
-        shaped = some.to_frame("number").select(
-            pl.col("number").str.contains(f"^(?:{shape})$").alias(module) for module, shape in _CHECKED.items()
-        )
-        valid = [refined(some, column, functools.partial(_passes, column.name)) for column in shaped]
-        return pl.select(pl.any_horizontal(valid)).to_series()
+    def is_valid(number: str) -> bool:
+        return any(_validator(module)(number.upper()) for module, shape in shapes if shape.fullmatch(number))
 
-    return refined(numbers, ~_is_barcode(numbers), by_any_scheme)
+    shapes = [(module, re.compile(shape)) for module, shape in _CHECKED.items()]
+    return refined(numbers, ~_is_barcode(numbers), lambda some: pl.Series(map(is_valid, some), dtype=pl.Boolean))
+
+
+@functools.cache
+def _validator(module: str) -> Callable[[str], bool]:
+    return cast(Callable[[str], bool], importlib.import_module(f"stdnum.{module}").is_valid)
 
 
 def _starts_with_iban(matches: pl.Series) -> pl.Series:
     """A match may run on into the query's next words."""
-    from stdnum import iban
 
     def is_valid(groups: list[str]) -> bool:
-        return any(iban.is_valid("".join(groups[:end]), check_country=False) for end in range(len(groups), 0, -1))
+        return any(_validator("iban")("".join(groups[:end])) for end in range(len(groups), 0, -1))
 
     def test(some: pl.Series) -> pl.Series:
         return pl.Series([is_valid(match.split()) for match in some], dtype=pl.Boolean)
@@ -175,11 +180,11 @@ def _is_no_size_or_date(numbers: pl.Series) -> pl.Series:
 
 SIGN = r"(?:[0-9][ ()./_+-]{0,3}){5}[0-9]|[a-z]{5}[0-9]{4}[a-z]|[a-z]{6}[0-9]{2}[a-z][0-9]{2}[a-z][0-9]"
 RULES = [
-    Rule(r"\+ ?[1-9](?:[ ().-]{0,3}[0-9]){8,14}|^[0-9]{9}$"),
+    Rule(r"\+ ?[1-9](?:[ ().-]{0,3}[0-9]){8,14}"),
     Rule(_LONG_NUMBER, _is_no_size_or_date, context=f"{_LABELLED}[ .:#-]*[a-z]{{0,5}}{_LONG_NUMBER}"),
     _standing_alone(_TELLING),
-    _standing_alone([_LOCAL_PHONE]),
+    _standing_alone(_AMBIGUOUS, context=f"^(?:{'|'.join(_AMBIGUOUS)})$|{_ABOUT_A_PERSON}"),
     _standing_alone(_PHONES, _is_phone),
-    _standing_alone(sorted(_CHECKED.values(), key=len, reverse=True), _has_valid_check_digit),
+    _standing_alone(list(_CHECKED.values()), _has_valid_check_digit),
     Rule(f"{EDGE}{_IBAN}{EDGE}", _starts_with_iban),
 ]

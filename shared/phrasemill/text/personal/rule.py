@@ -2,8 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import polars as pl
+
+Check: TypeAlias = Callable[[pl.Series], pl.Series]
+"""Says of each of some texts whether it passes."""
 
 EDGE = r"(?-u:\b)"
 """The edge of an ASCII word. Chinese has no space before a number, and Unicode's `\\b` is far slower."""
@@ -21,7 +25,7 @@ class Rule:
     """The regex engine has no look-around. In its place, `pattern` may take in context that `check` then refuses."""
 
     pattern: str
-    check: Callable[[pl.Series], pl.Series] | None = None
+    check: Check | None = None
     """Which of the pattern's matches count."""
     context: str | None = None
     """A pattern that the text must match too."""
