@@ -18,7 +18,7 @@ SECTIONS = {
     "Cleaning": ["QueryCleaningOptions", "PairCleaningOptions", "ReadOptions", "SplitOptions"],
     "Synthesis": ["SynthesisOptions"],
     "Training": ["TrainingOptions", "Shape"],
-    "Privacy": ["PrivacyOptions", "AuditOptions"],
+    "Privacy": ["PrivacyOptions", "PersonalDataOptions", "AuditOptions"],
     "Generation": ["QueryOptions", "ParaphraseOptions", "ExportOptions"],
     "Evaluation": ["ScoreOptions", "BleuOptions", "ChrfOptions", "TerOptions", "AssessOptions"],
 }
