@@ -53,6 +53,13 @@ def test_a_cache_that_cannot_be_written_is_no_error(run, tmp_path):
     assert run() == "[1.0, 2.0] compiled"
 
 
+def test_arrays_of_another_type_get_code_of_their_own():
+    for draws, weights in ((np.uint32, np.float64), (np.uint8, np.float32), (np.uint32, np.float64)):
+        resampling._tally(np.array([[0, 2, 2], [1, 1, 1]], draws), out := np.zeros((2, 3), weights))
+        assert out.tolist() == [[1, 0, 2], [0, 3, 0]]
+
+
 def test_a_strided_array_is_refused():
+    resampling._tally(np.zeros((2, 2), np.uint32), np.zeros((2, 2)))
     with pytest.raises(ValueError, match="contiguous"):
         resampling._tally(np.zeros((2, 4), np.uint32)[:, ::2], np.zeros((2, 2)))

@@ -21,10 +21,11 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from phrasemill.core.settings import cache_folder
+from phrasemill.evaluation.scoring.kernels import adapter
+from phrasemill.evaluation.scoring.kernels.adapter import Layout
 
 Parameters = ParamSpec("Parameters")
 Function = TypeVar("Function", bound=Callable[..., Any])
-Layout = tuple[tuple[str, int], ...]  # each argument's element type and number of dimensions; a scalar has none
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _ENTRY = "phrasemill_kernel"
@@ -41,52 +42,59 @@ def helper(function: Function) -> Function:
 def kernel(function: Callable[Parameters, None]) -> Callable[Parameters, None]:
     """Run a function of C-contiguous arrays, integers and floats as machine code, without the GIL."""
     helper(function)
-    entries: dict[Layout, Any] = {}
+    entries: dict[Layout, Callable[..., int]] = {}
+    latest: Callable[..., int] | None = None
 
     @functools.wraps(function)
     def call(*arguments: Any, **_: Any) -> None:
-        kinds, values = [], []
-        for argument in arguments:
-            if isinstance(argument, np.ndarray):
-                if not argument.flags.c_contiguous:
-                    raise ValueError(f"{function.__name__} needs contiguous arrays")
-                kinds.append((argument.dtype.char, argument.ndim))
-                values += [argument.ctypes.data, *argument.shape]
-            else:
-                kinds.append(("d" if isinstance(argument, float) else "q", 0))
-                values.append(argument)
-        layout = tuple(kinds)
+        nonlocal latest
+        try:
+            if latest and latest(*arguments):
+                return
+        except ctypes.ArgumentError:  # a float in place of an integer, for example
+            pass
+        layout = adapter.layout_of(arguments)
         if layout not in entries:
             with _lock:
                 entries[layout] = entries.get(layout) or _load(function, layout)
-        entries[layout](*values)
+        latest = entries[layout]
+        if not entries[layout](*arguments):
+            raise RuntimeError(f"{function.__name__} cannot read the arrays of numpy {np.__version__}")
 
     return call
 
 
-def _load(function: Callable[..., None], layout: Layout) -> Any:
+def _load(function: Callable[..., None], layout: Layout) -> Callable[..., int]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(cpu=cpu, features=features, opt=3, jit=True)
-    key = hashlib.sha256(repr((layout, cpu, features, llvm.get_process_triple(), llvmlite.__version__)).encode())
+    key = hashlib.sha256(repr((adapter.source(layout, ""), cpu, features, target.triple, llvmlite.__version__)).encode())
     for source in sorted({*Path(__file__).parent.glob("*.py"), Path(function.__code__.co_filename)}):
         key.update(source.read_bytes())
     name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}.{key.hexdigest()[:24]}.kernel"
 
-    code = _read(name)
+    code, compiled = _read(name), None
     if code is None:
         compiled = _compile(function, layout)
         module = _extract(compiled, machine)
         if os.name != "posix" or any(f.is_declaration and not f.name.startswith("llvm.") for f in module.functions):
-            return _callable(compiled.address, layout, compiled)  # it calls into numba, so it cannot stand alone
-        code = machine.emit_object(module)
-        _write(name, code)
+            # It calls into numba, so it cannot stand alone.
+            code = machine.emit_object(_parse(adapter.source(layout, f"inttoptr (i64 {compiled.address} to ptr)"), module))
+        else:
+            module.link_in(_parse(f"declare void @{_ENTRY}()\n{adapter.source(layout, f'@{_ENTRY}')}", module))
+            _write(name, code := machine.emit_object(module))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return _callable(engine.get_function_address(_ENTRY), layout, engine)
+    return adapter.bind(engine.get_function_address(adapter.NAME), layout, (engine, compiled))
+
+
+def _parse(source: str, like: Any) -> Any:
+    module = llvm.parse_assembly(source)
+    module.triple, module.data_layout = like.triple, like.data_layout
+    return module
 
 
 def _compile(function: Callable[..., None], layout: Layout) -> Any:
@@ -119,16 +127,6 @@ def _extract(compiled: Any, machine: Any) -> Any:
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     return module
-
-
-def _callable(address: int, layout: Layout, owner: object) -> Any:
-    types: list[Any] = []
-    for element, dimensions in layout:
-        scalar = ctypes.c_double if element == "d" else ctypes.c_int64
-        types += [ctypes.c_void_p, *[ctypes.c_int64] * dimensions] if dimensions else [scalar]
-    entry: Any = ctypes.CFUNCTYPE(None, *types)(address)
-    entry.owner = owner  # the code lives as long as this does
-    return entry
 
 
 def _folders() -> Iterator[Path]:
