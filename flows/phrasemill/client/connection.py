@@ -46,17 +46,22 @@ class Connection:
         self._timeout = timeout
         self._retry_seconds = _default_retry_seconds() if retry_seconds is None else retry_seconds
         self._channels: dict[str, Channel] = {}
+        self._stubs: dict[tuple[str, object], Any] = {}
         self._lock = threading.Lock()
 
     def stub(self, service: str, cls: Callable[[Any], S]) -> S:
         """A stub on the channel to `service`. Its calls raise `PhrasemillError`."""
-        with self._lock:
-            if service not in self._channels:
-                self._channels[service] = self._open(service)
-        return cls(self._channels[service])
+        stub: S | None = self._stubs.get((service, cls))
+        if stub is None:
+            with self._lock:
+                if service not in self._channels:
+                    self._channels[service] = self._open(service)
+                stub = self._stubs[service, cls] = cls(self._channels[service])
+        return stub
 
     def close(self) -> None:
         """Close the channels, and stop the jobs of embedded services."""
+        self._stubs.clear()
         while self._channels:
             self._channels.popitem()[1].close()
 

@@ -48,7 +48,7 @@ class Lookout(Client):
     def _open(self, service: str) -> Channel:
         if service not in self.addresses:
             return super()._open(service)
-        return _Looking(self._client.stub(service, lambda channel: channel))
+        return self._client.stub(service, _Looking)
 
 
 class _Looking(Channel):
