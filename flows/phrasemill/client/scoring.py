@@ -8,9 +8,11 @@ from phrasemill.client.connection import Connection
 from phrasemill.client.stubs import EvaluationServiceStub
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import Options, build, resolve, to_dict, update
-from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreRequest, ScoreResponse, ScoreStreamRequest, Segments
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreRequest, ScoreResponse, ScoreStreamRequest
 
 References = Iterable[Sequence[str | None] | str]
+Block = tuple[list[list[str]], list[Any], list[str]]
+"""A run of segments: every system's hypotheses, the references, and any sources."""
 
 _PART_SEGMENTS = 4096
 _PART_BYTES = 4 << 20
@@ -45,8 +47,8 @@ class ScoringCalls(Connection):
             options: `ScoreOptions`, or its fields by name.
             settings: More of those fields, such as `segments=True`, `confidence=True` or `bleu={"lowercase": True}`.
         """
-        systems = {"hypotheses": hypotheses}
-        return self.compare(systems, references, metrics, sources=sources, options=options, **settings)["hypotheses"]
+        blocks = _blocks([("hypotheses", hypotheses)], references, sources)
+        return self.score_blocks(blocks, _chosen(metrics, options, settings))[0]
 
     def compare(
         self,
@@ -61,25 +63,19 @@ class ScoringCalls(Connection):
         """Score several systems' hypotheses, by name, and test each against the first. The rest is as in `score`."""
         if not systems:
             raise InvalidInput("there are no systems to compare; give at least one", "NO_SEGMENTS")
-        chosen = build(ScoreOptions, options)
-        update(chosen, {"metrics": metrics, **settings})
-        columns: list[tuple[str, Iterable[Any]]] = [*systems.items(), ("references", references)]
-        columns += [] if sources is None else [("sources", sources)]
-        advice = "give one of each for every segment: references[i] is the list of references for hypothesis i"
-        size = len(systems)
-        blocks = ((block[:size], block[size], list(chain(*block[size + 1 :]))) for block in in_step(columns, advice))
-        return dict(zip(systems, self.score_blocks(blocks, chosen), strict=True))
+        blocks = _blocks(list(systems.items()), references, sources)
+        return dict(zip(systems, self.score_blocks(blocks, _chosen(metrics, options, settings)), strict=True))
 
-    def score_blocks(
-        self, blocks: Iterable[tuple[list[list[str]], list[Any], list[str]]], options: ScoreOptions
-    ) -> list[Scores]:
-        """Score runs of segments, each given as every system's hypotheses, the references, and any sources."""
-        stub, parts = self.stub("evaluation", EvaluationServiceStub), _parts(blocks)
+    def score_blocks(self, blocks: Iterable[Block], options: ScoreOptions) -> list[Scores]:
+        """Score runs of segments."""
         options = options if options.metrics else resolve(build(ScoreOptions, options))  # For the metrics' order.
+        stub, parts = self.stub("evaluation", EvaluationServiceStub), _parts(blocks)
         head = list(islice(parts, 2))
         if len(head) < 2:
-            return _by_system(stub.Score(ScoreRequest(segments=head[0] if head else None, options=options)), options)
-        requests = (ScoreStreamRequest(segments=part, options=options) for part in chain(head, parts))
+            request = head[0] if head else ScoreRequest()
+            request.options.CopyFrom(options)
+            return _by_system(stub.Score(request), options)
+        requests = (ScoreStreamRequest(segments=part.segments, options=options) for part in chain(head, parts))
         results: list[Scores] = []
         for message in stub.ScoreStream(requests):
             scores = _by_system(message.total if message.HasField("total") else message.part, options)
@@ -90,8 +86,34 @@ class ScoringCalls(Connection):
         return results
 
 
+def _chosen(metrics: Sequence[str] | None, options: Options[ScoreOptions], settings: dict[str, Any]) -> ScoreOptions:
+    """The two commonest cases skip parsing, which would be a tenth of a small call's time."""
+    if metrics is None and not settings and isinstance(options, ScoreOptions):
+        return options
+    if options is None and not settings and isinstance(metrics, list) and set(map(type, metrics)) == {str}:
+        return ScoreOptions(metrics=metrics)
+    chosen = build(ScoreOptions, options)
+    update(chosen, {"metrics": metrics, **settings})
+    return chosen
+
+
+def _blocks(
+    systems: list[tuple[str, Iterable[str]]], references: References, sources: Iterable[str] | None
+) -> Iterator[Block]:
+    columns: list[tuple[str, Iterable[Any]]] = [*systems, ("references", references)]
+    columns += [] if sources is None else [("sources", sources)]
+    advice = "give one of each for every segment: references[i] is the list of references for hypothesis i"
+    for block in in_step(columns, advice):
+        theirs = [] if sources is None else block.pop()
+        yield block[:-1], block[-1], theirs
+
+
 def in_step(columns: Sequence[tuple[str, Iterable[Any]]], advice: str) -> Iterator[list[list[Any]]]:
     """Yield the next run of items from each named column. Unequal lengths are an error that gives both."""
+    lists = [column for _, column in columns if type(column) is list]
+    if len(lists) == len(columns) and len(set(map(len, lists))) == 1 and 0 < len(lists[0]) <= _PART_SEGMENTS:
+        yield lists
+        return
     for name, column in columns:
         if isinstance(column, str | bytes | Mapping | set) or not isinstance(column, Iterable):
             raise InvalidInput(f"{name} must be a list with an item for each segment, not a {type(column).__name__}")
@@ -109,7 +131,7 @@ def in_step(columns: Sequence[tuple[str, Iterable[Any]]], advice: str) -> Iterat
         yield block
 
 
-def _parts(blocks: Iterable[tuple[list[list[str]], list[Any], list[str]]], done: int = 0) -> Iterator[Segments]:
+def _parts(blocks: Iterable[Block], done: int = 0) -> Iterator[ScoreRequest]:
     for systems, references, sources in blocks:
         part = _message(systems, references, sources, done)
         if len(references) == 1 or part.ByteSize() <= _PART_BYTES:
@@ -120,7 +142,7 @@ def _parts(blocks: Iterable[tuple[list[list[str]], list[Any], list[str]]], done:
         done += len(references)
 
 
-def _message(systems: list[list[str]], references: list[Any], sources: list[str], done: int) -> Segments:
+def _message(systems: list[list[str]], references: list[Any], sources: list[str], done: int) -> ScoreRequest:
     try:
         kinds = set(map(type, references))
         if kinds <= {list, tuple} or kinds == {str}:
@@ -139,8 +161,12 @@ def _message(systems: list[list[str]], references: list[Any], sources: list[str]
     return _pack(systems, groups, sources)
 
 
-def _pack(systems: list[list[str]], references: list[Any], sources: list[str]) -> Segments:
-    part = Segments(hypotheses=systems[0], sources=sources)
+def _pack(systems: list[list[str]], references: list[Any], sources: list[str]) -> ScoreRequest:
+    request = ScoreRequest()
+    part = request.segments
+    part.hypotheses.extend(systems[0])
+    if sources:
+        part.sources.extend(sources)
     for hypotheses in systems[1:]:
         part.rivals.add(hypotheses=hypotheses)
     if isinstance(references[0], str):
@@ -149,7 +175,7 @@ def _pack(systems: list[list[str]], references: list[Any], sources: list[str]) -
         part.references.extend(list(chain.from_iterable(references)))
         if set(counts := list(map(len, references))) != {1}:
             part.reference_counts.extend(counts)
-    return part
+    return request
 
 
 def _check_text(text: object, place: str) -> None:
@@ -162,11 +188,16 @@ def _check_text(text: object, place: str) -> None:
 
 
 def _by_system(response: ScoreResponse, options: ScoreOptions) -> list[Scores]:
-    return [in_order(scores, options) for scores in (response.scores, *(rival.scores for rival in response.rivals))]
+    systems = [in_order(response.scores, options)]
+    if response.rivals:
+        systems += (in_order(rival.scores, options) for rival in response.rivals)
+    return systems
 
 
 def in_order(scores: Mapping[str, Score], options: ScoreOptions) -> Scores:
     """A proto map has no order, so put the metrics that were asked for first, in their order."""
+    if len(scores) == 1:
+        return Scores({name: scores[name] for name in scores})
     spellings = {name.lower(): name for name in scores}
     asked = [spellings[name.lower()] for name in options.metrics]
     return Scores({name: scores[name] for name in asked + sorted(scores, reverse=True)})

@@ -18,6 +18,8 @@ M = TypeVar("M", bound=Message)
 Options: TypeAlias = M | Mapping[str, Any] | None
 """How callers may give options: the message, or its fields by name. A dotted name reaches into a nested message."""
 
+SMALL_BYTES = 512
+"""What is worked out from options of up to this size is remembered."""
 WITHHELD = "<withheld>"
 """What a manifest or a report has in place of a sensitive option's items."""
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -74,17 +76,18 @@ def resolve(message: M, prefix: str = "", *, defaults: bool = True) -> M:
             always = not field.is_repeated and field.containing_oneof is None
             for child in [getattr(message, field.name)] if always else _values(message, field):
                 below = "" if path == "options" else path + "."  # Users name a request's options without it.
-                if rule.deferred or not defaults or child.ListFields():
+                if rule.deferred or not defaults or len(given := child.SerializeToString()) > SMALL_BYTES:
                     resolve(child, below, defaults=defaults and not rule.deferred)
-                elif (filled := _defaults(cast(Any, type(child)), below)).ListFields():
+                elif (filled := _resolved(cast(Any, type(child)), given, below)) is not None:
                     child.CopyFrom(filled)
     return message
 
 
-@functools.cache
-def _defaults(cls: type[Message], prefix: str) -> Message:
-    """Most nested options are left alone, and parsing their defaults again would be much of a small call's time."""
-    return resolve(cls(), prefix)
+@functools.lru_cache(1024)
+def _resolved(cls: type[Message], given: bytes, prefix: str) -> Message | None:
+    """None if nothing changes. Callers repeat their options, and resolving them is most of a small call's time."""
+    filled = resolve(cls.FromString(given), prefix)
+    return None if filled.SerializeToString() == given else filled
 
 
 def essential(message: M) -> M:

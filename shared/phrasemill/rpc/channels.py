@@ -1,7 +1,6 @@
 """What a channel is, and the one to a service in this process. Every channel raises Phrasemill's own errors."""
 
 import functools
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -9,8 +8,10 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from phrasemill.core import errors, options
+from phrasemill.core import errors
 from phrasemill.rpc.dispatch import Call, Dispatcher
+
+_UNLIMITED = Call()
 
 
 class Channel(ABC):
@@ -41,20 +42,29 @@ class Channel(ABC):
 
 class LocalChannel(Channel):
     def __init__(self, dispatcher: Dispatcher, close: Callable[[], None], timeout: float | None = None) -> None:
-        self._dispatcher, self._close, self._timeout = dispatcher, close, timeout or math.inf
+        self._dispatcher, self._close, self._timeout = dispatcher, close, timeout
 
     def call(self, kind: str, path: str, request: Any, **codecs: Any) -> Iterator[Message]:
-        requests = request if kind.startswith("stream") else [request]
-        # The dispatcher fills in defaults, which must not show in the caller's message.
-        copies = (options.build(type(each), each) for each in requests)
-        deadline = time.monotonic() + self._timeout
-
-        def in_time() -> bool:
-            if time.monotonic() > deadline:
-                raise errors.DeadlineExceeded(f"the call took over {self._timeout:g} seconds; raise the timeout")
-            return True
-
-        return self._dispatcher.find(path)(copies, Call(in_time))
+        requests = map(_copy, request) if kind.startswith("stream") else [_copy(request)]
+        return self._dispatcher.find(path)(requests, _limited_to(self._timeout) if self._timeout else _UNLIMITED)
 
     def close(self) -> None:
         self._close()
+
+
+def _copy(request: Message) -> Message:
+    """The dispatcher fills in defaults, which must not show in the caller's message."""
+    copy = type(request)()
+    copy.CopyFrom(request)
+    return copy
+
+
+def _limited_to(seconds: float) -> Call:
+    deadline = time.monotonic() + seconds
+
+    def in_time() -> bool:
+        if time.monotonic() > deadline:
+            raise errors.DeadlineExceeded(f"the call took over {seconds:g} seconds; raise the timeout")
+        return True
+
+    return Call(in_time)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -19,10 +19,11 @@ MAX_OUTPUTS = 256  # of one hypothesis, since diversity compares every pair
 MAX_SEGMENT_CHARACTERS = 2_000_000  # of all the texts of one segment
 
 _CHUNK_CHARACTERS = 100_000
+_FEW_TEXTS = 32
 _CHARACTERS_OF_OVERHEAD = 8  # an empty text costs something too
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """One system's hypotheses. Segment `s` has `references[groups[s]:groups[s + 1]]`, never none."""
 
@@ -94,20 +95,31 @@ def chunks(
     `counts` is the number of references of each segment; if it is empty, each has one.
     """
     columns = {"the hypothesis": systems[0]}
-    columns |= {f"the hypothesis of rival {number}": texts for number, texts in enumerate(systems[1:], 1)}
-    columns |= {"the source": sources} if sources else {}
+    for number in range(1, len(systems)):
+        columns[f"the hypothesis of rival {number}"] = systems[number]
+    if sources:
+        columns["the source"] = sources
     groups = _check_counts(columns, len(references), counts, first)
     if not systems[0]:
         return
     if len(references) > len(systems[0]) and not keep_blanks:
         references, groups = _drop_missing(references, groups)
+    if len(references) <= _FEW_TEXTS and sum(map(len, chain(references, sources, *systems))) <= MAX_CHARACTERS:
+        # No limit is near, and numpy would take longer to cut so few texts than the metrics to score them.
+        check()
+        yield _with_rivals(Batch(systems[0], references, groups, sources, first, check), systems[1:])
+        return
     sizes = _check_sizes(columns, references, groups, first)
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_CHARACTERS)) + 1
     for start, end in pairwise([0, *cuts.tolist(), len(sizes)]):
         theirs, bounds = references[groups[start] : groups[end]], groups[start : end + 1] - groups[start]
         check()
         leader = Batch(systems[0][start:end], theirs, bounds, sources[start:end], first + start, check)
-        yield [leader, *(leader.with_hypotheses(texts[start:end]) for texts in systems[1:])]
+        yield _with_rivals(leader, [texts[start:end] for texts in systems[1:]])
+
+
+def _with_rivals(leader: Batch, rivals: Sequence[list[str]]) -> list[Batch]:
+    return [leader, *map(leader.with_hypotheses, rivals)]
 
 
 def _split_outputs(batch: Batch) -> list[list[str]]:
@@ -117,10 +129,9 @@ def _split_outputs(batch: Batch) -> list[list[str]]:
 
 
 def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequence[int], first: int) -> Array:
-    segments = len(next(iter(columns.values())))
-    found = {role: len(texts) for role, texts in columns.items()} | {"references": len(counts) or references}
-    for role, count in found.items():
-        if count != segments:
+    segments = len(columns["the hypothesis"])
+    for role, items in (*columns.items(), ("references", counts or range(references))):
+        if (count := len(items)) != segments:
             raise InvalidInput(
                 f"there are {segments:,} hypotheses but {role} for {count:,}; the columns must cover the same "
                 "segments, with reference_counts if a segment has several references",
@@ -128,15 +139,15 @@ def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequen
             )
     if not len(counts):
         return np.arange(segments + 1)
-    each = np.asarray(counts, np.int64)
-    if each.sum() != references:
+    if (total := sum(counts)) != references:
         raise InvalidInput(
-            f"reference_counts add up to {each.sum():,} but there are {references:,} references", "COUNT_MISMATCH"
+            f"reference_counts add up to {total:,} but there are {references:,} references", "COUNT_MISMATCH"
         )
-    if each.min() == 0:
-        raise InvalidInput(f"segment {first + each.argmin() + 1} has no reference; give at least one", "NO_REFERENCE")
-    refuse_over(MAX_REFERENCES, each, "segment {}", "references", first, "use fewer")
-    return np.concatenate(([0], np.cumsum(each)))
+    if 0 in counts:
+        raise InvalidInput(f"segment {first + counts.index(0) + 1} has no reference; give at least one", "NO_REFERENCE")
+    if references - segments >= MAX_REFERENCES:
+        refuse_over(MAX_REFERENCES, np.array(counts), "segment {}", "references", first, "use fewer")
+    return np.fromiter(accumulate(counts, initial=0), np.int64, segments + 1)
 
 
 def _drop_missing(references: list[str], groups: Array) -> tuple[list[str], Array]:

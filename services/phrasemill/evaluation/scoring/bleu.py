@@ -20,7 +20,7 @@ from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Spans, code_points, find_words, number_words
 from phrasemill.evaluation.scoring.languages import Survey, bleu_tokenizer
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
-from phrasemill.v1.scoring_pb2 import BleuStatistics, Score, ScoreOptions
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
 _SPLITS = {
     "13a": Split.MTEVAL,
@@ -30,7 +30,7 @@ _SPLITS = {
     "char": Split.CHARACTERS,
 }  # The other tokenizers are sacreBLEU's own.
 _REPLACEMENTS = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}  # 13a's, in order
-_ENTITY = re.compile("&(?:quot|amp|lt|gt);")
+_REPLACED = re.compile("|".join(_REPLACEMENTS))
 _LOG_OF_ZERO = -9999999999.0  # sacreBLEU's
 _SMOOTHING = {"floor": 0.1, "add-k": 1.0}  # sacreBLEU's, for the methods that take a value
 _CLOSEST, _FIRST_CLOSEST, _SHORTEST = range(3)
@@ -44,7 +44,10 @@ class Bleu(Metric):
     def __init__(self, options: ScoreOptions) -> None:
         self._options, bleu, method = options, options.bleu, options.bleu.smooth_method
         self._order, self._length_rule = bleu.max_ngram_order, _LENGTH_RULES[bleu.reference_length]
-        self._smoothing = bleu.smooth_value if bleu.HasField("smooth_value") else _SMOOTHING.get(method, 0.0)
+        smoothing = bleu.smooth_value if bleu.HasField("smooth_value") else _SMOOTHING.get(method, 0.0)
+        added, floor = (smoothing * (method == each) for each in ("add-k", "floor"))
+        self._formula = added, floor, method == "exp", bleu.effective_order
+        self._details = "/".join(["%.1f"] * self._order) + " (BP = %.3f ratio = %.3f hyp_len = %d ref_len = %d)"
         tokenizer = bleu.tokenize or bleu_tokenizer(options.language)
         self._split = _SPLITS.get(tokenizer)
         self._original = _with_tokenizer(tokenizer, bleu.lowercase) if self._split is None else None
@@ -53,7 +56,7 @@ class Bleu(Metric):
             case="lc" if bleu.lowercase else "mixed",
             eff=bleu.effective_order,
             tok=self._tokenizer,
-            smooth=f"{method}[{self._smoothing:.2f}]" if method in _SMOOTHING else method,
+            smooth=f"{method}[{smoothing:.2f}]" if method in _SMOOTHING else method,
             **({} if self._length_rule == _CLOSEST else {"reflen": bleu.reference_length}),
         )
 
@@ -68,22 +71,16 @@ class Bleu(Metric):
         return self._parts(totals)[:, 0]
 
     def describe(self, totals: Array) -> Score:
-        counts = [int(count) for count in totals]
-        (length, ref_length), (value, penalty, *precisions) = counts[:2], self._parts(totals[None])[0].tolist()
+        length, ref_length, *counts = totals.astype(np.int64).tolist()
+        ((value, penalty, *precisions),) = self._parts(totals[None]).tolist()
         ratio = length / ref_length if ref_length else 0
-        lengths = f"(BP = {penalty:.3f} ratio = {ratio:.3f} hyp_len = {length} ref_len = {ref_length})"
-        statistics = BleuStatistics(
-            counts=counts[2 : 2 + self._order],
-            totals=counts[2 + self._order :],
-            precisions=precisions,
-            bp=penalty,
-            ratio=ratio,
-            sys_len=length,
-            ref_len=ref_length,
-        )
-        details = "/".join(f"{each:.1f}" for each in precisions) + " " + lengths
-        score = Score(score=value, details=details, bleu=statistics)
-        if value == 0 and counts[2] and not counts[-1] and not self._options.bleu.effective_order:
+        score = Score(score=value, details=self._details % (*precisions, penalty, ratio, length, ref_length))
+        found = score.bleu
+        found.bp, found.ratio, found.sys_len, found.ref_len = penalty, ratio, length, ref_length
+        found.counts.extend(counts[: self._order])
+        found.totals.extend(counts[self._order :])
+        found.precisions.extend(precisions)
+        if value == 0 and counts[0] and not counts[-1] and not self._options.bleu.effective_order:
             score.note = (
                 f"BLEU is 0 because no hypothesis has {self._order} words; "
                 "set bleu.effective_order=true, or use segment scores or chrF"
@@ -91,6 +88,8 @@ class Bleu(Metric):
         return score
 
     def caveat(self, references: Survey) -> str:
+        if not references.unspaced:
+            return ""
         mostly_chinese = 2 * references.chinese >= references.unspaced
         if self._tokenizer in ("13a", "none", "intl") or (self._tokenizer == "zh" and not mostly_chinese):
             fix = f"set bleu.tokenize={'zh' if mostly_chinese else 'char'}"
@@ -104,9 +103,8 @@ class Bleu(Metric):
 
     def _parts(self, totals: Array) -> Array:
         """For each row: the score, the brevity penalty, and the precision of each order."""
-        bleu, out = self._options.bleu, np.zeros((len(totals), 2 + self._order))
-        added, floor = (self._smoothing * (bleu.smooth_method == method) for method in ("add-k", "floor"))
-        _scores(np.ascontiguousarray(totals), added, floor, bleu.smooth_method == "exp", bleu.effective_order, out)
+        out = np.zeros((len(totals), 2 + self._order))
+        _scores(np.ascontiguousarray(totals), *self._formula, out)
         return out
 
     def _words(self, batch: Batch) -> Spans:
@@ -117,17 +115,15 @@ class Bleu(Metric):
                 prepared = [self._original._preprocess_segment(text) for text in batch.texts]
                 self._original.tokenizer.__call__.cache_clear()  # A server keeps none of its callers' text.
             return find_words(code_points(prepared), Split.SPACES)
-        text = batch.code_points(lowercase)
-        if self._split != Split.MTEVAL:
-            return find_words(text, self._split)
+        texts = batch.texts
         # Few texts hold anything to replace, so look for the rarest character of each pattern first.
-        marks = np.flatnonzero((text.values == ord("&")) | (text.values == ord("<")) | (text.values == ord("\n")))
-        texts, replaced = batch.texts, False
-        for at in set((np.searchsorted(text.bounds, marks, "right") - 1).tolist()):
-            line = texts[at].lower() if lowercase else texts[at]
-            if "<skipped>" in line or "-\n" in line or _ENTITY.search(line):
-                texts[at], replaced = _replace(line.rstrip()), True
-        return find_words(code_points(texts, lowercase) if replaced else text, Split.MTEVAL)
+        if self._split == Split.MTEVAL and ("&" in (joined := "".join(texts)) or "<" in joined or "\n" in joined):
+            marked = [at for at, text in enumerate(texts) if "&" in text or "<" in text or "\n" in text]
+            lines = {at: texts[at].lower() if lowercase else texts[at] for at in marked}
+            if replaced := {at: _replace(line.rstrip()) for at, line in lines.items() if _REPLACED.search(line)}:
+                texts = [replaced.get(at, text) for at, text in enumerate(texts)]
+                return find_words(code_points(texts, lowercase), Split.MTEVAL)
+        return find_words(batch.code_points(lowercase), self._split)
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from phrasemill.evaluation.scoring.kernels.boundaries import Split
 from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Symbols, characters, words
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
-from phrasemill.v1.scoring_pb2 import ChrfStatistics, Score, ScoreOptions
+from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
 _EPSILON = 1e-16  # sacreBLEU's
 
@@ -39,7 +39,7 @@ class Chrf(Metric):
             parts.append(_counts(characters(text, chrf.whitespace), batch, chrf.char_order))
         if chrf.word_order:
             parts.append(_counts(words(text, batch.groups, Split.CHRF), batch, chrf.word_order))
-        rows = np.hstack(parts)
+        rows = np.hstack(parts) if len(parts) > 1 else parts[0]
         if len(rows) == len(batch.hypotheses):
             return rows
         return batch.best(rows, self.scores(rows.astype(np.float64)))
@@ -50,17 +50,12 @@ class Chrf(Metric):
         return out
 
     def describe(self, totals: Array) -> Score:
-        score, chrf, counts = super().describe(totals), self._options, [int(count) for count in totals]
-        score.chrf.CopyFrom(
-            ChrfStatistics(
-                char_order=chrf.char_order,
-                word_order=chrf.word_order,
-                beta=chrf.beta,
-                sys_totals=counts[0::3],
-                ref_totals=counts[1::3],
-                counts=counts[2::3],
-            )
-        )
+        score, counts = super().describe(totals), totals.astype(np.int64).tolist()
+        found, chosen = score.chrf, self._options
+        found.char_order, found.word_order, found.beta = chosen.char_order, chosen.word_order, chosen.beta
+        found.sys_totals.extend(counts[0::3])
+        found.ref_totals.extend(counts[1::3])
+        found.counts.extend(counts[2::3])
         return score
 
 
@@ -73,11 +68,23 @@ class ChrfPlusPlus(Chrf):
 
 def _counts(text: Symbols, batch: Batch, order: int) -> Array:
     """The three counts of each order, for each reference."""
-    lengths, segments = text.lengths, len(batch.hypotheses)
-    theirs = ngrams.totals(lengths[segments:], order)
-    ours = ngrams.totals(np.repeat(lengths[:segments], batch.counts), order) * (theirs > 0)
     matches = ngrams.matches(text, batch.groups, order, pooled=False)
-    return np.stack((ours, theirs, matches), axis=2).reshape(len(matches), -1)
+    rows = np.empty((len(matches), 3 * order), np.int32)
+    _rows(text.bounds, batch.groups, matches, rows)
+    return rows
+
+
+@kernel
+def _rows(bounds: Array, groups: Array, matches: Array, out: Array) -> None:
+    """As in sacreBLEU, the hypothesis's n-grams do not count at an order of which the reference has none."""
+    segments = len(groups) - 1
+    for s in range(segments):
+        length = bounds[s + 1] - bounds[s]
+        for r in range(groups[s], groups[s + 1]):
+            ref_length = bounds[segments + r + 1] - bounds[segments + r]
+            for n in range(matches.shape[1]):
+                out[r, 3 * n] = max(length - n, 0) if ref_length > n else 0
+                out[r, 3 * n + 1], out[r, 3 * n + 2] = max(ref_length - n, 0), matches[r, n]
 
 
 @kernel

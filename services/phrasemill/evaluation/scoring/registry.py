@@ -1,8 +1,10 @@
 """The metrics by name. A metric's module is imported when a request first asks for it."""
 
+import functools
 import pkgutil
 
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.options import SMALL_BYTES
 from phrasemill.evaluation.scoring.metric import Metric
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 
@@ -28,6 +30,29 @@ METRICS = {
     "meaning": "paraphrase:Meaning",
 }
 _SPELLINGS = {name.lower(): name for name in METRICS}
+
+
+class Selection:
+    """A request's metrics, and what follows from them. Calls and threads may share one, so nothing in it changes."""
+
+    def __init__(self, options: ScoreOptions, has_sources: bool) -> None:
+        self.options, self.metrics = options, select(options, has_sources)
+        self.for_segments = {name: each.for_segments() for name, each in self.metrics.items() if options.segments}
+        self.uses_references = any(each.uses_references for each in self.metrics.values())
+        self.uses_outputs = any(each.uses_outputs for each in self.metrics.values())
+        self.needs_token = "".join(each.needs_token for each in self.metrics.values())
+
+
+def selection(options: ScoreOptions, has_sources: bool) -> Selection:
+    """Callers repeat their options, and building the metrics again would take as long as scoring a sentence."""
+    serialized = options.SerializeToString()
+    return _remembered(serialized, has_sources) if len(serialized) <= SMALL_BYTES else Selection(options, has_sources)
+
+
+@functools.lru_cache(128)
+def _remembered(serialized: bytes, has_sources: bool) -> Selection:
+    """From bytes, since a request's own options would keep the whole request, with its texts, in memory."""
+    return Selection(ScoreOptions.FromString(serialized), has_sources)
 
 
 def select(options: ScoreOptions, has_sources: bool) -> dict[str, Metric]:

@@ -32,8 +32,7 @@ class Scorer:
         self._select(options)
         self._survey = Survey()
         self._adapted: set[str] = set()  # the metrics whose settings the references' script chose
-        self.uses_references = any(each.uses_references for each in self._metrics.values())
-        self.needs_token = "".join(each.needs_token for each in self._metrics.values())
+        self.uses_references, self.needs_token = self._selection.uses_references, self._selection.needs_token
         self._test = options.test if systems > 1 else "none"
         self._resamples = options.resamples if options.confidence or self._test == "bootstrap" else 0
         self._trials = options.trials if self._test == "randomization" else 0
@@ -50,27 +49,23 @@ class Scorer:
             before = self._metrics
             self._select(adapted)
             self._adapted = {name for name, each in self._metrics.items() if each.settings != before[name].settings}
-        counts = batches[0].counts
-        self._reference_counts |= {int(counts.min()), int(counts.max())}
-        self.segments += len(counts)
-        if "bleu" in self._metrics and self._options.bleu.tokenize != "none" and not self._options.bleu.force:
-            for system, batch in enumerate(batches):
-                self._tokenised[system] += sum(map(str.endswith, batch.hypotheses, repeat(" .")))
-        copy = [batches[0].with_hypotheses(batches[0].sources)] if self._has_sources else []
-        rows = [self._statistics(batch) for batch in batches + copy]
-        for system, by_metric in enumerate(rows):
-            for name, new in by_metric.items():
-                self._totals[system, name] = _add(self._totals.get((system, name)), new)
-        del rows[self._systems :]
+        first = batches[0]
+        self._reference_counts.update(first.counts.tolist() if len(first.references) > len(first.hypotheses) else [1])
+        self.segments += len(first.hypotheses)
+        kept: list[Array] = []
+        segments = []
+        for system, batch in enumerate(batches):
+            self._tokenised[system] += sum(map(str.endswith, batch.hypotheses, repeat(" .")))
+            rows, scores = self._take(system, batch), {}
+            kept += rows.values()
+            for name, metric in self._selection.for_segments.items():
+                scores[name] = metric.describe_segments(rows[name].astype(np.float64))
+            segments.append(scores)
+        if self._has_sources:
+            self._take(self._systems, first.with_hypotheses(first.sources))
         if self._resamples or self._trials:
-            self._keep([new for by_metric in rows for new in by_metric.values()])
-        return [
-            {
-                name: each.describe_segments(by_metric[name].astype(np.float64))
-                for name, each in self._segment_metrics.items()
-            }
-            for by_metric in rows
-        ]
+            self._keep(kept)
+        return segments
 
     def finish(self, check: Callable[[], None] = lambda: None) -> list[dict[str, Score]]:
         """The corpus scores. `check` is called now and then, and may raise to stop."""
@@ -89,13 +84,16 @@ class Scorer:
         return results
 
     def _select(self, options: ScoreOptions) -> None:
-        self._options, self._metrics = options, registry.select(options, self._has_sources)
-        self._segment_metrics = {name: each.for_segments() for name, each in self._metrics.items() if options.segments}
+        self._selection = registry.selection(options, self._has_sources)
+        self._options, self._metrics = self._selection.options, self._selection.metrics
 
-    def _statistics(self, batch: Batch) -> dict[str, Array]:
-        """If some metric compares each hypothesis's several outputs, the others score the first."""
-        one = batch.first_outputs() if any(each.uses_outputs for each in self._metrics.values()) else batch
-        return {name: each.statistics(batch if each.uses_outputs else one) for name, each in self._metrics.items()}
+    def _take(self, system: int, batch: Batch) -> dict[str, Array]:
+        """Add to a system's totals. If a metric compares each hypothesis's outputs, the others score the first."""
+        one, rows = batch.first_outputs() if self._selection.uses_outputs else batch, {}
+        for name, metric in self._metrics.items():
+            rows[name] = metric.statistics(batch if metric.uses_outputs else one)
+            self._totals[system, name] = _add(self._totals.get((system, name)), rows[name])
+        return rows
 
     def _keep(self, rows: list[Array]) -> None:
         samples, columns = max(self._resamples, self._trials), sum(each.shape[1] for each in rows)
@@ -118,25 +116,32 @@ class Scorer:
     def _describe(self, system: int, name: str) -> Score:
         metric = self._metrics[name]
         score = metric.describe(self._totals[system, name])
-        draws = [f"{label}:{count}" for label, count in (("bs", self._resamples), ("ar", self._trials)) if count]
-        score.name = metric.name
+        score.name, score.signature = metric.name, self._signature(metric, self._draws())
         if metric.uses_references:
             score.better = "lower" if metric.lower_is_better else "higher"
-        score.signature = self._signature(metric, [*draws, f"seed:{self._options.seed}"] if draws else [])
-        if name == "bleu" and self._tokenised[system] >= _TOKENISED_LINES and not score.note:
+        if name == "bleu" and self._looks_tokenised(system) and not score.note:
             score.note = f"{self._tokenised[system]:,} hypotheses end in ' .' and look tokenised; detokenise them first"
-        adapted = _ADAPTED if name in self._adapted else ""
-        if notes := [each for each in (metric.caveat(self._survey), adapted, score.note) if each]:
-            score.note = ". Also, ".join(notes)
+        notes = metric.caveat(self._survey), _ADAPTED if name in self._adapted else "", score.note
+        if any(notes):
+            score.note = ". Also, ".join(filter(None, notes))
         if self._options.segments:
-            score.segment_signature = self._signature(self._segment_metrics[name], [])
+            score.segment_signature = self._signature(self._selection.for_segments[name], "")
         if self._has_sources:
             score.copy_score = metric.describe(self._totals[self._systems, name]).score
         return score
 
-    def _signature(self, metric: Metric, draws: list[str]) -> str:
+    def _looks_tokenised(self, system: int) -> bool:
+        bleu = self._options.bleu
+        return self._tokenised[system] >= _TOKENISED_LINES and bleu.tokenize != "none" and not bleu.force
+
+    def _draws(self) -> str:
+        """A signature's items for the resampling, if there is any."""
+        draws = (f"bs:{self._resamples}|" if self._resamples else "") + (f"ar:{self._trials}|" if self._trials else "")
+        return draws and f"{draws}seed:{self._options.seed}|"
+
+    def _signature(self, metric: Metric, draws: str) -> str:
         references = min(self._reference_counts) if len(self._reference_counts) == 1 else "var"
-        return "|".join([f"nrefs:{references if metric.uses_references else 1}", *draws, metric.settings])
+        return f"nrefs:{references if metric.uses_references else 1}|{draws}{metric.settings}"
 
     def _bootstrap(self, totals: dict[tuple[int, str], Array], results: list[dict[str, Score]]) -> None:
         scores = {(system, name): self._metrics[name].scores(each) for (system, name), each in totals.items()}
@@ -162,6 +167,8 @@ class Scorer:
 
 def _add(total: Array | None, rows: Array) -> Array:
     """Fractions are added one by one, as sacreBLEU does, so that the total does not depend on the chunks."""
+    if total is None and len(rows) == 1:
+        return np.array(rows[0], np.float64)
     if total is None:
         total = np.zeros(rows.shape[1])
     added: Array = np.vstack((total, rows)).cumsum(0)[-1] if rows.dtype.kind == "f" else total + rows.sum(0)

@@ -27,7 +27,3 @@ def test_matches_are_clipped_counts(hypothesis, references, order):
     text, groups = code_points([hypothesis] * 2 + references * 2), np.arange(3) * len(references)
     assert ngrams.matches(text, groups, order, pooled=True).tolist() == [clipped(references)] * 2
     assert ngrams.matches(text, groups, order, pooled=False).tolist() == [clipped([each]) for each in references] * 2
-
-
-def test_totals_are_never_negative():
-    assert ngrams.totals(np.array([0, 2, 5]), 3).tolist() == [[0, 0, 0], [2, 1, 0], [5, 4, 3]]

@@ -20,7 +20,7 @@ def edit_counts(text: Symbols, groups: Array) -> Array:
     """For each reference: the hits, substitutions, deletions and insertions that turn it into its hypothesis."""
     longest, segments = text.longest, len(groups) - 1
     out = np.empty((groups[-1], 4), np.int64)
-    places = np.zeros(int(text.values.max(initial=0)) + 1, np.uint64)
+    places = np.zeros(text.highest + 1, np.uint64)
     columns = np.empty((min(longest * longest, _LONG) // 64 + 2 * longest + 2, 2), np.uint64)
     _count(*text, groups, places, columns, np.empty((longest, 2), np.uint64), out)
     for r in np.flatnonzero(out[:, 0] < 0).tolist():

@@ -70,7 +70,9 @@ def _load(function: Callable[..., None], layout: Layout) -> Callable[..., int]:
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(cpu=cpu, features=features, opt=3, jit=True)
-    key = hashlib.sha256(repr((adapter.source(layout, ""), cpu, features, target.triple, llvmlite.__version__)).encode())
+    key = hashlib.sha256(
+        repr((adapter.source(layout, ""), cpu, features, target.triple, llvmlite.__version__)).encode()
+    )
     for source in sorted({*Path(__file__).parent.glob("*.py"), Path(function.__code__.co_filename)}):
         key.update(source.read_bytes())
     name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}.{key.hexdigest()[:24]}.kernel"
@@ -81,7 +83,9 @@ def _load(function: Callable[..., None], layout: Layout) -> Callable[..., int]:
         module = _extract(compiled, machine)
         if os.name != "posix" or any(f.is_declaration and not f.name.startswith("llvm.") for f in module.functions):
             # It calls into numba, so it cannot stand alone.
-            code = machine.emit_object(_parse(adapter.source(layout, f"inttoptr (i64 {compiled.address} to ptr)"), module))
+            code = machine.emit_object(
+                _parse(adapter.source(layout, f"inttoptr (i64 {compiled.address} to ptr)"), module)
+            )
         else:
             module.link_in(_parse(f"declare void @{_ENTRY}()\n{adapter.source(layout, f'@{_ENTRY}')}", module))
             _write(name, code := machine.emit_object(module))

@@ -7,12 +7,6 @@ from phrasemill.evaluation.scoring.kernels.native import helper, kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Symbols
 
 
-def totals(lengths: Array, order: int) -> Array:
-    """The number of n-grams of orders 1 to `order` in texts of these lengths."""
-    by_order: Array = np.maximum(lengths.astype(np.int32) - np.arange(order, dtype=np.int32)[:, None], 0)
-    return by_order.T
-
-
 def matches(text: Symbols, groups: Array, order: int, pooled: bool) -> Array:
     """Count each hypothesis's n-grams of orders 1 to `order` that a reference holds, clipped to its count there.
 
@@ -21,7 +15,7 @@ def matches(text: Symbols, groups: Array, order: int, pooled: bool) -> Array:
     """
     width = text.longest + 1
     out = np.zeros((len(groups) - 1 if pooled else groups[-1], order), np.int32)
-    places = np.zeros(int(text.values.max(initial=0)) + 1, np.uint64)
+    places = np.zeros(text.highest + 1, np.uint64)
     _count(*text, groups, pooled, places, np.empty((3, width), np.uint64), np.zeros((order, width), np.int32), out)
     return out
 

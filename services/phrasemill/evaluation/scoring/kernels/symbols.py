@@ -9,6 +9,8 @@ from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.boundaries import ALONE, SPACE, Split, kinds, settle
 from phrasemill.evaluation.scoring.kernels.native import helper, kernel
 
+_SHORT = 1024
+
 
 class Symbols(NamedTuple):
     """Text `t` is `values[bounds[t]:bounds[t + 1]]`. A batch's hypotheses come first, then all its references."""
@@ -22,7 +24,12 @@ class Symbols(NamedTuple):
 
     @property
     def longest(self) -> int:
-        return int(self.lengths.max())
+        """No text is longer. It sizes scratch arrays, so for a few short texts their total will do, and is quicker."""
+        return total if (total := len(self.values)) < _SHORT else int(self.lengths.max())
+
+    @property
+    def highest(self) -> int:
+        return int(self.values.item(self.values.argmax())) if len(self.values) else 0  # `max` takes longer to start.
 
 
 class Spans(NamedTuple):
@@ -38,9 +45,9 @@ def code_points(texts: Sequence[str], lowercase: bool = False) -> Symbols:
     if lowercase:
         texts = list(map(str.lower, texts))
     bounds = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(lengths_of(texts), out=bounds[1:])
+    np.add.accumulate(lengths_of(texts), out=bounds[1:])
     encoded = "".join(texts).encode("utf-32", "surrogatepass")
-    return Symbols(np.frombuffer(encoded, np.uint32, offset=4), bounds)
+    return Symbols(np.frombuffer(encoded, np.uint32, -1, 4), bounds)
 
 
 def lengths_of(texts: Sequence[Sequence[object]]) -> Array:
@@ -49,9 +56,9 @@ def lengths_of(texts: Sequence[Sequence[object]]) -> Array:
 
 def characters(text: Symbols, keep_spaces: bool) -> Symbols:
     """The characters that chrF compares."""
-    out = Symbols(np.empty(len(text.values), np.uint32), np.zeros_like(text.bounds))
-    _drop_kind(*text, kinds(Split.SPACES), 0 if keep_spaces else SPACE, *out)
-    return Symbols(out.values[: out.bounds[-1]], out.bounds)
+    kept, bounds = np.empty(len(text.values), np.uint32), np.zeros(len(text.bounds), np.int64)
+    _drop_kind(*text, kinds(Split.SPACES), 0 if keep_spaces else SPACE, kept, bounds)
+    return Symbols(kept[: bounds[-1]], bounds)
 
 
 def words(text: Symbols, groups: Array, split: Split) -> Symbols:
@@ -59,9 +66,11 @@ def words(text: Symbols, groups: Array, split: Split) -> Symbols:
 
 
 def find_words(text: Symbols, split: Split) -> Spans:
-    (starts, ends), bounds = np.empty((2, len(text.values) + 1), np.uint32), np.zeros_like(text.bounds)
+    size, bounds = len(text.values) + 1, np.zeros(len(text.bounds), np.int64)
+    starts, ends = np.empty(size, np.uint32), np.empty(size, np.uint32)
     _find_words(*text, kinds(split), int(split), np.empty(text.longest + 1, np.uint8), starts, ends, bounds)
-    return Spans(text.values, starts[: bounds[-1]], ends[: bounds[-1]], bounds)
+    found = bounds.item(-1)
+    return Spans(text.values, starts[:found], ends[:found], bounds)
 
 
 def number_words(found: Spans, groups: Array) -> Symbols:
