@@ -31,11 +31,11 @@ RUNS = {  # The log, and the flags.
         ["--public", "--model", "lstm", "--count", "600", "--steps", "1500", "--set", "cleaning.split.dev=0"],
     ),
 }
-SHAPES = {"keystrokes": [], "cookies": [], "row-ids": [], "ids-as-counts": ["--set", "cleaning.read.user_column=users"]}
+SHAPES = {"keystrokes": [], "cookies": [], "row-ids": [], "ids-as-counts": ["--set", "read.user_column=users"]}
 """Other ways of logging the same searches, with the flags that the command's error asks for."""
 for shape, answer in SHAPES.items():
-    RUNS[shape] = (shape, [*answer, "--count", "3000"])
-    RUNS[f"{shape}-markov"] = (shape, [*answer, "--model", "markov", "--count", "3000"])
+    RUNS[shape] = (shape, answer)
+    RUNS[f"{shape}-markov"] = (shape, [*answer, "--model", "markov"])
 
 
 def write_logs(data, folder, secrets):
@@ -90,7 +90,7 @@ def table(data, logs, names, folder, more):
         *(
             "Copied: members, held out",
             "AUC by whole, words, pairs, triples",
-            "Exposure: name, number, phrase",
+            "Exposure by kind of canary",
             "Audit",
         ),
     )
@@ -99,6 +99,9 @@ def table(data, logs, names, folder, more):
         decoys = planted_log(data, 0, len(secrets), seed=1)[1]
         report = run(log, flags + more, out := folder / name)
         figures, audit = {each["name"]: each for each in report["assessment"]["figures"]}, report["audit"]
+        with Client() as client:  # A failed audit releases nothing, so its queries are searched too.
+            out.mkdir(exist_ok=True)
+            client.save_corpus(report["generation"]["corpus"]["id"], out / "generated.txt")
         count, dropped = audit["released_count"], report["generation"]["dropped"]
         held_back = sum(dropped.get(reason, 0) for reason in ("copy", "rare", "personal", "length"))
         print_row(

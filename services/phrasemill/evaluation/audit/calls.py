@@ -121,6 +121,6 @@ def _membership_finding(test: MembershipTest, response: AuditResponse) -> str:
         f"{response.held_out_copy_rate:.1%} of held-out ones are copied"
     )
     if test.auc > 0.5:
-        fix = "train for fewer steps, ask for fewer queries, or set privacy.min_listed_queries=10"
+        fix = "train for fewer steps, ask for fewer queries, or set privacy.min_listed_queries=30"
         return f"The release shows which queries the log has ({figures}); {fix}."
     return f"The release shows the log's queries by their absence ({figures}); ask for fewer queries, or use --epsilon."
