@@ -150,7 +150,7 @@ def _decoded(
         frame, rows = lines_of(first, block).collect(), None
         if is_fast:
             with suppress(pl.exceptions.PolarsError):  # Python finds the line at fault, and reads `NaN`.
-                whole = frame.select(decoded.struct.unnest())
+                whole = frame.select(decoded).to_series().struct.unnest()  # An expression parses once a field.
                 rows = whole.select(**{role: fields.column_at(path) for role, path in paths.items()})
         if rows is None:
             values = [_values(source, line, number, bare, dtypes) for number, line in frame.iter_rows()]

@@ -31,7 +31,7 @@ _LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes 
 
 def _led(first: int, block: bytes) -> tuple[bytes, int]:
     """The block and the number of its first line, after a line of no meaning if polars could misread its start."""
-    return (block, first) if re.match(rb'[0-9A-Za-wyz"]', block) else (_LEAD + block, first - 1)
+    return (block, first) if re.match(rb'[0-9A-Za-wyz"{]', block) else (_LEAD + block, first - 1)
 
 
 def lines_of(first: int, block: bytes) -> pl.LazyFrame:
