@@ -54,6 +54,9 @@ def query_flow(recipe: dict[str, Any], out: str) -> dict[str, Any]:
 @step
 def clean(client: Client, plan: QueryRecipe) -> CleaningResult:
     result = client.clean_queries(plan.input, cleaning_for(plan.privacy, plan.cleaning))
+    for each in result.readings:
+        if not (each.user or plan.cleaning.read.user_column == "none"):
+            _terminal.info(f"{each.file}: no column was taken for the user; read.user_column names one")
     if plan.privacy.HasField("epsilon"):  # Its counts are outside the guarantee, so they decide nothing.
         steps.say_read(result)
         say("cleaned the log")

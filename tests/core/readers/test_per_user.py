@@ -97,7 +97,7 @@ def test_no_record_depends_on_another_users(read, options, mine):
 
 
 def test_a_row_with_a_stray_quote_is_rejected_by_itself(client, tmp_path):
-    rows = [f"u{i},tea {i}" for i in range(400)]
+    rows = [f"u{i % 50},tea {i}" for i in range(400)]
     rows[3], rows[390] = 'u3,"free shipping', 'u390,screen 15"'
     (tmp_path / "log.csv").write_text("\n".join(["account_id,query", *rows, 'u9,"paris, ""tx"""']))
     result = client.clean_queries([tmp_path / "log.csv"], {"per_user": True})
