@@ -13,9 +13,9 @@ def what_else(source: SourceFile, rows: Rows, position: int) -> NotText | None:
     """What most texts of a column look like, if that is ids, markup, a log's lines or the like."""
     if source.is_corpus or source.options.parameter:
         return None
-    texts = [row[position] for row in rows if len(row) > position and row[position].strip()]
+    texts = [row[position][:2000].rstrip() for row in rows if len(row) > position and row[position].strip()]
     for each in known.NOT_TEXTS:
-        if 2 * sum(bool(re.search(each.pattern, text[:2000].rstrip())) for text in texts) > len(texts):
+        if 2 * sum(map(bool, map(re.compile(each.pattern).search, texts))) > len(texts):
             return each
     return None
 

@@ -37,7 +37,8 @@ def read_frames(source: SourceFile) -> Iterator[pl.DataFrame]:
             frame = frame if source.is_corpus else frame.with_columns(list_cells.spread(frame["texts"]))
         elif source.options.parameter and kind != "requests":
             frame = requests.searches(source, frame, source.options.parameter, "text")
-            frame = frame.with_columns(_flawed(pl.col("is_malformed"), "malformed")).drop("is_malformed")
+            flaw = _flawed(pl.col("is_malformed"), "malformed", pl.col("flaw"))
+            frame = frame.with_columns(flaw).drop("is_malformed")
         if len(frame):
             yield frame
 
@@ -58,36 +59,36 @@ def _scan(source: SourceFile, kind: str) -> Iterator[pl.LazyFrame]:
 
 
 def _from_lines(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
-    text, frame = pl.col("text"), _sound(frame)
+    text, flaw = pl.col("text"), _marked(frame)
     if layout.prefix:
-        frame = frame.with_columns(_flawed(~text.str.contains(rf"{layout.prefix}|^\s*$"), "malformed"))
+        flaw = _flawed(~text.str.contains(rf"{layout.prefix}|^\s*$"), "malformed", flaw)
         text = text.str.replace(layout.prefix, "")
     if source.format == "tsv":
-        text = without_guard(text)
-    return frame.select("line", _shaped(source, [text]), "flaw")
+        text = _unguarded(text)
+    return frame.select("line", _shaped(source, [text]), flaw)
 
 
 def _from_cells(source: SourceFile, layout: Layout, frame: pl.LazyFrame) -> pl.LazyFrame:
     def cell(position: int) -> pl.Expr:
         return pl.col(str(position))
 
-    chosen, has_names, frame = layout.columns, len(layout.header) > 1, _sound(frame)
+    chosen, has_names, flaw = layout.columns, len(layout.header) > 1, _marked(frame)
     cells = [cell(i) for i in chosen.texts or [0]]
     texts = pl.col("cells").alias("texts") if source.want == "groups" and not chosen.texts else _shaped(source, cells)
     if source.format in ("csv", "tsv"):
-        texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else without_guard(texts)
+        texts = texts.list.eval(without_guard(pl.element())) if source.want == "groups" else _unguarded(texts)
     if chosen.width:
         is_wide = cell(chosen.width).str.strip_chars() != ""
-        frame = frame.with_columns(_flawed(is_wide, "malformed"))
+        flaw = _flawed(is_wide, "malformed", flaw)
         if layout.export.comment:  # Google Analytics names its row of totals in one more cell.
-            frame = frame.with_columns(_flawed(is_wide & (cells[0].fill_null("") == ""), "total"))
+            flaw = _flawed(is_wide & (cells[0].fill_null("") == ""), "total", flaw)
     if has_names:  # Files that were joined end to end repeat their header, perhaps after a byte-order mark.
         is_header = cell(0).str.ends_with(layout.header[0]) & (cell(1) == layout.header[1])
-        frame = frame.with_columns(_flawed(is_header, "header"))
-    rows = frame.select("line", texts, "flaw", **{role: cell(i) for role, i in chosen.extras.items()})
+        flaw = _flawed(is_header, "header", flaw)
+    rows = frame.select("line", texts, flaw, **{role: cell(i) for role, i in chosen.extras.items()})
     if source.want == "groups" or "user" in chosen.extras or not (has_names or layout.export.name):
         return rows
-    rows = rows.with_columns(_flawed(pl.col("text").str.contains(known.PLACEHOLDER), "placeholder"))
+    rows = rows.with_columns(_flawed(pl.col("text").str.contains(known.PLACEHOLDER), "placeholder", pl.col("flaw")))
     is_report = len(cells) == 1 and not source.per_user  # What is a total depends on the other rows.
     return rows.map_batches(counts.with_totals_marked) if is_report else rows
 
@@ -100,18 +101,29 @@ def _from_records(source: SourceFile, frame: pl.DataFrame) -> pl.LazyFrame:
 
     names = [name for name in frame.columns if name.startswith("text")]
     extras = [name for name in frame.columns if name not in ("line", "is_malformed", *names)]
-    return _sound(frame.lazy()).select("line", _shaped(source, list(map(text, names))), "flaw", *extras)
+    return frame.lazy().select("line", _shaped(source, list(map(text, names))), _marked(frame), *extras)
 
 
-def _sound(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """The frame with no `flaw`, but in the rows that its reader marked with `is_malformed`."""
-    frame = frame.with_columns(flaw=pl.lit(None, FLAW))
-    is_marked = "is_malformed" in frame.collect_schema()
-    return frame.with_columns(_flawed(pl.col("is_malformed"), "malformed")) if is_marked else frame
+def _marked(frame: pl.DataFrame | pl.LazyFrame) -> pl.Expr:
+    """No `flaw`, but in the rows that the frame's reader marked with `is_malformed`."""
+    sound = pl.lit(None, FLAW).alias("flaw")
+    return _flawed(pl.col("is_malformed"), "malformed", sound) if "is_malformed" in frame.collect_schema() else sound
 
 
-def _flawed(condition: pl.Expr, flaw: str) -> pl.Expr:
-    return pl.when(condition).then(pl.lit(flaw, FLAW)).otherwise("flaw").alias("flaw")
+def _flawed(condition: pl.Expr, flaw: str, otherwise: pl.Expr) -> pl.Expr:
+    return pl.when(condition).then(pl.lit(flaw, FLAW)).otherwise(otherwise).alias("flaw")
+
+
+def _unguarded(text: pl.Expr) -> pl.Expr:
+    """`without_guard` copies every text, which would be a third of the time that reading a log takes."""
+
+    def work(texts: pl.Series) -> pl.Series:
+        where = texts.str.starts_with("'").arg_true()
+        return (
+            texts.clone().scatter(where, pl.select(without_guard(pl.lit(texts[where])))[:, 0]) if len(where) else texts
+        )
+
+    return text.map_batches(work, pl.String, is_elementwise=True)
 
 
 def _shaped(source: SourceFile, texts: list[pl.Expr]) -> pl.Expr:

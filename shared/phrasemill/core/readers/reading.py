@@ -58,7 +58,8 @@ def _user_kind(source: SourceFile) -> str:
 def _unused_numbers(source: SourceFile, chosen: Columns, rows: Rows, ignored: dict[int, str]) -> list[str]:
     if source.want != "queries" or "count" in chosen.extras or source.options.count_column:
         return []
-    names = [name for i, name in ignored.items() if cells.mostly(cells.filled(rows, i), _is_whole_number)]
+    usual = {i: values for i in ignored if 2 * len(values := cells.filled(rows, i)) >= len(rows)}
+    names = [ignored[i] for i, values in usual.items() if cells.mostly(values, _is_whole_number)]
     problem = f"each row counts once, though there are numbers in {', '.join(names[:MAX_SHOWN])}"
     fix = "name counts with read.count_column" + ("" if "user" in chosen.extras else ", or ids with read.user_column")
     return [f"{problem}; {fix}"] if names else []
