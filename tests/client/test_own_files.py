@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from fixtures.killing import killed_at
+from fixtures.models import store_corpus
 from fixtures.stores import publish
 
-from phrasemill.client import model_folders
+from phrasemill.client import model_folders, own_files
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
 from phrasemill.nn import card
@@ -57,6 +58,15 @@ def test_a_split_replaces_an_earlier_one_but_no_file_of_the_users(phrasemill, tm
     shutil.rmtree(home / "outputs")  # As after an upgrade, only the store knows the split.
     before = split.read_bytes()
     assert clean(40).returncode == 0 and split.read_bytes() != before
+
+
+def test_a_split_with_unguarded_formulas_is_known_by_the_store(client, tmp_path):
+    store_corpus([["- Yes, it's so.", "Of course it is."]])
+    (split := tmp_path / "pairs.test.tsv").write_text("- Yes, it's so.\tOf course it is.\n")
+    own_files.check_replaceable(client, [split])
+    split.write_text("- Yes, it's so.\tIt is mine.\n")
+    with pytest.raises(InvalidInput, match="would be replaced"):
+        own_files.check_replaceable(client, [split])
 
 
 def test_a_kill_never_mixes_two_models(tmp_path):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from phrasemill.cli.common import note, say_read
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.lines import read_lines
+from phrasemill.core.readers.formats import unguarded
 
 if TYPE_CHECKING:
     from phrasemill.v1.cleaning_pb2 import ReadOptions
@@ -42,10 +43,11 @@ def text_lines(path: str, *, are_references: bool = False, has_columns: bool = F
 
     `has_columns` says that the caller knows what tabs stand for.
     """
-    lines = read_lines(path)
+    lines, suffixes = read_lines(path), {suffix.lower() for suffix in Path(path).suffixes[-2:]}
+    if ".tsv" in suffixes:
+        lines = ("\t".join(map(unguarded, line.split("\t"))) if "'" in line else line for line in lines)
     head = list(itertools.islice(lines, _HEAD_LINES))
     filled, name = [line.strip() for line in head if line.strip()], "standard input" if path == "-" else path
-    suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
     tabs = sorted(line.count("\t") for line in filled) or [0]
     if suffixes & {".json", ".jsonl", ".ndjson"} and "".join(filled[:1]).startswith(("{", "[", '"')):
         fix = "take the texts out, as `jq -r .text` does, or rename the file to use the JSON itself"

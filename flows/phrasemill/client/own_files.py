@@ -68,11 +68,11 @@ def _is_stored(client: "ArtifactCalls", path: Path, sha256: str) -> bool:
 
 
 def _text_of(path: Path) -> tuple[bytes, int]:
-    """The hash and the number of lines of a file, unpacked."""
+    """The hash and the number of lines of a file, unpacked. Apostrophes do not count, as 0.1.0 guarded no .tsv."""
     digest, lines = hashlib.sha256(), 0
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         while data := file.read(2**20):
-            digest.update(data)
+            digest.update(data.replace(b"'", b""))
             lines += data.count(b"\n")
     return digest.digest(), lines
 

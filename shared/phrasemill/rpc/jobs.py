@@ -253,7 +253,7 @@ class Jobs:
         return mark.suffix[1:]
 
     def _workspace(self, job_id: str) -> Path:
-        """The job's scratch folder. Version 0.1.0 named it for the job alone, and such a job resumes there."""
+        """The job's scratch folder. Version 0.1.0 named it for the job alone; such a one is resumed or pruned."""
         own, unowned = (self._store.root / "work" / name for name in (f"{job_id}.{self._owner()}", job_id))
         return unowned if unowned.exists() and not own.exists() and self._table.get(job_id) else own
 

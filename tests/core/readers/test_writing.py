@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phrasemill.cli.input_files import text_lines
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.readers import read_texts
 from phrasemill.core.readers.formats import check_output
 from phrasemill.core.readers.writing import save
 
@@ -55,6 +57,12 @@ def test_no_cell_of_a_table_is_a_formula(tmp_path, name, dialect, text):
         save(tmp_path / "rows", tmp_path / name)
         cells = [cell for row in csv.reader((tmp_path / name).read_text().splitlines(), dialect) for cell in row]
         assert cells.count("'" + text) == 2 and not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_commands_read_a_tsv_without_its_guards(tmp_path):
+    pl.DataFrame({"text": AWKWARD}).write_parquet(tmp_path / "rows")
+    save(tmp_path / "rows", out := tmp_path / "out.tsv")
+    assert list(read_texts(out)) == list(text_lines(str(out))) == AWKWARD
 
 
 def test_a_group_stays_on_its_line(tmp_path):
