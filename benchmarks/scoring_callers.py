@@ -9,15 +9,18 @@ import tempfile
 import time
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, product
 from urllib.parse import urlsplit
 
 import sacrebleu
 import scoring_data
 from timing import arguments, best_of, print_header, print_row
 
+from phrasemill.client import Client
+from phrasemill.dropin import sacrebleu as dropin
+
 ORIGINALS = {"bleu": sacrebleu.BLEU, "chrf": sacrebleu.CHRF, "ter": sacrebleu.TER}
-SEGMENTS = 20_000
+SEGMENTS, SINGLE_SEGMENTS = 20_000, 1_000
 
 
 def texts(data):
@@ -61,6 +64,44 @@ def time_json(corpora):
                 print_row(name, label, f"{slow * 1e3:,.0f}", f"{fast * 1e3:.0f}", f"{slow / fast:.0f}×")
 
 
+def single_scorers(name, client):
+    """Ways to score one segment. Each is made anew for each run, so that sacreBLEU's tokenizer has an empty cache."""
+
+    def function(module):
+        return getattr(module, f"sentence_{name}")
+
+    def method(module):
+        return getattr(module, name.upper())(**{"effective_order": True} if name == "bleu" else {}).sentence_score
+
+    return {
+        "sacreBLEU's function": partial(function, sacrebleu),
+        "Its class": partial(method, sacrebleu),
+        "Drop-in function": partial(function, dropin),
+        "Drop-in class": partial(method, dropin),
+        "`Client.score`": lambda: lambda hypothesis, group: client.score([hypothesis], [group], [name])[name],
+    }
+
+
+def time_calls(corpora):
+    """The scorers take turns, so that a change in the machine's speed touches them alike."""
+    with Client() as client:
+        print_header("One segment a call, µs", "Text", *single_scorers("bleu", client))
+        for name, (label, (hypotheses, references)) in product(ORIGINALS, corpora.items()):
+            pairs = list(zip(hypotheses[:SINGLE_SEGMENTS], references, strict=False))
+            makers, runs = single_scorers(name, client).values(), []
+            for _ in range(3 if name == "ter" else 9):
+                runs.append([best_of(1, partial(score_each, make(), pairs)) for make in makers])
+            assert runs[0][0][1] == runs[0][2][1] == runs[0][3][1]
+            times = [min(seconds for seconds, _ in each) * 1e6 / len(pairs) for each in zip(*runs, strict=True)]
+            peers = [times[0], times[1], times[0]]
+            ours = (f"{taken:.0f} ({peer / taken:.2f}×)" for taken, peer in zip(times[2:], peers, strict=True))
+            print_row(name, label, f"{times[0]:,.0f}", f"{times[1]:,.0f}", *ours)
+
+
+def score_each(score, pairs):
+    return [round(score(hypothesis, [reference]).score, 9) for hypothesis, reference in pairs]
+
+
 def time_first_answer():
     print_header("A new server's first BLEU", "Seconds")
     with tempfile.TemporaryDirectory() as cache:
@@ -78,7 +119,7 @@ def main():
     if hasattr(os, "sched_setaffinity"):  # The servers inherit it, so they share the core with their caller.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     corpora = texts(given.data)
-    parts = {"json": partial(time_json, corpora), "start": time_first_answer}
+    parts = {"json": partial(time_json, corpora), "calls": partial(time_calls, corpora), "start": time_first_answer}
     for name in given.parts:
         parts[name]()
         print()

@@ -45,18 +45,14 @@ def write(folder, name, lines):
     return str(folder / name)
 
 
-def time_calls(local, remote, hypotheses, sets, sizes):
-    print_header("Metric", "Segments", "sacreBLEU, ms", "Client, ms", "gRPC, ms", "Client's speed-up", "gRPC ÷ client")
-    for size, repeats in ((size, 200 if size == 1 else 10) for size in sizes):
-        texts, columns = hypotheses[:size], [each[:size] for each in sets]
-        references = scoring_data.by_segment(columns)
-        for name, original in ORIGINALS.items():
-            slow, _ = best_of(repeats // 10, lambda: original().corpus_score(texts, columns))  # noqa: B023
-            near, far = (
-                best_of(repeats, partial(each.score, texts, references, [name]))[0] for each in (local, remote)
-            )
-            times = (f"{seconds * 1e3:,.{2 if size == 1 else 0}f}" for seconds in (slow, near, far))
-            print_row(name, f"{size:,}", *times, f"{slow / near:.3g}×", f"{near / far:.2f}")
+def time_calls(local, remote, hypotheses, references):
+    print_header("20,000 segments", "sacreBLEU, ms", "Client, ms", "gRPC, ms", "Client's speed-up", "gRPC ÷ client")
+    groups = scoring_data.by_segment([references])
+    for name, original in ORIGINALS.items():
+        slow, _ = best_of(1, lambda: original().corpus_score(hypotheses, [references]))  # noqa: B023
+        near, far = (best_of(10, partial(each.score, hypotheses, groups, [name]))[0] for each in (local, remote))
+        times = (f"{seconds * 1e3:,.0f}" for seconds in (slow, near, far))
+        print_row(name, *times, f"{slow / near:.3g}×", f"{near / far:.2f}")
 
 
 def time_tests(client, systems, sets):
@@ -104,12 +100,12 @@ def measure_streams(folder, hypotheses, references, remote, process):
         assert child.returncode == 0
         print_row(f"`{' '.join(['phrasemill score', *flags])}`", f"{time.perf_counter() - start:.1f}", peak)
     seconds, _ = best_of(1, lambda: remote.score(million(hypotheses), million(references)))
-    print_row("gRPC; the server's memory, with METEOR loaded", f"{seconds:.1f}", peak_megabytes(process))
+    print_row("gRPC; the server's memory", f"{seconds:.1f}", peak_megabytes(process))
 
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--small", action="store_true", help="only one segment a call, and the commands")
+    parser.add_argument("--small", action="store_true", help="only the calls and the commands")
     given = parser.parse_args()
     data = given.data
     questions, (duplicates,) = scoring_data.qqp(data)
@@ -119,7 +115,7 @@ def main():
         "QQP, 2,000 lines": (questions[:2000], duplicates[:2000]),
     }
     with server() as (address, process), Client() as local, Client(address) as remote:
-        time_calls(local, remote, questions, [duplicates], [1] if given.small else [20_000, 1])
+        time_calls(local, remote, questions[:20_000], duplicates[:20_000])
         print()
         with tempfile.TemporaryDirectory() as folder:
             time_commands(Path(folder), files)

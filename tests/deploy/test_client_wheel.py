@@ -20,6 +20,7 @@ from phrasemill.core import installation
 
 ROOT = Path(__file__).parents[2]
 SCORE = "from phrasemill.client import Client; print(Client().score(['a b c d'], ['a b c e'], ['ter'])['ter'].score)"
+DROP_IN = "from phrasemill.dropin import sacrebleu; print(sacrebleu.sentence_ter('a b c d', ['a b c e']).score)"
 
 
 def project(folder):
@@ -85,6 +86,7 @@ def test_the_wheel_alone_calls_a_server_and_its_extra_scores_in_process(tmp_path
     with monkeypatch.context() as patch:
         patch.setenv("PHRASEMILL_EVALUATION_ADDRESS", serve("evaluation"))
         assert new.run("python", "-c", SCORE) == "25.0\n"
+        assert new.run("python", "-c", DROP_IN) == "25.0\n"
         assert json.loads(new.run(*command, input="a b c d\n"))["ter"]["score"] == 25
         assert "unknown metric 'blue'" in new.run(*command, "-m", "blue", input="a\n")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import sacrebleu
@@ -37,6 +38,44 @@ def test_a_program_gets_sacrebleus_figures_under_evaluates_keys(run, texts):
     }
     for name, (score, keys) in expected.items():
         assert list(results[name].items()) == [(key, pytest.approx(getattr(score, key))) for key in keys.split()]
+
+
+@pytest.mark.slow
+def test_a_program_gets_the_figures_of_rouge_score_and_jiwer_from_0_to_1(run, texts):
+    import jiwer
+    from rouge_score.rouge_scorer import RougeScorer
+
+    hypotheses, references = texts["hypotheses"], texts["second"]
+    settings = {"wer": {}, "cer": {}, "rouge": {"use_stemmer": True, "use_aggregator": False}}
+    results = run(IMPORT, PROGRAM, hypotheses=hypotheses, references=references, settings=settings)
+    for name in ("wer", "cer"):
+        assert results[name] == pytest.approx(getattr(jiwer, name)(references, hypotheses))
+    names = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+    each = list(map(RougeScorer(names, use_stemmer=True).score, references, hypotheses))
+    assert results["rouge"] == {name: pytest.approx([one[name].fmeasure for one in each]) for name in names}
+    means = evaluate.load("rouge").compute(predictions=hypotheses, references=references, use_stemmer=True)
+    assert means == {name: pytest.approx(sum(results["rouge"][name]) / 3) for name in names}
+
+
+@pytest.mark.slow
+def test_rouge_takes_the_callers_tokenizer():
+    from rouge_score.rouge_scorer import RougeScorer
+
+    ours, theirs, names = "猫が 座る\n犬が走る", "犬が 歩く\n\n猫が座る", ["rouge2", "rougeL", "rougeLsum"]
+    expected = RougeScorer(names, tokenizer=SimpleNamespace(tokenize=list)).score(theirs, ours)
+    result = evaluate.load("rouge").compute(predictions=[ours], references=[theirs], rouge_types=names, tokenizer=list)
+    assert result == {name: pytest.approx(each.fmeasure) for name, each in expected.items()}
+
+
+@pytest.mark.slow
+def test_bertscore_has_lists_for_the_segments(texts):
+    import bert_score
+
+    pair = {"predictions": texts["hypotheses"], "references": texts["second"]}
+    how = {"model_type": "distilbert-base-uncased", "lang": "en", "rescale_with_baseline": True}
+    result = evaluate.load("bertscore").compute(**pair, **how)
+    for key, expected in zip(("precision", "recall", "f1"), bert_score.score(*pair.values(), **how), strict=True):
+        assert result[key] == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 def plain_bleu(hypotheses, references, order, smooth):

@@ -67,6 +67,21 @@ def test_bleu_is_torchmetrics_on_any_text(agrees, corpora, data):
     agrees(["SacreBLEUScore(2, smooth=True)", "BLEUScore(1)"], *data.draw(corpora))
 
 
+@settings(max_examples=30)
+@given(st.lists(st.tuples(*[st.text("ab \t\n\xa0", max_size=8)] * 2), min_size=2, max_size=4))
+def test_error_rates_treat_white_space_as_torchmetrics_does(agrees, pairs):
+    agrees(["WordErrorRate()", "CharErrorRate()"], *map(list, zip(*pairs, strict=True)))
+
+
+def test_rouge_is_torchmetrics(agrees, texts, monkeypatch):
+    """NLTK's own sentence splitter needs a download, so both sides get a plain one."""
+    monkeypatch.setattr("nltk.sent_tokenize", lambda text: text.split(", "))
+    monkeypatch.setattr("torchmetrics.functional.text.rouge._ensure_nltk_punkt_is_downloaded", lambda: None)
+    hypotheses = [*texts["hypotheses"], "dogs bite,\nthey say, men run"]
+    references = [*map(list, zip(texts["first"], texts["second"], strict=True)), ["a man runs, a dog bites"]]
+    agrees(["ROUGEScore(use_stemmer=True)"], hypotheses, references)
+
+
 def test_two_ranks_each_get_the_score_of_the_whole_corpus(texts, tmp_path):
     from torchmetrics.text import SacreBLEUScore
 

@@ -20,7 +20,7 @@ COMMANDS = {
     "train": "Train a query model or a paraphraser.",
     "generate": "Sample queries from a model.",
     "paraphrase": "Paraphrase each line of a file.",
-    "score": "Score text with BLEU, chrF, TER and METEOR.",
+    "score": "Score text with BLEU, chrF, TER, METEOR, ROUGE, WER and more.",
     "assess": "Compare generated queries with real ones.",
     "review": "Make a blind review for raters, and tally their marks.",
     "export": "Write a model for transformers or CTranslate2.",

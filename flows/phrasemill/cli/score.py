@@ -40,6 +40,7 @@ _FIELDS: dict[str, tuple[str, type | None, str]] = {
 }
 _FILE_LISTS, _NAME_LISTS = {"--ref", "-r", "--input", "-i"}, {"--metrics", "-m"}
 _SEVERAL_OUTPUTS = {"diversity", "distinct1", "distinct2"}  # For these, tabs separate one system's outputs.
+_WITHOUT_REFERENCES = _SEVERAL_OUTPUTS | {"self_bleu", "copy_rate", "meaning"}
 _NO_HYPOTHESES = "Pipe the hypotheses in, or name their file first and the references after --ref."
 
 
@@ -70,7 +71,9 @@ def _field_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--num-refs", "-nr", type=click.IntRange(1), help="References a line, separated by tabs.")
 @click.option("--source", metavar="FILE", help="The paraphraser's inputs. Adds the paraphrase checks.")
 @click.option("--no-meaning", is_flag=True, help="Skip the check that needs a sentence encoder.")
-@click.option("--metrics", "-m", multiple=True, metavar="NAME,...", help="Of bleu, chrf, chrf++, ter and meteor.")
+@click.option(
+    "--metrics", "-m", multiple=True, metavar="NAME,...", help="Such as bleu, chrf, ter, meteor, rougeL, wer."
+)
 @click.option("--language-pair", "-l", metavar="SRC-TGT", help="Such as en-zh. The target chooses the tokenizer.")
 @click.option("--test-set", "-t", hidden=True)
 @click.option("--paired-bs", "-pbs", "test", flag_value="bootstrap", help="Test by paired bootstrap (the default).")
@@ -117,24 +120,26 @@ def score(
 
     if test_set:
         raise click.UsageError("Phrasemill downloads no test sets; save one with `sacrebleu --echo ref`, and name it.")
-    if not (files or refs):
-        raise click.UsageError("Name the reference files after --ref.")
     if form and (as_json or (fields["segments"] and form != "text")):
         raise click.UsageError(f"--format {form} does not go with {'--json' if as_json else '--sentence-level'}.")
-    is_piped_in = not (inputs or refs)  # sacreBLEU's `cat HYP | sacrebleu REF`
+    values = {name.replace("__", "."): value for name, value in fields.items()}
+    values |= {"metrics": ",".join(metrics), "meaning": False if no_meaning else None}
+    options = build(ScoreOptions, values | {"language": _target_language(language_pair)}, settings)
+    asked = {name.lower() for name in options.metrics}
+    needs_references, has_outputs = not asked or not asked <= _WITHOUT_REFERENCES, bool(asked & _SEVERAL_OUTPUTS)
+    is_piped_in = needs_references and not (inputs or refs)  # sacreBLEU's `cat HYP | sacrebleu REF`
     systems, refs = (inputs or ("-",), files + refs) if inputs or is_piped_in else (files or ("-",), refs)
+    if needs_references and not refs:
+        raise click.UsageError("Name the reference files after --ref.")
     if (*systems, *refs, source).count("-") > 1:
         raise click.UsageError("Only one input can come from standard input; name the others' files.")
     if (is_piped_in or not (files or inputs)) and sys.stdin.isatty():
         raise click.UsageError(_NO_HYPOTHESES)
-    values = {name.replace("__", "."): value for name, value in fields.items()}
-    values |= {"metrics": ",".join(metrics), "meaning": False if no_meaning else None}
-    options = build(ScoreOptions, values | {"language": _target_language(language_pair)}, settings)
     if is_piped_in:
-        hypotheses = _piped_systems(split=_SEVERAL_OUTPUTS.isdisjoint(map(str.lower, options.metrics)))
+        hypotheses = _piped_systems(split=not has_outputs)
     else:
         names = [name if systems.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(systems, 1)]
-        hypotheses = dict(zip(names, map(_column, systems), strict=True))
+        hypotheses = {name: _column(path, has_columns=has_outputs) for name, path in zip(names, systems, strict=True)}
     if len(hypotheses) == 1 and not (options.confidence or source):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin at import, and have no work.
     with connect() as client:
@@ -169,7 +174,7 @@ def _piped_systems(split: bool) -> dict[str, Column]:
     if (first := next(lines, None)) is None:
         raise click.UsageError(f"Standard input is empty. {_NO_HYPOTHESES}")
     lines, count = itertools.chain([first], lines), first.rstrip().count("\t") + 1
-    if count == 1 or not split:
+    if not split:
         return {"-": (name, lines)}
     rule = f"systems, but line 1 has {count}; if the tabs are part of one system's text, add `-i -`"
     copies = itertools.tee((_fields(line, count, name, number, rule) for number, line in enumerate(lines, 1)), count)
@@ -187,7 +192,9 @@ def _blocks(
     advice = "every file needs one line for each segment (blank lines count, even at the end; a lone CR ends no line)"
     for block in in_step(columns, advice):
         sources, sets = block.pop() if source else [], block[len(systems) :]
-        if num_refs and num_refs > 1:
+        if not refs:
+            sets = block[:1]  # No metric reads them, but their script chooses the tokenizer.
+        elif num_refs and num_refs > 1:
             sets = [
                 each for path, lines in zip(refs, sets, strict=True) for each in _split(lines, num_refs, path, done)
             ]
@@ -202,6 +209,7 @@ def _split(lines: list[str], count: int, path: str, done: int) -> list[list[str]
 
 
 def _fields(line: str, count: int, path: str, number: int, rule: str) -> list[str]:
-    if len(fields := line.split("\t")) != count:
+    """Surplus tabs at the end of the line are harmless."""
+    if len(fields := line.split("\t")) != count and (len(fields) < count or "".join(fields[count:]).strip()):
         raise InvalidInput(f"{path}, line {number}: {len(fields)} tab-separated {rule}", "COUNT_MISMATCH")
-    return fields
+    return fields[:count]

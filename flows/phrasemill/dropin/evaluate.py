@@ -180,9 +180,14 @@ def _rouge(
     rouge_types: Sequence[str] | None = None,
     use_aggregator: bool = True,
     use_stemmer: bool = False,
+    tokenizer: Tokenizer | None = None,
 ) -> dict[str, Any]:
     """The aggregate is the mean F1. That of `evaluate` is a random bootstrap estimate of the same mean."""
     names = ["rouge1", "rouge2", "rougeL", "rougeLsum"] if rouge_types is None else rouge_types
+    if tokenizer:  # It replaces the stemmer too, and ROUGE-Lsum gives it a line at a time.
+        whole = _numbered(tokenizer, predictions, references)
+        texts = {"rougeLsum": _numbered(tokenizer, predictions, references, by_line=True)}
+        return {name: _rouge(*texts.get(name, whole), [name], use_aggregator)[name] for name in names}
     options = calls.options(*names, segments=not use_aggregator, rouge={"stem": use_stemmer, "tokenize": "ascii"})
     scores = calls.score(predictions, references, options)
     return {name: each.score / 100 if use_aggregator else _fractions(each.segments) for name, each in scores.items()}
@@ -218,12 +223,15 @@ def _is_list(references: object) -> bool:
     return isinstance(references, Iterable) and not isinstance(references, str | bytes | Mapping)
 
 
-def _numbered(tokenizer: Tokenizer, predictions: Texts, references: Groups) -> tuple[Texts, Groups]:
+def _numbered(
+    tokenizer: Tokenizer, predictions: Texts, references: Groups, by_line: bool = False
+) -> tuple[Texts, Groups]:
     """The texts with a number for each of the caller's tokens, since those may hold spaces."""
     numbers: dict[str, int] = {}
 
     def convert(text: str) -> str:
-        return " ".join(str(numbers.setdefault(token, len(numbers))) for token in tokenizer(text))
+        lines = map(tokenizer, filter(None, text.split("\n")) if by_line else [text])
+        return "\n".join(" ".join(str(numbers.setdefault(token, len(numbers))) for token in line) for line in lines)
 
     return list(map(convert, predictions)), [list(map(convert, group)) for group in references]
 

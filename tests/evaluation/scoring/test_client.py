@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 
 from phrasemill.client import Client, scoring
 from phrasemill.core.errors import InvalidInput
+from phrasemill.v1.scoring_pb2 import ScoreOptions
 
 HYPOTHESES = [f"book a table for {n} at {n % 7}" for n in range(50)]
 REFERENCES = [[f"book a table for {n}", "a table at 3"][: 1 + n % 2] for n in range(50)]
@@ -55,6 +57,17 @@ def test_an_error_late_in_a_remote_stream_gives_whole_counts_and_places(serve):
             client.score(iter(["a"] * 20_000), iter(["a"] * 9000))
         with pytest.raises(InvalidInput, match="hypothesis of segment 9001 has 50,001 characters"):
             client.score(["a"] * 9000 + ["a" * 50_001], ["a"] * 9001)
+
+
+def test_scores_turn_into_plain_data(client):
+    plain = json.loads(json.dumps(client.score(["a b c d"], ["a b c e"], ["bleu"]).to_dict()))
+    assert (plain["bleu"]["bleu"]["counts"], plain["bleu"]["bleu"]["ref_len"]) == ([3, 2, 1, 0], 4)
+
+
+def test_a_call_changes_none_of_its_arguments(client):
+    arguments = ["a b"], [["a b", "c"]], ScoreOptions(metrics=["ter"])
+    client.score(*arguments[:2], options=arguments[2])
+    assert arguments == (["a b"], [["a b", "c"]], ScoreOptions(metrics=["ter"]))
 
 
 def test_an_unknown_option_is_refused(client):

@@ -92,9 +92,18 @@ def test_the_target_language_chooses_the_tokenizer(pair):
     assert "|tok:zh|" in run(f"hyp -r ref -m bleu -l {pair}").stdout
 
 
+def test_metrics_of_the_outputs_alone_need_no_references():
+    Path("outputs").write_text("play some jazz\tplay some music\n")
+    assert run("outputs -m distinct1 -b").output == "66.7\n"
+    assert run("outputs -nr 2 -m distinct1 ter -b", "play some jazz\tplay some music\n").output == "66.7\n0.0\n"
+
+
 def test_stray_tabs_in_piped_text_are_not_taken_for_a_system_in_silence():
     with pytest.raises(InvalidInput, match="line 2: 1 tab-separated systems, but line 1 has 2"):
         run("ref", "a\tb\nc\nd\n")
+    with pytest.raises(InvalidInput, match="line 2: 2 tab-separated systems, but line 1 has 1"):
+        run("ref", "a\t\nb\tc\nd\te\n")
+    assert run("ref", FILES["hyp"].replace("\n", "\t\n")).output == run("ref", FILES["hyp"]).output
 
 
 @pytest.mark.parametrize(
