@@ -22,15 +22,15 @@ from timing import arguments, best_of, print_header, print_row
 from phrasemill.cleaning import detokenize, queries
 from phrasemill.client import Client
 from phrasemill.client.serving import Listening, serving
-from phrasemill.text import privacy, tidying
+from phrasemill.text import personal_data, tidying
 from phrasemill.text.personal.rule import EDGE
 
 PEERS = Path(__file__).with_name("cleaning_peers.py")
-RULES = [rule for kind in privacy.KINDS for rule in kind.RULES]
+RULES = [rule for kind in personal_data.KINDS for rule in kind.RULES]
 PATTERNS = {
     "invisible": tidying.INVISIBLE,
-    "hint": privacy.HINT,
-    "sign": "|".join(kind.SIGN for kind in privacy.KINDS).replace(EDGE, r"\b"),
+    "hint": personal_data.HINT,
+    "sign": "|".join(kind.SIGN for kind in personal_data.KINDS).replace(EDGE, r"\b"),
     # The peers are spared the checks of each match, so they drop a few more queries.
     "personal": "|".join(rule.context or rule.pattern for rule in RULES).replace(EDGE, r"\b"),
     "website": queries.WEBSITE,

@@ -10,10 +10,10 @@ from pathlib import Path
 import polars as pl
 from timing import arguments, print_header, print_row
 
-from phrasemill.text import privacy
+from phrasemill.text import personal_data
 
 HERE = Path(__file__).parent
-RELEASED = "10a7829:shared/phrasemill/text/privacy.py"
+RELEASED = "10a7829:shared/phrasemill/text/personal_data.py"
 LOGS = {
     "Home Depot": "queries/homedepot_judged.tsv.gz",
     "Best Buy": "logs/bestbuy.tsv.gz",
@@ -64,7 +64,7 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--show", action="store_true", help="list the real queries that are dropped now")
     given = parser.parse_args()
-    versions = {"now": privacy.holds_personal_data, "by 0.1.0": released_patterns()}
+    versions = {"now": personal_data.holds_personal_data, "by 0.1.0": released_patterns()}
     dropped(given.data, versions, given.show)
     caught(versions)
 

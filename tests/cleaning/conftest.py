@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from phrasemill.cleaning import ledger, spill
+from phrasemill.cleaning import row_table, spill
 from phrasemill.core import corpus
 from phrasemill.core.readers import source
 
@@ -41,5 +41,5 @@ def rows(client):
 def cramped(monkeypatch):
     """Small files take the path of large ones: many frames, shared-out keys and a spill to disk."""
     monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(ledger, "_BUFFER_ROWS", 500)
+    monkeypatch.setattr(row_table, "_BUFFER_ROWS", 500)
     monkeypatch.setattr(spill, "MEMORY_BYTES", 10_000)

@@ -52,6 +52,6 @@ def test_typed_values_and_saved_settings_give_the_same_message(text, whole, numb
     assert options.build(ParaphraseRecipe, options.to_settings(recipe)) == recipe
 
 
-def test_operational_options_are_not_essential():
+def test_operational_options_can_be_left_out():
     request = TrainRequest(options={"steps": 3, "checkpoint_seconds": 1})
-    assert options.essential(request) == TrainRequest(options={"steps": 3})
+    assert options.without_operational(request) == TrainRequest(options={"steps": 3})

@@ -19,7 +19,7 @@ from phrasemill.core import integrity
 from phrasemill.core.errors import CannotProceed
 from phrasemill.core.store import Store
 from phrasemill.flows import recurring
-from phrasemill.text import seen
+from phrasemill.text import fingerprints
 from phrasemill.training.privacy import ledger
 from phrasemill.training.update import Updater
 from phrasemill.training.workspace import Workspace
@@ -61,8 +61,8 @@ def open_corpora(saved, client):
 def open_models(saved, client):
     losses = json.loads((saved / "losses.json").read_text())
     assert {model: loss_of(Store().folder(model)) for model in losses} == pytest.approx(losses, rel=1e-4)
-    hashes = seen.load(Store().folder(client.resolve("queries@current")))
-    assert seen.contains(hashes, seen.fingerprints(QUERIES)).mean() > 0.8  # The rest was held out.
+    hashes = fingerprints.load(Store().folder(client.resolve("queries@current")))
+    assert fingerprints.contains(hashes, fingerprints.of_queries(QUERIES)).mean() > 0.8  # The rest was held out.
 
 
 def open_names(saved, client):

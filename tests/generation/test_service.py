@@ -10,7 +10,7 @@ from phrasemill.client import Client
 from phrasemill.core.errors import CannotProceed, Exhausted
 from phrasemill.core.store import Store
 from phrasemill.generation import torch_backend
-from phrasemill.generation.loaded import LoadedModels
+from phrasemill.generation.model_cache import LoadedModels
 from phrasemill.generation.service import SAMPLERS
 from phrasemill.rpc.load import LIMITS
 

@@ -16,16 +16,16 @@ from phrasemill.v1.assessment_pb2 import AssessResponse
 
 @pytest.fixture
 def starting(serve, monkeypatch):
-    """The address and the reception of an evaluation server that is not ready yet."""
-    made, real = [], serving.Reception
-    monkeypatch.setattr(serving, "Reception", lambda *given: made.append(real(*given)) or made[0])
+    """The address and the middleware of an evaluation server that is not ready yet."""
+    made, real = [], serving.Middleware
+    monkeypatch.setattr(serving, "Middleware", lambda *given: made.append(real(*given)) or made[0])
     address = serve("evaluation")
     made[0].ready = False
     return address, made[0]
 
 
-def refusals(reception):
-    lines = reception.metrics.page().decode().splitlines()
+def refusals(middleware):
+    lines = middleware.metrics.page().decode().splitlines()
     return sum(float(line.split()[-1]) for line in lines if line.startswith('phrasemill_calls_total{code="UNAV'))
 
 
@@ -35,23 +35,23 @@ def test_a_large_call_from_a_generator_waits_for_a_server_that_is_starting(start
         return AssessResponse(generated_count=len(received))
 
     monkeypatch.setattr("phrasemill.evaluation.assessment.calls.assess", assess)
-    (address, reception), received = starting, []
+    (address, middleware), received = starting, []
     texts = [f"{number} {'x' * 500}" for number in range(20_000)]
     with Client(address) as client, ThreadPoolExecutor() as pool:
         answer = pool.submit(client.assess, iter(texts), ["real"])
-        wait_until(lambda: refusals(reception) >= 2 or answer.done(), 30)
-        reception.ready = True
+        wait_until(lambda: refusals(middleware) >= 2 or answer.done(), 30)
+        middleware.ready = True
         assert answer.result().generated_count == len(texts) and received == texts
 
 
 def test_scoring_in_parts_waits_too_but_no_longer_than_it_may(starting):
-    (address, reception), texts = starting, ["a b c d"] * 9000
+    (address, middleware), texts = starting, ["a b c d"] * 9000
     with Client(address, retry_seconds=0) as hasty, pytest.raises(errors.Unavailable, match="is starting"):
         hasty.score(texts, texts, ["chrf"])
     with Client(address) as client, ThreadPoolExecutor() as pool:
         answer = pool.submit(client.score, iter(texts), texts, ["chrf"], segments=True)
-        wait_until(lambda: refusals(reception) >= 2 or answer.done(), 30)
-        reception.ready = True
+        wait_until(lambda: refusals(middleware) >= 2 or answer.done(), 30)
+        middleware.ready = True
         assert list(answer.result()["chrf"].segments) == [100] * len(texts)
 
 

@@ -15,7 +15,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from phrasemill.core import errors
 from phrasemill.evaluation.service import EvaluationService
-from phrasemill.rpc import load, reception
+from phrasemill.rpc import load, middleware
 from phrasemill.rpc.load import LIMITS, Load
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.scoring_pb2 import ScoreRequest, ScoreResponse, ScoreStreamRequest, ScoreStreamResponse
@@ -58,7 +58,7 @@ def scene(servers, monkeypatch):
     watched = Load()
     monkeypatch.setattr(EvaluationService, "score", lambda *_: ScoreResponse())
     monkeypatch.setattr(EvaluationService, "score_stream", score_stream)
-    monkeypatch.setattr(reception, "Load", lambda: watched)
+    monkeypatch.setattr(middleware, "Load", lambda: watched)
     addresses = servers("evaluation", drain=0)
     with grpc.insecure_channel(addresses[0]) as channel:
         yield (made := Scene(addresses, watched.used, channel))

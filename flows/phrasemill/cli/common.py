@@ -56,7 +56,7 @@ def narrate() -> None:
 
 def say_read(readings: Iterable["Reading"]) -> None:
     """Tell the user which columns of their files were taken for what."""
-    from phrasemill.core.readers.account import describe
+    from phrasemill.core.readers.description import describe
 
     for line in describe(readings):
         note(line)

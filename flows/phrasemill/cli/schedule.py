@@ -127,11 +127,11 @@ def trigger(name: str, wait: bool) -> None:
 @click.option("--with-parent", is_flag=True, hidden=True)
 def work(with_parent: bool) -> None:
     """Run the schedules of the Prefect server at PREFECT_API_URL, until this is interrupted."""
-    from phrasemill.core import lifeline
+    from phrasemill.core import processes
     from phrasemill.core.errors import CannotProceed
 
     if with_parent:
-        lifeline.end_with_parent()
+        processes.end_with_parent()
     if not os.environ.get("PREFECT_API_URL"):
         raise CannotProceed("PREFECT_API_URL names no server; set it, or use `phrasemill up`, which starts one")
     narrate()
@@ -145,9 +145,9 @@ def work(with_parent: bool) -> None:
 @click.argument("run", type=click.UUID)
 def execute(run: UUID) -> None:
     """What the worker starts for each run."""
-    from phrasemill.core import lifeline
+    from phrasemill.core import processes
 
-    lifeline.end_with_parent()
+    processes.end_with_parent()
     narrate()
     with _prefect() as api:
         from phrasemill.flows import worker

@@ -11,7 +11,7 @@ import click
 
 from phrasemill.client import wiring
 from phrasemill.client.serving import Listening, serving
-from phrasemill.core import lifeline
+from phrasemill.core import processes
 from phrasemill.rpc import telemetry
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -41,7 +41,7 @@ def serve(service: str, port: int | None, log_level: str, with_parent: bool, **f
     Callers must send PHRASEMILL_TOKEN if it is set, or a token of the tokens file.
     """
     if with_parent:
-        lifeline.end_with_parent()
+        processes.end_with_parent()
     telemetry.log_as_json(service, log_level)
     sys.setswitchinterval(_SWITCH_SECONDS)
     port = wiring.SERVICES[service].port if port is None else port

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from phrasemill.cli.common import json_option, note, print_json
 from phrasemill.client import wiring
-from phrasemill.core import lifeline, outputs, settings
+from phrasemill.core import outputs, processes, settings
 from phrasemill.core.errors import CannotProceed
 from phrasemill.flows import orchestrator
 
@@ -43,7 +43,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
         except Timeout:
             raise CannotProceed("`phrasemill up` is running already; stop it, or set another PHRASEMILL_HOME") from None
         (file := settings.home("up") / "env").unlink(missing_ok=True)  # A killed one leaves it.
-        children: dict[str, lifeline.Child] = {}
+        children: dict[str, processes.Child] = {}
         stack.callback(_stop, children)
         for name, each in wiring.SERVICES.items():
             children[name] = _start(name, port and port + each.port - _FIRST_PORT)
@@ -55,7 +55,7 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
             draft.write_text("".join(f"export {name}={value}\n" for name, value in variables.items()))
         stack.callback(file.unlink, missing_ok=True)
         log, arguments = settings.home("logs") / "schedules.log", ["schedule", "work", "--with-parent"]
-        worker = lifeline.Child("phrasemill.cli", arguments, log, variables)
+        worker = processes.Child("phrasemill.cli", arguments, log, variables)
         stack.callback(worker.stop)  # First, while its runs can still reach Prefect and the services.
         addresses["prefect"] = {"http": prefect.url.removesuffix("/api")}
         if as_json:
@@ -69,26 +69,26 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
             _pause(children | {"prefect": prefect.child, "the schedules' worker": worker})
 
 
-def _start(name: str, port: int) -> lifeline.Child:
+def _start(name: str, port: int) -> processes.Child:
     arguments = ["serve", name, f"--port={port}", f"--http-port={port and port + _HTTP_OFFSET}", "--with-parent"]
-    return lifeline.Child("phrasemill.cli", arguments, settings.home("logs") / f"{name}.log", _PLAIN)
+    return processes.Child("phrasemill.cli", arguments, settings.home("logs") / f"{name}.log", _PLAIN)
 
 
-def _addresses(name: str, children: Mapping[str, lifeline.Child]) -> dict[str, str]:
+def _addresses(name: str, children: Mapping[str, processes.Child]) -> dict[str, str]:
     """A server prints them when it is healthy."""
     while not (said := re.search(r"serving on (?P<grpc>\S+) and (?P<http>\S+)\n", children[name].output())):
         _pause(children)
     return said.groupdict()
 
 
-def _pause(children: Mapping[str, lifeline.Child]) -> None:
+def _pause(children: Mapping[str, processes.Child]) -> None:
     time.sleep(_POLL_SECONDS)
     for name, child in children.items():
         if child.process.poll() is not None:
             raise child.failure(f"{name} stopped", "SERVICE_STOPPED")
 
 
-def _stop(children: Mapping[str, lifeline.Child]) -> None:
+def _stop(children: Mapping[str, processes.Child]) -> None:
     for child in children.values():
         child.process.terminate()
     for child in children.values():

@@ -12,7 +12,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.rpc import auth
 from phrasemill.rpc.dispatch import Call, Dispatcher
 from phrasemill.rpc.host import Host
-from phrasemill.rpc.reception import Reception
+from phrasemill.rpc.middleware import Middleware
 from phrasemill.rpc.server import Server
 from phrasemill.v1.jobs_pb2 import JobState
 
@@ -67,19 +67,19 @@ class Listening:
 def serving(name: str, listening: Listening, *, warm: bool = True) -> Iterator[list[str]]:
     """Serve `name` until the block ends. Yields the gRPC address and, if it was asked for, the HTTP one."""
     host, dispatcher = wiring.assemble(name, served=True)
-    reception = Reception(name, dispatcher, auth.Access(listening.token, listening.tokens_file))
-    servers: list[Server | HttpServer] = [grpc := Server(reception, listening.host, listening.port, listening.tls())]
+    middleware = Middleware(name, dispatcher, auth.Access(listening.token, listening.tokens_file))
+    servers: list[Server | HttpServer] = [grpc := Server(middleware, listening.host, listening.port, listening.tls())]
     try:
         if listening.http_port is not None:
             from phrasemill.rpc import http
 
             how = (listening.host, listening.http_port, listening.tls_key, listening.tls_cert)
-            servers.append(http.HttpServer(reception, *how))
+            servers.append(http.HttpServer(middleware, *how))
         for service in dispatcher.services if warm else []:
             service.warm()
         if wiring.SERVICES[name].offers_store:  # The other has no jobs, and needs no store.
-            _start_jobs(host, dispatcher, reception)
-        reception.ready = True
+            _start_jobs(host, dispatcher, middleware)
+        middleware.ready = True
         grpc.ready()
         yield [server.address for server in servers]
     finally:
@@ -89,7 +89,7 @@ def serving(name: str, listening: Listening, *, warm: bool = True) -> Iterator[l
             host.close()
 
 
-def _start_jobs(host: Host, dispatcher: Dispatcher, reception: Reception) -> None:
+def _start_jobs(host: Host, dispatcher: Dispatcher, middleware: Middleware) -> None:
     methods = {method.request_type.DESCRIPTOR.full_name: method for method in dispatcher.methods.values()}
 
     def submit(request_type: str, request: bytes) -> None:
@@ -98,5 +98,5 @@ def _start_jobs(host: Host, dispatcher: Dispatcher, reception: Reception) -> Non
 
     host.jobs.resume(submit)
     for name, state in JobState.items()[1:]:
-        gauge = reception.metrics.jobs.labels(name.removeprefix("JOB_STATE_").lower())
+        gauge = middleware.metrics.jobs.labels(name.removeprefix("JOB_STATE_").lower())
         gauge.set_function(lambda state=state: host.jobs.count(state))  # type: ignore[misc]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from phrasemill.core import lifeline, settings
+from phrasemill.core import processes, settings
 from phrasemill.core.errors import Unavailable
 from phrasemill.rpc import auth
 
@@ -83,7 +83,7 @@ def _check(url: str) -> None:
 
 
 class PrefectServer(NamedTuple):
-    child: lifeline.Child
+    child: processes.Child
     url: str
     password: str
 
@@ -110,7 +110,7 @@ def starting_server(stack: ExitStack, port: int = 0, *, lasting: bool = False) -
     # One at a time, since the first to start creates the database.
     with FileLock(home / "starting.lock"), tempfile.NamedTemporaryFile("r", dir=home) as port_file:
         arguments = [port_file.name, str(port), "lasting" if lasting else "ephemeral"]
-        child = lifeline.Child("phrasemill.flows.prefect_server", arguments, home / "server.log", variables)
+        child = processes.Child("phrasemill.flows.prefect_server", arguments, home / "server.log", variables)
         stack.callback(child.stop)
         while not (bound := Path(port_file.name).read_text()).endswith("\n"):
             if child.process.poll() is not None or time.monotonic() > deadline:

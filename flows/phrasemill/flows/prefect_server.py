@@ -6,20 +6,20 @@ Prefect's own temporary server would outlive a killed parent, and starts only af
 import sys
 from pathlib import Path
 
-from phrasemill.core import lifeline
+from phrasemill.core import processes
 from phrasemill.core.errors import CannotProceed
 from phrasemill.rpc.sockets import listen
 
 
 def main(port_file: str, port: str, kind: str) -> None:
-    lifeline.end_with_parent()
+    processes.end_with_parent()
     try:
         listener = listen("127.0.0.1", int(port), "--prefect-port")
     except CannotProceed as error:
         sys.exit(f"error: {error}")
     Path(port_file).write_text(f"{listener.getsockname()[1]}\n")
 
-    with lifeline.starting():
+    with processes.starting():
         import uvicorn
         from prefect.server.api.server import create_app
 

@@ -19,7 +19,7 @@ from prefect.exceptions import ObjectNotFound
 from phrasemill.client import Client
 from phrasemill.core import errors
 from phrasemill.core.leases import Lease
-from phrasemill.core.readers import account
+from phrasemill.core.readers import description
 from phrasemill.core.store import Store
 from phrasemill.flows import ledger, summary
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
@@ -167,7 +167,7 @@ def say(message: str) -> None:
 
 def say_read(result: CleaningResult) -> None:
     """Only the terminal is told which columns were read, since what passes for a column's name may be a cell."""
-    for line in account.describe(result.readings):
+    for line in description.describe(result.readings):
         logging.getLogger("phrasemill.flows").info(line)
 
 

@@ -20,7 +20,7 @@ from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.client.schemas.responses import FlowRunResponse, SetStateStatus
 from prefect.exceptions import ObjectNotFound
 
-from phrasemill.core import lifeline, settings
+from phrasemill.core import processes, settings
 from phrasemill.core.errors import CannotProceed
 from phrasemill.flows import schedules
 
@@ -34,7 +34,7 @@ _log = logging.getLogger("phrasemill.flows")
 @dataclass
 class _Execution:
     run: UUID
-    child: lifeline.Child
+    child: processes.Child
     cancelling_since: float | None = None
 
 
@@ -119,7 +119,7 @@ class Worker:
         self._starts[run.id] += 1
         _log.info(f"{name}: starting the run {run.name}")
         log = settings.home("logs") / "scheduled-runs.log"
-        child = lifeline.Child("phrasemill.cli", ["schedule", "execute", str(run.id)], log, {})
+        child = processes.Child("phrasemill.cli", ["schedule", "execute", str(run.id)], log, {})
         self._busy[deployment] = _Execution(run.id, child)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.text import seen
+from phrasemill.text import fingerprints
 
 MAX_GROUP = 1000
 
@@ -61,4 +61,4 @@ def _pairs(flat: pl.DataFrame) -> pl.DataFrame:
 
 def _among(values: pl.Series, known: NDArray[np.uint64]) -> pl.Series:
     """A binary search, since `is_in` would build its table again for each frame."""
-    return pl.Series(seen.contains(known, values.to_numpy()))
+    return pl.Series(fingerprints.contains(known, values.to_numpy()))

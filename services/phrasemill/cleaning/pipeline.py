@@ -11,18 +11,18 @@ import polars as pl
 
 from phrasemill.cleaning import pairs, queries, splits, user_columns
 from phrasemill.cleaning.leaks import HeldOut, flatten
-from phrasemill.cleaning.ledger import Ledger
 from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
 from phrasemill.cleaning.reasons import CODES, KEPT
+from phrasemill.cleaning.row_table import RowTable
 from phrasemill.cleaning.typed_searches import TypedSearches
 from phrasemill.cleaning.user_columns import Part
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
 from phrasemill.core.readers.frames import read_frames
-from phrasemill.core.readers.parallel import joined
+from phrasemill.core.readers.parallel_files import joined
 from phrasemill.core.readers.source import SourceFile, Want
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
@@ -42,20 +42,20 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
     def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
         return queries.judge(typed.in_frame(source, rows), options, memo)
 
-    with _ledger(job, typed.in_files(user_columns.checked(_parts(sources))), judge, options.list_rejects) as ledger:
-        if options.min_users and not ledger.has("user", "users"):
+    with _row_table(job, typed.in_files(user_columns.checked(_parts(sources))), judge, options.list_rejects) as table:
+        if options.min_users and not table.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
         if len(typed.by_opening) > 1:
             raise InvalidInput("only some of the files are typed out; --set keystrokes=true", "AMBIGUOUS_FILE")
-        ledger.close(job.check, repeats=False, totals=True)
+        table.close(job.check, repeats=False, totals=True)
         for name, least in (("count", options.min_count), ("users", options.min_users)):
             if least:
-                kept = np.flatnonzero(ledger.verdicts == KEPT)
-                ledger.verdicts[kept[ledger.values(name, kept) < least]] = CODES["rare"]
-        splits.sample(ledger, options.split)
-        (splits.split_units if ledger.has("unit") else splits.split_rows)(ledger, options.split)
+                kept = np.flatnonzero(table.verdicts == KEPT)
+                table.verdicts[kept[table.values(name, kept) < least]] = CODES["rare"]
+        splits.sample(table, options.split)
+        (splits.split_units if table.has("unit") else splits.split_rows)(table, options.split)
         about = _about(sources, options, True in typed.by_opening)
-        result = publish(ledger, corpus.QUERIES, request.inputs, options, store, job, about)
+        result = publish(table, corpus.QUERIES, request.inputs, options, store, job, about)
     result.readings.extend(source.reading for source in sources if not source.is_corpus)
     return result
 
@@ -82,35 +82,35 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
     def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
         return pairs.judge(rows, options, held_pairs, held_texts)
 
-    with _ledger(job, _parts(sources), judge, options.list_rejects) as ledger:
-        ledger.close(job.check, repeats=options.test_set, totals=False)
-        splits.sample(ledger, options.split)
-        (splits.split_components if options.split_by_component else splits.split_rows)(ledger, options.split)
-        held = [each for each in (held_pairs, _protect_splits(ledger, job)) if each]
+    with _row_table(job, _parts(sources), judge, options.list_rejects) as table:
+        table.close(job.check, repeats=options.test_set, totals=False)
+        splits.sample(table, options.split)
+        (splits.split_components if options.split_by_component else splits.split_rows)(table, options.split)
+        held = [each for each in (held_pairs, _protect_splits(table, job)) if each]
         dropped = 0
-        for at, frame in ledger.frames(["dropped", "sentences"] if held else ["dropped"]):
-            dropped += int(frame["dropped"].filter(ledger.verdicts[at] <= CODES["test"]).sum())
+        for at, frame in table.frames(["dropped", "sentences"] if held else ["dropped"]):
+            dropped += int(frame["dropped"].filter(table.verdicts[at] <= CODES["test"]).sum())
             for each in held:
-                each.notice(frame["sentences"].filter(ledger.verdicts[at] == KEPT).explode())
+                each.notice(frame["sentences"].filter(table.verdicts[at] == KEPT).explode())
         inputs = [*request.inputs, *request.exclude_pairs, *request.exclude_texts]
-        result = publish(ledger, corpus.GROUPS, inputs, options, store, job)
+        result = publish(table, corpus.GROUPS, inputs, options, store, job)
     result.readings.extend(source.reading for source in (*sources, *of_pairs, *of_texts) if not source.is_corpus)
     result.dropped_texts = dropped
     result.held_out, result.held_out_seen = sum(map(len, held)), sum(each.groups_seen() for each in held)
     return result
 
 
-def _protect_splits(ledger: Ledger, job: JobContext) -> HeldOut:
+def _protect_splits(table: RowTable, job: JobContext) -> HeldOut:
     """Reject the training groups that hold a pair of `dev` or `test`, as overlapping groups can."""
-    is_held = (ledger.verdicts == CODES["dev"]) | (ledger.verdicts == CODES["test"])
+    is_held = (table.verdicts == CODES["dev"]) | (table.verdicts == CODES["test"])
     if not is_held.any():
         return HeldOut()
-    held = HeldOut(frame["sentences"].filter(is_held[at]) for at, frame in ledger.frames(["sentences"]))
-    for at, frame in ledger.frames(["sentences"]):
+    held = HeldOut(frame["sentences"].filter(is_held[at]) for at, frame in table.frames(["sentences"]))
+    for at, frame in table.frames(["sentences"]):
         job.check()
-        rows = np.flatnonzero(ledger.verdicts[at] == KEPT)
+        rows = np.flatnonzero(table.verdicts[at] == KEPT)
         leaks = held.rows_with_a_pair(flatten(frame["sentences"].gather(rows)))
-        ledger.verdicts[at][rows[leaks.to_numpy()]] = CODES["test_pair"]
+        table.verdicts[at][rows[leaks.to_numpy()]] = CODES["test_pair"]
     return held
 
 
@@ -153,10 +153,10 @@ def _parts(sources: list[SourceFile]) -> Iterator[Part]:
 
 
 @contextmanager
-def _ledger(
+def _row_table(
     job: JobContext, parts: Iterable[Part], judge: Callable[[SourceFile, pl.DataFrame], pl.DataFrame], places: bool
-) -> Iterator[Ledger]:
-    """A ledger of the judged rows. Its files go when the block ends, however it ends."""
+) -> Iterator[RowTable]:
+    """A table of the judged rows. Its files go when the block ends, however it ends."""
 
     def work(part: Part) -> pl.DataFrame:
         source, rows = part
@@ -165,11 +165,11 @@ def _ledger(
 
     _reuse_memory()
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
-        ledger = Ledger(Path(folder))
+        table = RowTable(Path(folder))
         for judged in in_order(work, parts):
-            ledger.add(judged)
-            job.progress(ledger.rows, unit="rows", note="reading")
-        yield ledger
+            table.add(judged)
+            job.progress(table.rows, unit="rows", note="reading")
+        yield table
 
 
 @functools.cache

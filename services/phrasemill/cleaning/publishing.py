@@ -1,4 +1,4 @@
-"""Writing a closed ledger's rows to the store: the corpus, its splits and the list of rejects."""
+"""Writing a closed table's rows to the store: the corpus, its splits and the list of rejects."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -10,8 +10,8 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from phrasemill.cleaning import users
-from phrasemill.cleaning.ledger import Ledger
 from phrasemill.cleaning.reasons import CODES, REASONS, SPLITS, VERDICTS
+from phrasemill.cleaning.row_table import RowTable
 from phrasemill.cleaning.spill import Spill
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
@@ -27,7 +27,7 @@ _FEW_ROWS = _GROUP_ROWS // 8
 
 
 def publish(
-    ledger: Ledger,
+    table: RowTable,
     kind: str,
     inputs: Iterable[str],
     options: QueryCleaningOptions | PairCleaningOptions,
@@ -36,9 +36,9 @@ def publish(
     about: dict[str, str] | None = None,
 ) -> CleaningResult:
     """`about` goes into each Parquet file's metadata."""
-    counts = {name: int(np.count_nonzero(ledger.verdicts == code)) for name, code in CODES.items()}
+    counts = {name: int(np.count_nonzero(table.verdicts == code)) for name, code in CODES.items()}
     rejected = {reason: counts[reason] for reason in REASONS if counts[reason]}
-    result = CleaningResult(read=ledger.rows, kept=ledger.rows - sum(rejected.values()), rejected=rejected)
+    result = CleaningResult(read=table.rows, kept=table.rows - sum(rejected.values()), rejected=rejected)
     if result.kept and not counts["corpus"]:
         raise InvalidInput("every user fell to dev or test; lower their shares, or give more users", "NO_ROWS")
     if not counts["corpus"]:
@@ -51,15 +51,15 @@ def publish(
         later = Spill(Path(stack.enter_context(TemporaryDirectory(dir=job.folder)), "later"))
 
         def corpus_rows() -> Iterator[pl.DataFrame]:
-            """The ledger is read once, so the rows of the other outputs are put aside."""
-            for at, frame in ledger.take():
-                job.progress(at.start, ledger.rows, "rows", "writing")
+            """The table is read once, so the rows of the other outputs are put aside."""
+            for at, frame in table.take():
+                job.progress(at.start, table.rows, "rows", "writing")
                 for pile, name in enumerate(names[1:], 1):
-                    later.add(_detached(_rows(ledger, at, frame, name)), pile)
-                rows = _rows(ledger, at, frame, "corpus")
+                    later.add(_detached(_rows(table, at, frame, name)), pile)
+                rows = _rows(table, at, frame, "corpus")
                 yield _detached(rows) if len(rows) < _FEW_ROWS else rows
 
-        group_rows = min(_GROUP_ROWS, 1 + _GROUP_BYTES * ledger.rows // (1 + ledger.text_bytes))
+        group_rows = min(_GROUP_ROWS, 1 + _GROUP_BYTES * table.rows // (1 + table.text_bytes))
         for pile, name in enumerate(names):
             frames = later.take(pile) if pile else corpus_rows()
             _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, about, job)
@@ -105,12 +105,12 @@ def _detached(rows: pl.DataFrame) -> pl.DataFrame:
     return pl.read_ipc(rows.write_ipc(None).getvalue())
 
 
-def _rows(ledger: Ledger, at: slice, frame: pl.DataFrame, name: str) -> pl.DataFrame:
+def _rows(table: RowTable, at: slice, frame: pl.DataFrame, name: str) -> pl.DataFrame:
     """The rows of a frame that belong in a split, or in the list of rejects."""
-    verdicts = ledger.verdicts[at]
+    verdicts = table.verdicts[at]
     if name in SPLITS:
         chosen = np.flatnonzero(verdicts == CODES[name])
-        totals = [pl.Series(total, ledger.values(total, at.start + chosen)) for total in ledger.totals]
+        totals = [pl.Series(total, table.values(total, at.start + chosen)) for total in table.totals]
         totals = [users.nullable(each) if each.name == "user" else each for each in totals]
         return pl.DataFrame([frame["texts" if "texts" in frame else "text"].gather(chosen), *totals])
     frame = frame.with_columns(reason=pl.Series(VERDICTS).gather(verdicts)).filter(verdicts >= len(SPLITS))

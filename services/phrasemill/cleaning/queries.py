@@ -9,7 +9,7 @@ from phrasemill.cleaning.memo import STABLE_KEY, Memo, representatives
 from phrasemill.cleaning.reasons import CODES, KEPT, first_that_holds
 from phrasemill.core.readers.counts import whole_numbers
 from phrasemill.core.readers.frames import FLAWS
-from phrasemill.text import privacy, tidying
+from phrasemill.text import personal_data, tidying
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
 _ENDINGS = "com|org|net|edu|gov|mil|info|biz|io|tv|ru|uk|de|fr|nl|cn|jp|au|br|eu|ch|pl|xyz|app|рф"
@@ -31,7 +31,7 @@ WEBSITE = "|".join(
 """URLs and domain names in lower-case text, also with the dots lost."""
 NOT_WEBSITE = r"(?:^| )(?:(?:asp|vb|ado)\.net|(?:rom|sit|^dot|problemas?|erros?|entrar|acesso|site) com)(?: |$)"
 
-_SPECIAL = "|".join([tidying.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", privacy.HINT])
+_SPECIAL = "|".join([tidying.NOT_PLAIN, "[A-Z]|^[^a-z]|^$", personal_data.HINT])
 """Text that does not match is tidy, in lower case, has a letter, and matches no built-in pattern of personal data."""
 
 
@@ -101,7 +101,7 @@ def _triage(texts: pl.Series, options: QueryCleaningOptions) -> tuple[NDArray[np
     unusual = np.flatnonzero(texts.str.contains(f"{_SPECIAL}|{WEBSITE}").to_numpy())
     special[unusual] |= texts.gather(unusual).str.contains(f"{_SPECIAL}|{NOT_WEBSITE}").to_numpy()
     if options.personal.patterns:
-        special |= privacy.matches_own_pattern(texts, options.personal).to_numpy()
+        special |= personal_data.matches_own_pattern(texts, options.personal).to_numpy()
     verdicts[unusual] = KEPT if options.keep_websites else CODES["website"]
     return verdicts, special
 
@@ -128,7 +128,7 @@ def _verdicts(texts: pl.Series, lower: pl.Series, options: QueryCleaningOptions)
         blank=texts == "",
         no_information=normalize.has_no_information(texts),
         too_long=normalize.too_long(texts, options.max_words, options.max_chars),
-        personal=not options.public and privacy.holds_personal_data(folded, options.personal, is_folded=True),
+        personal=not options.public and personal_data.holds_personal_data(folded, options.personal, is_folded=True),
         website=not options.keep_websites and normalize.refined(folded, folded.str.contains(WEBSITE), _is_website),
     )
     return pl.select(verdict).to_series().to_numpy()

@@ -26,9 +26,9 @@ class CleaningService(Service):
         if request.options.per_user:
             _check_per_user(request.options, [store.get(artifact).kind for artifact in request.inputs])
         if request.options.personal.ListFields():
-            from phrasemill.text import privacy
+            from phrasemill.text import personal_data
 
-            privacy.check(request.options.personal)
+            personal_data.check(request.options.personal)
 
         def work(job: JobContext) -> CleaningResult:
             from phrasemill.cleaning import pipeline

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from phrasemill.cleaning.hashing import ranks
 from phrasemill.cleaning.leaks import flatten
-from phrasemill.cleaning.ledger import Ledger
 from phrasemill.cleaning.reasons import CODES, KEPT
+from phrasemill.cleaning.row_table import RowTable
 from phrasemill.core.errors import InvalidInput
 from phrasemill.v1.cleaning_pb2 import SplitOptions
 
@@ -29,45 +29,45 @@ def sizes(rows: int, options: SplitOptions) -> dict[str, int]:
     return taken
 
 
-def sample(ledger: Ledger, options: SplitOptions) -> None:
-    kept = ledger.verdicts == KEPT
+def sample(table: RowTable, options: SplitOptions) -> None:
+    kept = table.verdicts == KEPT
     if options.sample and options.sample < np.count_nonzero(kept):
-        chosen = _lowest(ledger.values("key", kept), options.sample, options.seed)
-        ledger.verdicts[kept] = np.where(chosen, np.uint8(KEPT), np.uint8(CODES["not_sampled"]))
+        chosen = _lowest(table.values("key", kept), options.sample, options.seed)
+        table.verdicts[kept] = np.where(chosen, np.uint8(KEPT), np.uint8(CODES["not_sampled"]))
 
 
-def split_rows(ledger: Ledger, options: SplitOptions) -> None:
-    for name, size in sizes(int(np.count_nonzero(ledger.verdicts == KEPT)), options).items():
+def split_rows(table: RowTable, options: SplitOptions) -> None:
+    for name, size in sizes(int(np.count_nonzero(table.verdicts == KEPT)), options).items():
         if size:
-            kept = ledger.verdicts == KEPT
-            chosen = _lowest(ledger.values("key", kept), size, options.seed)
-            ledger.verdicts[kept] = np.where(chosen, np.uint8(CODES[name]), np.uint8(KEPT))
+            kept = table.verdicts == KEPT
+            chosen = _lowest(table.values("key", kept), size, options.seed)
+            table.verdicts[kept] = np.where(chosen, np.uint8(CODES[name]), np.uint8(KEPT))
 
 
-def split_units(ledger: Ledger, options: SplitOptions) -> None:
+def split_units(table: RowTable, options: SplitOptions) -> None:
     """Split by each row's `unit` alone. No row has a say in another's split, so the sizes are not exact."""
-    kept = ledger.verdicts == KEPT
-    shares = (ranks(ledger.values("unit", kept).view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
+    kept = table.verdicts == KEPT
+    shares = (ranks(table.values("unit", kept).view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
     codes = np.array([CODES["test"], CODES["dev"], KEPT], np.uint8)
-    ledger.verdicts[kept] = codes[np.digitize(shares, [options.test, options.test + options.dev])]
+    table.verdicts[kept] = codes[np.digitize(shares, [options.test, options.test + options.dev])]
 
 
-def split_components(ledger: Ledger, options: SplitOptions) -> None:
+def split_components(table: RowTable, options: SplitOptions) -> None:
     """Split so that no sentence is in two splits. A component that would overfill a split stays in training."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    rows = np.flatnonzero(ledger.verdicts == KEPT)
+    rows = np.flatnonzero(table.verdicts == KEPT)
     if len(rows) > MAX_COMPONENT_ROWS:
         raise InvalidInput(f"split_by_component takes {MAX_COMPONENT_ROWS:,} rows; set split.sample", "TOO_LARGE")
     if not len(rows):
         return
-    kept = (frame.filter(ledger.verdicts[at] == KEPT)["sentences"] for at, frame in ledger.frames(["sentences"]))
+    kept = (frame.filter(table.verdicts[at] == KEPT)["sentences"] for at, frame in table.frames(["sentences"]))
     flat = flatten(pl.concat(kept)).with_columns(first=pl.col("row").min().over("sentence"))
     links = (np.ones(len(flat), bool), (flat["row"].to_numpy(), flat["first"].to_numpy()))
     _, labels = connected_components(coo_array(links, shape=(len(rows), len(rows))), directed=False)
     components = (
-        pl.DataFrame({"label": labels, "key": ledger.values("key", rows)})
+        pl.DataFrame({"label": labels, "key": table.values("key", rows)})
         .group_by("label")
         .agg(pl.col("key").min(), size=pl.len())
     )
@@ -79,7 +79,7 @@ def split_components(ledger: Ledger, options: SplitOptions) -> None:
                 break
             if size <= room and verdicts[label] == KEPT:
                 verdicts[label], room = CODES[name], room - size
-    ledger.verdicts[rows] = verdicts[labels]
+    table.verdicts[rows] = verdicts[labels]
 
 
 def _lowest(keys: NDArray[np.uint64], count: int, seed: int) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import CannotProceed
 from phrasemill.core.store import Store
 from phrasemill.generation import batcher, paraphrases
-from phrasemill.generation.loaded import LoadedModel
+from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.nn import card as cards
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import generation_pb2 as pb

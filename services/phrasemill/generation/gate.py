@@ -5,10 +5,10 @@ from collections import Counter
 import polars as pl
 
 from phrasemill.generation.filters import flaw
-from phrasemill.generation.loaded import LoadedModel
+from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.nn import card as cards
-from phrasemill.text import seen
-from phrasemill.text.privacy import holds_personal_data
+from phrasemill.text import fingerprints
+from phrasemill.text.personal_data import holds_personal_data
 from phrasemill.v1.generation_pb2 import QueryOptions
 
 _LONG = 5
@@ -26,7 +26,7 @@ class Gate:
         self._lengths = None if self._rare is None else _Lengths()
 
     def admit(self, texts: list[str], most: int, dropped: Counter[str]) -> list[str]:
-        hashes = seen.fingerprints(texts)
+        hashes = fingerprints.of_queries(texts)
         leaks = self._leaks(texts, hashes)
         admitted: list[str] = []
         for place, (text, key) in enumerate(zip(texts, hashes.tolist(), strict=True)):
@@ -51,7 +51,7 @@ class Gate:
             return leak or "length"
         return leak
 
-    def _leaks(self, texts: list[str], hashes: seen.Hashes) -> dict[int, str]:
+    def _leaks(self, texts: list[str], hashes: fingerprints.Hashes) -> dict[int, str]:
         """The reason for each text that could give something away, by its place."""
         if self._mode == cards.PUBLIC:
             return {}
@@ -59,8 +59,8 @@ class Gate:
         leaks = dict.fromkeys(personal.arg_true().to_list(), "personal")
         if self._rare is None:
             return leaks
-        rare = dict.fromkeys(seen.with_rare_pieces(self._rare, texts), "rare")
-        return rare | leaks | dict.fromkeys(seen.contains(self._rare, hashes).nonzero()[0].tolist(), "copy")
+        rare = dict.fromkeys(fingerprints.with_rare_ngrams(self._rare, texts), "rare")
+        return rare | leaks | dict.fromkeys(fingerprints.contains(self._rare, hashes).nonzero()[0].tolist(), "copy")
 
 
 class _Lengths:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from phrasemill.generation import batcher
 from phrasemill.generation.filters import flaw
-from phrasemill.generation.loaded import LoadedModel
+from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.text.overlap import skeleton
 from phrasemill.v1.generation_pb2 import ParaphraseOptions

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from phrasemill.core.errors import CannotProceed
 from phrasemill.generation.gate import Gate
-from phrasemill.generation.loaded import LoadedModel
+from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.generation.torch_backend import TorchBackend
 from phrasemill.nn.search import Sampling
 from phrasemill.v1.generation_pb2 import QueryOptions

@@ -8,7 +8,7 @@ from typing import Any
 from phrasemill.core.errors import InvalidInput, PermissionDenied
 from phrasemill.core.names import Names
 from phrasemill.generation import corpora, paraphrases
-from phrasemill.generation.loaded import LoadedModel, LoadedModels
+from phrasemill.generation.model_cache import LoadedModel, LoadedModels
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Protocol
 
-from phrasemill.core import errors, lifeline
+from phrasemill.core import errors, processes
 from phrasemill.core.store import Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.training import slots
@@ -78,7 +78,7 @@ def _follow(launch: Launch, workspace: Workspace, job: JobContext) -> Job:
 class ChildProcess:
     def __init__(self, workspace: Workspace, share: Mapping[str, str]) -> None:
         log = workspace.folder / "worker.log"
-        self._child = lifeline.Child(ENTRY_POINT, workspace.address, log, {**TUNING, **share})
+        self._child = processes.Child(ENTRY_POINT, workspace.address, log, {**TUNING, **share})
 
     def check(self) -> None:
         if (status := self._child.process.poll()) is None:

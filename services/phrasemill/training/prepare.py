@@ -9,7 +9,7 @@ import torch
 
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.options import operational
+from phrasemill.core.options import only_operational
 from phrasemill.nn import card as cards
 from phrasemill.nn import devices, importing, registry, tokenizer
 from phrasemill.nn.saved import SavedModel
@@ -36,7 +36,7 @@ def prepare(
     plan = workspace.read("plan", TrainingResult)
     private = request.privacy.HasField("epsilon")
     options = plan.options if plan else presets.complete(request.options, origin, device, private)
-    options.MergeFrom(operational(request.options))  # These may differ from one try to the next.
+    options.MergeFrom(only_operational(request.options))  # These may differ from one try to the next.
     file, privacy = store.folder(request.corpus) / corpus.FILE, None
     corpora = dict.fromkeys([request.corpus, *request.vocabulary])
     texts = _sample_texts(store.folder(each) / corpus.FILE for each in corpora)

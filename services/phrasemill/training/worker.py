@@ -6,14 +6,14 @@ import sys
 
 from filelock import FileLock
 
-from phrasemill.core import lifeline
+from phrasemill.core import processes
 from phrasemill.training import node_cache
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_pb2 import TrainRequest
 
 
 def main(workspace: Workspace, cluster: bool) -> None:
-    with lifeline.starting():
+    with processes.starting():
         from phrasemill.nn import devices
         from phrasemill.training import ray_launcher, run
 
@@ -38,6 +38,6 @@ if __name__ == "__main__":
         with node_cache.opened(sys.argv[1:3]) as address:
             main(Workspace(*address), cluster=True)
     else:
-        lifeline.end_with_parent()
+        processes.end_with_parent()
         main(Workspace(*sys.argv[1:3]), cluster=False)
     gc.freeze()  # Spares the last collection, for which the job would wait.

@@ -90,7 +90,7 @@ def _resolved(cls: type[Message], given: bytes, prefix: str) -> Message | None:
     return None if filled.SerializeToString() == given else filled
 
 
-def essential(message: M) -> M:
+def without_operational(message: M) -> M:
     """A copy without the options that change only how a job runs."""
     copy = build(type(message), message)
     for owner, field in _marked_fields(copy, "operational"):
@@ -98,10 +98,10 @@ def essential(message: M) -> M:
     return copy
 
 
-def operational(message: M) -> M:
-    """A copy with only the options that `essential` leaves out."""
+def only_operational(message: M) -> M:
+    """A copy with only the options that `without_operational` leaves out."""
     copy = build(type(message), message)
-    for field, _ in essential(message).ListFields():
+    for field, _ in without_operational(message).ListFields():
         copy.ClearField(field.name)
     return copy
 

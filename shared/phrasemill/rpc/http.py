@@ -19,7 +19,7 @@ from phrasemill.core.errors import Cancelled, InvalidInput, PhrasemillError, Una
 from phrasemill.rpc import json_messages
 from phrasemill.rpc.dispatch import Method
 from phrasemill.rpc.load import LIMITS, stalled_error
-from phrasemill.rpc.reception import Reception, Visit, request_id
+from phrasemill.rpc.middleware import AdmittedCall, Middleware, request_id
 from phrasemill.rpc.sockets import listen
 
 MAX_BODY_BYTES = 16 * 2**20
@@ -41,8 +41,8 @@ _STATUS = {
 class HttpServer:
     """Also answers `GET /healthz` and `GET /metrics`, which need no token."""
 
-    def __init__(self, reception: Reception, host: str, port: int, key: str | None, certificate: str | None) -> None:
-        self._reception, self._pool = reception, ThreadPoolExecutor(LIMITS["streams"])
+    def __init__(self, middleware: Middleware, host: str, port: int, key: str | None, certificate: str | None) -> None:
+        self._middleware, self._pool = middleware, ThreadPoolExecutor(LIMITS["streams"])
         listener = listen(host := host.strip("[]"), port, "--http-port")
         self.address = f"http{'s' if key else ''}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
@@ -67,9 +67,9 @@ class HttpServer:
             await self._answer(Request(scope, receive), send)
             return
         if scope["path"] == "/metrics":
-            page = PlainTextResponse(self._reception.metrics.page())
+            page = PlainTextResponse(self._middleware.metrics.page())
         elif scope["path"] == "/healthz":
-            page = PlainTextResponse("SERVING\n") if self._reception.ready else PlainTextResponse("NOT_SERVING\n", 503)
+            page = PlainTextResponse("SERVING\n") if self._middleware.ready else PlainTextResponse("NOT_SERVING\n", 503)
         else:
             page = PlainTextResponse("POST /phrasemill.v1.SERVICE/METHOD, or GET /healthz or /metrics\n", 404)
         await page(scope, receive, send)
@@ -97,21 +97,21 @@ class HttpServer:
         await send({"type": "http.response.body"})
 
     async def _run_call(self, request: Request, name: str, write: Callable[..., Awaitable[None]]) -> None:
-        method = self._reception.dispatcher.find(request.scope["path"])
+        method = self._middleware.dispatcher.find(request.scope["path"])
         kind = b"application/x-ndjson" if method.server_streaming else b"application/json"
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
-        with self._reception.admit(
+        with self._middleware.admit(
             method, request.headers, name, lambda: loop.call_soon_threadsafe(task.cancel)
-        ) as visit:
-            body = await _read(request, visit)
-            visit.starts_work()
+        ) as admitted:
+            body = await _read(request, admitted)
+            admitted.starts_work()
             gone = asyncio.ensure_future(request.receive())  # All that can still arrive is the disconnection.
-            call = visit.call(lambda: not gone.done())
-            lines = (_line(visit.sends(each)) for each in method(_parse(body, method), call))
+            call = admitted.call(lambda: not gone.done())
+            lines = (_line(admitted.sends(each)) for each in method(_parse(body, method), call))
             while line := await loop.run_in_executor(self._pool, next, lines, b""):
                 call.check()
-                with visit.claim.waiting():
+                with admitted.claim.waiting():
                     await write(line, kind=kind)
             await write(b"", kind=kind)
 
@@ -120,7 +120,7 @@ def _describe(error: PhrasemillError) -> dict[str, str]:
     return {"code": error.code, "reason": error.reason, "message": str(error)}
 
 
-async def _read(request: Request, visit: Visit) -> bytes:
+async def _read(request: Request, admitted: AdmittedCall) -> bytes:
     # A web page can post other types to a loopback port without asking the server first.
     if "json" not in request.headers.get("content-type", "").partition(";")[0].lower():
         raise InvalidInput("send the header Content-Type: application/json")
@@ -130,7 +130,7 @@ async def _read(request: Request, visit: Visit) -> bytes:
     try:
         async with asyncio.timeout(_BODY_SECONDS):
             while True:
-                with visit.claim.waiting():
+                with admitted.claim.waiting():
                     chunk = await anext(chunks, None)
                 if chunk is None:
                     return bytes(body)
@@ -138,7 +138,7 @@ async def _read(request: Request, visit: Visit) -> bytes:
                 if len(body) > MAX_BODY_BYTES:
                     message = f"the body is over {MAX_BODY_BYTES >> 20} MiB; stream it over gRPC"
                     raise InvalidInput(message, "MESSAGE_TOO_LARGE")
-                visit.holds(4 * len(body))  # Parsed, JSON takes several times what protobuf does.
+                admitted.holds(4 * len(body))  # Parsed, JSON takes several times what protobuf does.
     except (ClientDisconnect, TimeoutError):
         raise Cancelled(f"the body did not arrive whole within {_BODY_SECONDS} seconds") from None
 

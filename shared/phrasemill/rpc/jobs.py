@@ -102,7 +102,7 @@ class Jobs:
         Raise `version` when the step would make something else of the same request. `key` holds whatever else
         decides the result, such as a base model's revision.
         """
-        content = options.essential(request).SerializeToString(deterministic=True)
+        content = options.without_operational(request).SerializeToString(deterministic=True)
         digest = hashlib.sha256(f"{version}\0{key}\0".encode() + content).hexdigest()
         job = Job(id=f"{step}-{digest[:16]}", step=step, state=pb.JOB_STATE_QUEUED)
         if _looking.get():

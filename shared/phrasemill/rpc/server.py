@@ -17,10 +17,10 @@ from grpc_status import rpc_status
 from phrasemill.core.errors import Cancelled, CannotProceed, InvalidInput, PhrasemillError
 from phrasemill.rpc.dispatch import Method
 from phrasemill.rpc.load import LIMITS
-from phrasemill.rpc.reception import Reception, Visit, request_id
+from phrasemill.rpc.middleware import AdmittedCall, Middleware, request_id
 from phrasemill.rpc.remote import CONNECTION_SETTINGS
 
-# Well over what the reception admits, so that a health check never waits for a thread.
+# Well over what the middleware admits, so that a health check never waits for a thread.
 _THREADS = LIMITS["streams"] + LIMITS["probes"] + 256
 _SETTINGS = [
     *CONNECTION_SETTINGS,
@@ -34,20 +34,20 @@ _SETTINGS = [
 class Server:
     """Binds at once and answers health checks with NOT_SERVING until `ready`."""
 
-    def __init__(self, reception: Reception, host: str, port: int, tls: tuple[bytes, bytes] | None = None) -> None:
+    def __init__(self, middleware: Middleware, host: str, port: int, tls: tuple[bytes, bytes] | None = None) -> None:
         """`tls` is the private key and the certificate chain, as PEM."""
         self._server = grpc.server(ThreadPoolExecutor(_THREADS), options=_SETTINGS, maximum_concurrent_rpcs=_THREADS)
-        self._names = [service.descriptor.full_name for service in reception.dispatcher.services]
+        self._names = [service.descriptor.full_name for service in middleware.dispatcher.services]
         for name in self._names:
             handlers = {
-                path.rpartition("/")[2]: _handler(method, reception)
-                for path, method in reception.dispatcher.methods.items()
+                path.rpartition("/")[2]: _handler(method, middleware)
+                for path, method in middleware.dispatcher.methods.items()
                 if method.service == name
             }
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
         self._health = health.HealthServicer()
         self._set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
-        self._add_probes(reception)
+        self._add_probes(middleware)
         host = f"[{host.strip('[]')}]" if ":" in host else host
         try:
             if tls:
@@ -67,7 +67,7 @@ class Server:
         self._health.enter_graceful_shutdown()
         return self._server.stop(grace)
 
-    def _add_probes(self, reception: Reception) -> None:
+    def _add_probes(self, middleware: Middleware) -> None:
         """Health and reflection. Their own registration would let silent streams take every thread, with no token."""
         mirror = reflection.ReflectionServicer([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME])
 
@@ -85,7 +85,7 @@ class Server:
                 {"ServerReflectionInfo": mirror.ServerReflectionInfo},
             ),
         ):
-            handlers = {name: _probe_handler(answer, request_type, reception) for name, answer in methods.items()}
+            handlers = {name: _probe_handler(answer, request_type, middleware) for name, answer in methods.items()}
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
 
     def _set_health(self, status: Any) -> None:
@@ -94,25 +94,25 @@ class Server:
 
 
 def _probe_handler(
-    answer: Callable[..., Iterable[Message]], request_type: type[Message], reception: Reception
+    answer: Callable[..., Iterable[Message]], request_type: type[Message], middleware: Middleware
 ) -> "grpc.RpcMethodHandler[Any, Any]":
     def stream(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[bytes]:
-        with reception.admit_probe(context.cancel):
+        with middleware.admit_probe(context.cancel):
             yield from (response.SerializeToString() for response in answer(requests, context))
 
     return grpc.stream_stream_rpc_method_handler(stream, request_type.FromString)
 
 
-def _handler(method: Method, reception: Reception) -> "grpc.RpcMethodHandler[Any, Any]":
-    def parse(payloads: Iterator[bytes], visit: Visit) -> Iterator[Message]:
+def _handler(method: Method, middleware: Middleware) -> "grpc.RpcMethodHandler[Any, Any]":
+    def parse(payloads: Iterator[bytes], admitted: AdmittedCall) -> Iterator[Message]:
         try:
             while True:
-                with visit.claim.waiting():
+                with admitted.claim.waiting():
                     payload = next(payloads, None)
                 if payload is None:
                     return
-                visit.starts_work()
-                visit.holds(len(payload))
+                admitted.starts_work()
+                admitted.holds(len(payload))
                 yield method.request_type.FromString(payload)
         except DecodeError:
             raise InvalidInput(f"the request is not a valid {method.request_type.__name__}") from None
@@ -123,10 +123,10 @@ def _handler(method: Method, reception: Reception) -> "grpc.RpcMethodHandler[Any
         headers = dict(context.invocation_metadata())
         context.set_trailing_metadata((("x-request-id", name := request_id(headers)),))
         try:
-            with reception.admit(method, headers, name, context.cancel) as visit:
-                for response in method(parse(payloads, visit), visit.call(context.is_active)):
-                    payload = visit.sends(response).SerializeToString()
-                    with visit.claim.waiting():
+            with middleware.admit(method, headers, name, context.cancel) as admitted:
+                for response in method(parse(payloads, admitted), admitted.call(context.is_active)):
+                    payload = admitted.sends(response).SerializeToString()
+                    with admitted.claim.waiting():
                         yield payload
         except PhrasemillError as error:
             _abort(context, error, name)

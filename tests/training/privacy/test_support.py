@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phrasemill.core import options
-from phrasemill.text import seen
+from phrasemill.text import fingerprints
 from phrasemill.training.privacy import support
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
@@ -20,7 +20,9 @@ def rare_of(rows, **chosen):
 
 def held_back(rare, texts):
     known = np.unique(np.concatenate(rare.hashes))
-    places = seen.with_rare_pieces(known, texts) | set(seen.contains(known, seen.fingerprints(texts)).nonzero()[0])
+    places = fingerprints.with_rare_ngrams(known, texts) | set(
+        fingerprints.contains(known, fingerprints.of_queries(texts)).nonzero()[0]
+    )
     return [text for place, text in enumerate(texts) if place in places]
 
 
@@ -97,8 +99,8 @@ def test_one_persons_phrase_is_rare_and_their_rewordings_are_left_out(wordings, 
 @given(st.lists(st.text(st.characters(exclude_categories=["Cs"])), max_size=5))
 def test_a_text_is_judged_the_same_in_any_company(rare, others):
     known, texts = np.unique(np.concatenate(rare.hashes)), [*others, "blue", "parrot", "zorblatt"]
-    assert seen.with_rare_pieces(known, texts) - set(range(len(others))) == {len(texts) - 1}
-    assert seen.fingerprints(texts).tolist() == [seen.fingerprints([text])[0] for text in texts]
+    assert fingerprints.with_rare_ngrams(known, texts) - set(range(len(others))) == {len(texts) - 1}
+    assert fingerprints.of_queries(texts).tolist() == [fingerprints.of_queries([text])[0] for text in texts]
 
 
 @pytest.mark.parametrize(("wordings", "is_held"), [(2, False), (3, True)])

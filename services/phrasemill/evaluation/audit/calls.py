@@ -11,7 +11,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.assessment.intake import MAX_CHARACTERS, Intake
 from phrasemill.evaluation.audit import membership
 from phrasemill.rpc.dispatch import Call
-from phrasemill.text import pieces
+from phrasemill.text import ngrams
 from phrasemill.v1.audit_pb2 import AuditOptions, AuditRequest, AuditResponse, MembershipTest
 from phrasemill.v1.privacy_pb2 import Canary
 
@@ -92,7 +92,7 @@ def _released(requests: Iterator[AuditRequest], call: Call) -> Iterator[list[str
 
 def _spaced(texts: list[str]) -> pl.Series:
     """With a space around each word, so that a search finds whole words only."""
-    return pieces.table(texts).select(" " + pieces.words_of(pl.col("text")).list.join(" ") + " ").to_series()
+    return ngrams.table(texts).select(" " + ngrams.words_of(pl.col("text")).list.join(" ") + " ").to_series()
 
 
 def _findings(response: AuditResponse, canaries: Sequence[Canary], options: AuditOptions) -> Iterator[str]:

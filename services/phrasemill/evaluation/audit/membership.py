@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from phrasemill.text import pieces, seen
+from phrasemill.text import fingerprints, ngrams
 
 TESTS = {"whole": 0, "words": 1, "pairs": 2, "triples": 3}
 """The size of the pieces by which each test scores a query."""
@@ -26,7 +26,7 @@ class Overlap:
     def notice(self, released: list[str]) -> None:
         for name, _, hashes in _hashed(released):
             known = self._known[name]
-            self._found[name][np.searchsorted(known, hashes[seen.contains(known, hashes)])] = True
+            self._found[name][np.searchsorted(known, hashes[fingerprints.contains(known, hashes)])] = True
 
     def scores(self, name: str) -> Scores:
         """For each candidate, the share of its pieces that were released."""
@@ -47,11 +47,11 @@ def _beaten(scores: Scores, rivals: Scores) -> Scores:
     return shares
 
 
-def _hashed(texts: list[str]) -> Iterator[tuple[str, NDArray[np.int64], seen.Hashes]]:
-    words = pieces.words(pieces.table(texts))
+def _hashed(texts: list[str]) -> Iterator[tuple[str, NDArray[np.int64], fingerprints.Hashes]]:
+    words = ngrams.words(ngrams.table(texts))
     for name, size in TESTS.items():
         if size:
-            found = pieces.phrases(words, size)
-            yield name, found["row"].cast(pl.Int64).to_numpy(), found["piece"].hash().to_numpy()
+            found = ngrams.phrases(words, size)
+            yield name, found["row"].cast(pl.Int64).to_numpy(), found["ngram"].hash().to_numpy()
         else:
-            yield name, np.arange(len(texts)), seen.fingerprints(texts)
+            yield name, np.arange(len(texts)), fingerprints.of_queries(texts)

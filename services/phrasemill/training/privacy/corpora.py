@@ -12,8 +12,8 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import build
 from phrasemill.nn import card as cards
-from phrasemill.text import pieces, seen
-from phrasemill.text.privacy import holds_personal_data
+from phrasemill.text import fingerprints, ngrams
+from phrasemill.text.personal_data import holds_personal_data
 from phrasemill.training.privacy import canaries, languages, modes, support, wordings
 from phrasemill.training.privacy.inventions import Inventor
 from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
@@ -64,10 +64,10 @@ def _write_under_rules(
     queries = _without(queries, wordings.are_keystrokes(queries), "keystroke", result)
     queries, dev = (each.with_columns(stretch=wordings.stretches(each["text"])) for each in (queries, dev))
     # By hash, so that which wordings of a rare phrase stay does not depend on the log's order.
-    queries = queries.sort(pl.Series(seen.fingerprints(queries["text"])), maintain_order=True)
+    queries = queries.sort(pl.Series(fingerprints.of_queries(queries["text"])), maintain_order=True)
     rare = support.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON)
     result.min_listed_queries = rare.min_listed_queries
-    seen.save(folder, rare.hashes)
+    fingerprints.save(folder, rare.hashes)
     rows = pl.int_range(len(queries), dtype=pl.UInt32, eager=True)
     kept = _without(queries, rows.is_in(rare.rewordings.implode()), "rewording", result)["text"]
     inventor = Inventor(options.languages, f"words {seed}", rare.common_words)
@@ -105,9 +105,9 @@ def _without(queries: pl.DataFrame, unwanted: pl.Series, reason: str, result: Pr
 def _with_stand_ins(texts: pl.Series, rare: pl.Series, inventor: Inventor, result: PrivacyResult) -> Iterator[str]:
     """Dropping the queries that hold a rare word would leave the model no names and no typos to imitate."""
     chunks = (
-        pl.DataFrame({"text": pieces.chunks_of(texts)}).with_row_index("query").explode("text", empty_as_null=False)
+        pl.DataFrame({"text": ngrams.chunks_of(texts)}).with_row_index("query").explode("text", empty_as_null=False)
     )
-    places = pieces.words(chunks.select("text")).filter(pl.col("piece").is_in(rare.implode()))["row"].unique().sort()
+    places = ngrams.words(chunks.select("text")).filter(pl.col("ngram").is_in(rare.implode()))["row"].unique().sort()
     result.words, result.replaced_words = int((chunks["text"] != " ").sum()), len(places)
     stand_ins = pl.Series(map(inventor.stand_in, _values(chunks["text"].gather(places))), dtype=pl.String)
     chunks = chunks.with_columns(chunks["text"].clone().scatter(places, stand_ins)) if len(places) else chunks

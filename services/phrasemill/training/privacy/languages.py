@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from phrasemill.text import pieces
+from phrasemill.text import ngrams
 from phrasemill.text.word_lists import LANGUAGES, listed_words
 
 AUTO, DEFAULT = "auto", "en"
@@ -24,7 +24,7 @@ def named(languages: Sequence[str]) -> list[str]:
 def of_log(texts: pl.Series, languages: Sequence[str]) -> list[str]:
     """The named lists and, with `auto`, those that cover enough more of the log's words. The main one comes first."""
     sample = texts.gather_every(1 + len(texts) // _SAMPLE).to_frame("text")
-    words = pieces.words(sample)["piece"]
+    words = ngrams.words(sample)["ngram"]
     chosen, left = named(languages), words
     for language in chosen:
         left = left.filter(~left.is_in(listed(language).implode()))
@@ -40,7 +40,7 @@ def of_log(texts: pl.Series, languages: Sequence[str]) -> list[str]:
 @functools.cache
 def listed(language: str) -> pl.Series:
     """A list's words, in the form that a log's words take."""
-    return pieces.words(pieces.table(listed_words(language)))["piece"]
+    return ngrams.words(ngrams.table(listed_words(language)))["ngram"]
 
 
 def _covered(words: pl.Series, language: str) -> int:

@@ -34,7 +34,7 @@ def check(privacy: PrivacyOptions, options: TrainingOptions, origin: Origin) -> 
     if origin.task != cards.QUERIES:
         raise InvalidInput("the privacy options are for query models; remove them", "INVALID_OPTION")
     if (personal := personal_of_model(privacy, origin)).ListFields():
-        from phrasemill.text.privacy import check as check_personal
+        from phrasemill.text.personal_data import check as check_personal
 
         check_personal(personal)
     if of(privacy) != cards.EPSILON:

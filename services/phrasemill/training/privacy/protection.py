@@ -30,7 +30,7 @@ def protect(
     """The corpus file that the tokenizer and the model may see."""
     folder, store = workspace.folder, workspace.store
     if not (folder / _RESULT).exists():
-        from phrasemill.text import seen
+        from phrasemill.text import fingerprints
         from phrasemill.training.privacy import corpora
 
         workspace.report(note="applying the privacy rules")
@@ -41,8 +41,8 @@ def protect(
             chosen.min_listed_queries = 0
         result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, training.seed, folder)
         if origin.folder and origin.privacy == cards.RULES:
-            own = [seen.load(folder)] if result.mode == cards.RULES else []
-            seen.save(folder, [*own, seen.load(origin.folder)])
+            own = [fingerprints.load(folder)] if result.mode == cards.RULES else []
+            fingerprints.save(folder, [*own, fingerprints.load(origin.folder)])
             result.mode = cards.RULES
         (draft := folder / "privacy.draft").write_bytes(result.SerializeToString())
         draft.replace(folder / _RESULT)
@@ -73,8 +73,8 @@ def finish(model: SavedModel, result: TrainingResult, space: Workspace, folder: 
     canaries.measure_exposure(model, result.privacy, result.options.seed)
     if model.card.privacy != cards.RULES:
         return
-    from phrasemill.text import seen
+    from phrasemill.text import fingerprints
 
-    shutil.copyfile(space.folder / seen.FILE, folder / seen.FILE)
-    for place in seen.with_rare_pieces(seen.load(folder), [canary.text for canary in planted]):
+    shutil.copyfile(space.folder / fingerprints.FILE, folder / fingerprints.FILE)
+    for place in fingerprints.with_rare_ngrams(fingerprints.load(folder), [canary.text for canary in planted]):
         planted[place].held_back = True

@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from phrasemill.text import pieces, seen
+from phrasemill.text import fingerprints, ngrams
 from phrasemill.training.privacy import languages, scarcity, wordings
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
@@ -33,7 +33,7 @@ class Rare:
     min_listed_queries: int
     rewordings: pl.Series
     """The rows that hold a rare phrase which enough earlier rows hold."""
-    hashes: list[seen.Hashes]
+    hashes: list[fingerprints.Hashes]
     """Of the rare queries, words and phrases, and of the other words."""
 
     @classmethod
@@ -44,41 +44,41 @@ class Rare:
         `options` has the log's own `languages` and `min_users`. A `min_listed_queries` of 0 is chosen here.
         """
         stretch = pl.col("stretch") if "stretch" in log else pl.int_range(pl.len())
-        log = log.select(*COLUMNS, query=seen.fingerprints(log["text"]), stretch=stretch.cast(pl.UInt32))
+        log = log.select(*COLUMNS, query=fingerprints.of_queries(log["text"]), stretch=stretch.cast(pl.UInt32))
         queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
-        words = pieces.words(log)
+        words = ngrams.words(log)
         anonymous = pl.col("user").is_null()
-        drafts = wordings.drafts(words.select("row", "piece").filter(words["user"].is_null()))
+        drafts = wordings.drafts(words.select("row", "ngram").filter(words["user"].is_null()))
         words = words.with_columns(is_wording=anonymous & ~pl.col("row").is_in(drafts.implode()))
-        is_public = _is_public(words["piece"], options)
+        is_public = _is_public(words["ngram"], options)
         unlisted = words.filter(~is_public)
-        rare_words = _rare(unlisted, options)["piece"]
-        common_words = unlisted["piece"].filter(~unlisted["piece"].is_in(rare_words.implode())).unique().sort()
-        listed = words.filter(is_public).group_by("piece").agg(pl.max("users"), queries=pl.col("row").n_unique())
+        rare_words = _rare(unlisted, options)["ngram"]
+        common_words = unlisted["ngram"].filter(~unlisted["ngram"].is_in(rare_words.implode())).unique().sort()
+        listed = words.filter(is_public).group_by("ngram").agg(pl.max("users"), queries=pl.col("row").n_unique())
         in_rare_queries = listed.filter(pl.col("users").fill_null(0) < options.min_users)
         least = options.min_listed_queries or scarcity.min_queries(in_rare_queries["queries"], len(words), len(log))
-        scarce_words = in_rare_queries.filter(pl.col("queries") < least)["piece"]
-        known = seen.of_known_words(pl.concat([listed["piece"], common_words]))
+        scarce_words = in_rare_queries.filter(pl.col("queries") < least)["ngram"]
+        known = fingerprints.of_known_words(pl.concat([listed["ngram"], common_words]))
         if len(scarce_words):  # In a script without spaces they are characters, which no list can stand in for.
-            common_words = pl.concat([common_words, listed["piece"].filter(listed["queries"] >= least).sort()])
-        hashes, rewordings = [queries["query"].to_numpy(), seen.of_pieces(rare_words), known], []
-        counts = words["piece"].value_counts().cast({"count": pl.Float64})
+            common_words = pl.concat([common_words, listed["ngram"].filter(listed["queries"] >= least).sort()])
+        hashes, rewordings = [queries["query"].to_numpy(), fingerprints.of_ngrams(rare_words), known], []
+        counts = words["ngram"].value_counts().cast({"count": pl.Float64})
         place = pl.col("row").rank("dense")
-        is_surplus = (place.over("piece") > TRAINED_WORDINGS) | (~anonymous & (place.over("piece", "user") > 1))
-        for size in pieces.SIZES[1:]:
-            for phrases in _shares(pieces.phrases(words, size)):
+        is_surplus = (place.over("ngram") > TRAINED_WORDINGS) | (~anonymous & (place.over("ngram", "user") > 1))
+        for size in ngrams.SIZES[1:]:
+            for phrases in _shares(ngrams.phrases(words, size)):
                 rare = _rare(phrases, options)
                 rare = _odd(rare, counts, ids_are_people) if size == 2 else rare
-                hashes.append(seen.of_pieces(rare["piece"]))
-                repeated = phrases.join(rare.filter(pl.col("lines") > 1), "piece", "semi")
+                hashes.append(fingerprints.of_ngrams(rare["ngram"]))
+                repeated = phrases.join(rare.filter(pl.col("lines") > 1), "ngram", "semi")
                 rewordings.append(repeated.filter(is_surplus)["row"])
         return cls(rare_words, common_words, scarce_words, least, pl.concat(rewordings).unique(), hashes)
 
 
 def _shares(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Each piece's lines are in one share. Grouping takes several times the memory of what is grouped."""
+    """Each ngram's lines are in one share. Grouping takes several times the memory of what is grouped."""
     count = 1 + len(found) // _SHARE_LINES
-    owners = found["piece"].hash() % count
+    owners = found["ngram"].hash() % count
     return (found.filter(owners == share) for share in range(count))
 
 
@@ -88,11 +88,11 @@ def _people() -> pl.Expr:
 
 
 def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
-    """Each rare `piece`, with its number of `lines`, and whether one user `reworded` it.
+    """Each rare `ngram`, with its number of `lines`, and whether one user `reworded` it.
 
     Queries that have no user may all be one person's.
     """
-    support = found.group_by("piece").agg(
+    support = found.group_by("ngram").agg(
         people=_people(),
         wordings=pl.col("query").filter("is_wording").n_unique(),
         stretches=pl.col("stretch").filter("is_wording").n_unique(),
@@ -108,7 +108,7 @@ def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
 def _odd(pairs: pl.DataFrame, counts: pl.DataFrame, ids_are_people: bool) -> pl.DataFrame:
     """A model makes the other pairs by chance too, so holding them back would show that the log has them."""
     first, second = (
-        pl.col("piece").str.split(" ").list.get(side).replace_strict(counts["piece"], counts["count"])
+        pl.col("ngram").str.split(" ").list.get(side).replace_strict(counts["ngram"], counts["count"])
         for side in (0, 1)
     )
     own = pl.col("lines")

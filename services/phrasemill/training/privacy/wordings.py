@@ -35,13 +35,13 @@ def stretches(texts: pl.Series) -> pl.Series:
 
 
 def drafts(words: pl.DataFrame) -> pl.Series:
-    """The rows that another row continues, at its end or inside one of its words. `words` has `row` and `piece`.
+    """The rows that another row continues, at its end or inside one of its words. `words` has `row` and `ngram`.
 
     A log that keeps only some keystrokes has too few of them in a row to be recognised. Each would count as a wording.
     """
-    texts = words.group_by("row").agg(text=pl.col("piece").str.join(" "), context=0)
-    placed = pl.struct("piece", place=pl.int_range(pl.len()).over("row")).hash() // 2**16
-    others = words.select("row", text="piece", own=placed).with_columns(
+    texts = words.group_by("row").agg(text=pl.col("ngram").str.join(" "), context=0)
+    placed = pl.struct("ngram", place=pl.int_range(pl.len()).over("row")).hash() // 2**16
+    others = words.select("row", text="ngram", own=placed).with_columns(
         context=pl.sum("own").over("row") - pl.col("own")
     )
     return pl.concat([_continued(texts), _continued(others.filter(pl.col("context").is_duplicated()))]).unique()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers import cells, doubts, known
+from phrasemill.core.readers import cells, column_checks, known
 from phrasemill.core.readers.cells import Rows, is_number, mostly
 from phrasemill.core.readers.known import Export
 from phrasemill.core.readers.source import SourceFile, Want
@@ -73,10 +73,10 @@ def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: 
     found = {role: known.find(header, *_NAMES.get(role, [role])) for role in ROLES[source.want]}
     chosen = _finish(source, texts, {role: at[0] for role, at in found.items() if at and at[0] not in texts}, header)
     if source.want == "queries" and not source.is_corpus:
-        doubts.check_user(source, header, rows)
-        doubts.check_counts(source, header, rows, texts[0], chosen.extras, export)
+        column_checks.check_user(source, header, rows)
+        column_checks.check_counts(source, header, rows, texts[0], chosen.extras, export)
     elif source.want == "groups":
-        doubts.check_labels(source, rows, set(range(len(header))).difference(texts), chosen.extras)
+        column_checks.check_labels(source, rows, set(range(len(header))).difference(texts), chosen.extras)
     return replace(chosen, width=len(header))
 
 
@@ -101,7 +101,7 @@ def by_content(source: SourceFile, rows: Rows) -> Columns:
         if shape == "tn":
             chosen = layout([0], count=1)
             if source.want == "queries":
-                doubts.check_counts(source, blank, rows, 0, chosen.extras, Export())
+                column_checks.check_counts(source, blank, rows, 0, chosen.extras, Export())
             return chosen
     if source.want != "queries":
         if shape in ("nttn", "ntt") and mostly(rows, lambda row: row[0].strip() in ("0", "1")):

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from phrasemill.core.readers import counts, known, layouts, list_cells, reading, records, requests, tables
+from phrasemill.core.readers import counts, known, layouts, list_cells, reading, records, request_logs, tables
 from phrasemill.core.readers.layouts import Layout
-from phrasemill.core.readers.parallel import parallel_records
+from phrasemill.core.readers.parallel_files import parallel_records
 from phrasemill.core.readers.source import SourceFile
-from phrasemill.core.readers.topics import topic_records
+from phrasemill.core.readers.trec_topics import topic_records
 from phrasemill.core.readers.writing import without_guard
 
 FLAWS = ("header", "total", "placeholder", "malformed")
@@ -22,7 +22,7 @@ _RECORDS = {
     "parquet": records.parquet_records,
     "jsonl": records.jsonl_records,
     "json": records.json_records,
-    "requests": requests.request_records,
+    "requests": request_logs.request_records,
     "topics": topic_records,
     "parallel": parallel_records,
 }
@@ -36,7 +36,7 @@ def read_frames(source: SourceFile) -> Iterator[pl.DataFrame]:
         if source.want == "groups":
             frame = frame if source.is_corpus else frame.with_columns(list_cells.spread(frame["texts"]))
         elif source.options.parameter and kind != "requests":
-            frame = requests.searches(source, frame, source.options.parameter, "text")
+            frame = request_logs.searches(source, frame, source.options.parameter, "text")
             flaw = _flawed(pl.col("is_malformed"), "malformed", pl.col("flaw"))
             frame = frame.with_columns(flaw).drop("is_malformed")
         if len(frame):

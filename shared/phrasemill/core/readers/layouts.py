@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.core.readers import columns, doubts, known
+from phrasemill.core.readers import column_checks, columns, known
 from phrasemill.core.readers.cells import Rows, is_number, mostly
 from phrasemill.core.readers.columns import Columns, is_query_name
 from phrasemill.core.readers.known import Export
@@ -76,7 +76,7 @@ def recognise(source: SourceFile) -> Layout:
     if source.format == "lines":
         return _as_lines(source)
     layout = _by_header(source) if source.per_user else _by_head(source)
-    doubts.check_texts(source, layout.header, layout.sample, layout.columns.texts)
+    column_checks.check_texts(source, layout.header, layout.sample, layout.columns.texts)
     return layout
 
 

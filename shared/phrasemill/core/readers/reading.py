@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from phrasemill.core.readers import cells, doubts, known
-from phrasemill.core.readers.account import LINES, MAX_SHOWN
+from phrasemill.core.readers import cells, column_checks, known
 from phrasemill.core.readers.cells import Rows
 from phrasemill.core.readers.columns import Columns
+from phrasemill.core.readers.description import LINES, MAX_SHOWN
 from phrasemill.core.readers.layouts import Layout
 from phrasemill.core.readers.source import SourceFile
 
@@ -41,7 +41,9 @@ def record(source: SourceFile, layout: str, chosen: Columns, header: Sequence[st
         setattr(reading, role, name(position))
     if reading.user or reading.users:
         reading.user_kind = _user_kind(source)
-    odd = (("it" if layout == LINES else name(i), doubts.what_else(source, rows, i)) for i in texts if i in taken)
+    odd = (
+        ("it" if layout == LINES else name(i), column_checks.what_else(source, rows, i)) for i in texts if i in taken
+    )
     reading.notes[:] = [f"{column} seems to hold {what.name}; {what.fix}" for column, what in odd if what]
     reading.notes.extend(_unreadable_counts(rows, chosen.extras["count"]) if "count" in chosen.extras else [])
     reading.notes.extend(_unused_numbers(source, chosen, rows, {i: name(i) for i in ignored}))

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from phrasemill.core.readers import columns, doubts, fields, known, reading
+from phrasemill.core.readers import column_checks, columns, fields, known, reading
 from phrasemill.core.readers.fields import Path
 from phrasemill.core.readers.source import HEAD_LINES, SourceFile
 from phrasemill.core.readers.tables import lines_of
@@ -174,7 +174,7 @@ def _choose(source: SourceFile, layout: str, paths: list[Path], sample: Sequence
         _check_one_reading(source, names)
     rows = [["" if each.get(path) is None else str(each[path]) for path in paths] for each in sample]
     chosen = columns.by_name(source, names, rows, export)
-    doubts.check_texts(source, names, rows, chosen.texts)
+    column_checks.check_texts(source, names, rows, chosen.texts)
     reading.record(source, export.name or layout, chosen, names, rows)
     # Keys deep in a record may be data, so a field of which nothing is read is named once, as a whole.
     taken = [paths[i] for i in [*(chosen.texts or ()), *chosen.extras.values()]]

@@ -14,7 +14,7 @@ from statistics import median_low
 
 import polars as pl
 
-from phrasemill.core.readers import doubts, layouts
+from phrasemill.core.readers import column_checks, layouts
 from phrasemill.core.readers.cells import mostly
 from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
 from phrasemill.core.readers.quoting import is_regular
@@ -175,7 +175,7 @@ def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:
         raise source.error(problem, "AMBIGUOUS_FILE")
     ((name, head),) = heads.items()
     layout = layouts.of_rows(source, head)
-    doubts.check_texts(source, layout.header, layout.sample, layout.columns.texts)
+    column_checks.check_texts(source, layout.header, layout.sample, layout.columns.texts)
     return layout, _by_position(layout, tables[name].lazy().with_row_index("line", 1).slice(layout.skip))
 
 

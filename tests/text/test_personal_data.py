@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stdnum import ean, isbn
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.text import privacy
+from phrasemill.text import personal_data
 from phrasemill.text.personal import addresses, emails, numbers
 from phrasemill.v1.personal_pb2 import PersonalDataOptions
 
@@ -72,7 +72,9 @@ HARMLESS = [
 
 
 def verdicts(texts, **options):
-    return privacy.holds_personal_data(pl.Series(texts, dtype=pl.String), PersonalDataOptions(**options)).to_list()
+    return personal_data.holds_personal_data(
+        pl.Series(texts, dtype=pl.String), PersonalDataOptions(**options)
+    ).to_list()
 
 
 def flagged(texts, **options):
@@ -101,7 +103,7 @@ def test_the_cheap_patterns_miss_nothing(kind, texts):
     for rule in kind.RULES:
         found = texts.filter(rule.finds(texts, []))
         assert found.filter(~found.str.contains(kind.SIGN)).to_list() == []
-        assert found.str.contains(privacy.HINT).all()
+        assert found.str.contains(personal_data.HINT).all()
 
 
 @settings(max_examples=10)
@@ -125,8 +127,8 @@ def test_a_long_text_takes_linear_time(piece):
 
 def test_the_libraries_are_imported_only_for_a_candidate():
     program = (
-        "import sys, polars; from phrasemill.text import privacy;"
-        "privacy.holds_personal_data(polars.Series(['red chair', '12 oak st', '036000291452']));"
+        "import sys, polars; from phrasemill.text import personal_data;"
+        "personal_data.holds_personal_data(polars.Series(['red chair', '12 oak st', '036000291452']));"
         "print({'stdnum', 'phonenumbers'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
@@ -170,7 +172,7 @@ def test_an_allowed_term_excuses_only_what_lies_within_it():
 )
 def test_an_error_names_the_problem_and_not_the_pattern(options, problem):
     with pytest.raises(InvalidInput, match=problem) as error:
-        privacy.check(PersonalDataOptions(**options))
+        personal_data.check(PersonalDataOptions(**options))
     assert "secret" not in str(error.value)
 
 

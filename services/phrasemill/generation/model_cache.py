@@ -17,7 +17,7 @@ from phrasemill.v1.model_pb2 import ModelCard
 
 if TYPE_CHECKING:
     from phrasemill.nn.tokenizer import Tokenizer
-    from phrasemill.text.seen import Hashes
+    from phrasemill.text.fingerprints import Hashes
 
 _DEFAULT_MEGABYTES = 4096
 _COMMANDS = {cards.QUERIES: "generate", cards.PARAPHRASE: "paraphrase"}
@@ -34,9 +34,9 @@ class LoadedModel:
     @cached_property
     def rare(self) -> "Hashes":
         """What a query model must not repeat of its log."""
-        from phrasemill.text import seen
+        from phrasemill.text import fingerprints
 
-        return seen.load(self.folder)
+        return fingerprints.load(self.folder)
 
 
 class LoadedModels:

@@ -4,7 +4,7 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from phrasemill.cleaning import ledger
+from phrasemill.cleaning import row_table
 from phrasemill.core.errors import InvalidInput
 
 
@@ -32,7 +32,7 @@ def test_spilling_changes_no_split(client, write, rows, request):
 
 
 def test_too_many_rows_are_refused_and_leave_no_text_behind(client, write, home, cramped, monkeypatch):
-    monkeypatch.setattr(ledger, "MAX_ROWS", 2500)
+    monkeypatch.setattr(row_table, "MAX_ROWS", 2500)
     with pytest.raises(InvalidInput, match="at most 2,500 rows"):
         client.clean_queries([write([f"query {n}" for n in range(3000)])])
     assert not list(home.rglob("*.arrow"))

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.text import pieces
+from phrasemill.text import ngrams
 from phrasemill.text.overlap import skeletons
 
 FILE = "seen.bin"
@@ -23,12 +23,12 @@ _LEAST_LETTERS = 3
 Hashes = NDArray[np.uint64]
 
 
-def fingerprints(texts: Sequence[str] | pl.Series) -> Hashes:
+def of_queries(texts: Sequence[str] | pl.Series) -> Hashes:
     """Equal for queries that differ only in case, spacing and punctuation."""
     return _hashes(skeletons(pl.Series(texts, dtype=pl.String)), b"query")
 
 
-def of_pieces(texts: pl.Series) -> Hashes:
+def of_ngrams(texts: pl.Series) -> Hashes:
     return _hashes(texts, b"piece")
 
 
@@ -44,33 +44,33 @@ def contains(known: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
     return found
 
 
-def with_rare_pieces(known: Hashes, texts: list[str]) -> set[int]:
+def with_rare_ngrams(known: Hashes, texts: list[str]) -> set[int]:
     """The places of the texts that hold a rare word or phrase of the log."""
-    words, rows = pieces.words(pieces.table(texts)), set[int]()
-    readings = [(words, pieces.SIZES), *((split, pieces.SIZES[1:]) for split in _unglued(known, words))]
+    words, rows = ngrams.words(ngrams.table(texts)), set[int]()
+    readings = [(words, ngrams.SIZES), *((split, ngrams.SIZES[1:]) for split in _unglued(known, words))]
     for reading, sizes in readings:
         for size in sizes:
-            found = pieces.phrases(reading.filter(~pl.col("row").is_in(list(rows))), size)
-            rows.update(found["row"].filter(contains(known, of_pieces(found["piece"]))))
+            found = ngrams.phrases(reading.filter(~pl.col("row").is_in(list(rows))), size)
+            rows.update(found["row"].filter(contains(known, of_ngrams(found["ngram"]))))
     return rows
 
 
 def _unglued(known: Hashes, words: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The rows with a word that the log lacks, split after its longest known start, and then before such an end."""
-    piece, size = pl.col("piece"), pl.col("size")
-    distinct = words.select(piece.unique())
-    novel = distinct.filter(~contains(known, of_known_words(distinct["piece"])))
-    cuts = novel.with_columns(size=pl.int_ranges(_LEAST_LETTERS, piece.str.len_chars()))
+    ngram, size = pl.col("ngram"), pl.col("size")
+    distinct = words.select(ngram.unique())
+    novel = distinct.filter(~contains(known, of_known_words(distinct["ngram"])))
+    cuts = novel.with_columns(size=pl.int_ranges(_LEAST_LETTERS, ngram.str.len_chars()))
     cuts = cuts.explode("size", empty_as_null=False)
-    starts = piece.str.head(size), piece.str.tail(-size)
-    ends = piece.str.head(-size), piece.str.tail(size)
+    starts = ngram.str.head(size), ngram.str.tail(-size)
+    ends = ngram.str.head(-size), ngram.str.tail(size)
     for parts, word in ((starts, starts[0]), (ends, ends[1])):
         is_known = contains(known, of_known_words(cuts.select(word).to_series()))
-        splits = cuts.filter(is_known).group_by(piece).agg(size.max()).select(piece, parts=pl.concat_list(parts))
-        found = words.join(splits, "piece", "left", maintain_order="left")
+        splits = cuts.filter(is_known).group_by(ngram).agg(size.max()).select(ngram, parts=pl.concat_list(parts))
+        found = words.join(splits, "ngram", "left", maintain_order="left")
         found = found.filter(pl.col("parts").is_not_null().any().over("row"))
-        yield found.select("row", piece=pl.coalesce("parts", pl.concat_list(piece))).explode(
-            "piece", empty_as_null=False
+        yield found.select("row", ngram=pl.coalesce("parts", pl.concat_list(ngram))).explode(
+            "ngram", empty_as_null=False
         )
 
 

@@ -7,19 +7,19 @@ import psutil
 import pytest
 from fixtures.servers import wait_until
 
-from phrasemill.core import lifeline
+from phrasemill.core import processes
 
 CHILD = """
 import os, subprocess, sys, time
-from phrasemill.core import lifeline
-lifeline.end_with_parent()
+from phrasemill.core import processes
+processes.end_with_parent()
 print(subprocess.Popen(["sleep", "600"]).pid if sys.argv[1:] else os.getpid(), flush=True)
 time.sleep(600)
 """
 PARENT = """
 import pathlib, sys, time
-from phrasemill.core import lifeline
-child = lifeline.Child("sleeper", [], pathlib.Path(sys.argv[1]), {})
+from phrasemill.core import processes
+child = processes.Child("sleeper", [], pathlib.Path(sys.argv[1]), {})
 time.sleep(600)
 """
 
@@ -53,7 +53,7 @@ def test_a_child_ends_when_its_parent_is_killed(log):
 
 
 def test_a_stop_ends_what_the_child_started(log):
-    child = lifeline.Child("sleeper", ["with a child"], log, {})
+    child = processes.Child("sleeper", ["with a child"], log, {})
     grandchild = printed_process(log)
     child.stop()
     wait_until(lambda: is_gone(grandchild), 30)
@@ -61,6 +61,6 @@ def test_a_stop_ends_what_the_child_started(log):
 
 def test_a_failure_quotes_this_childs_error_and_not_an_earlier_one(log):
     for arguments, words in ((["nonsense"], "failed: No such command"), (["--version"], f"failed; see {log}")):
-        child = lifeline.Child("phrasemill.cli", arguments, log, {})
+        child = processes.Child("phrasemill.cli", arguments, log, {})
         child.stop(ask=False)
         assert words in str(child.failure("failed", "WHY"))

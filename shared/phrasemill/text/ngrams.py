@@ -19,16 +19,16 @@ def chunks_of(texts: pl.Series) -> pl.Series:
 
 
 def words(queries: pl.DataFrame) -> pl.DataFrame:
-    """A line for each word of each `text`: the word as `piece`, the query's `row`, and the query's other columns."""
-    listed = queries.with_row_index("row").with_columns(piece=words_of(pl.col("text"))).drop("text")
-    return listed.explode("piece", empty_as_null=False)
+    """A line for each word of each `text`: the word as `ngram`, the query's `row`, and the query's other columns."""
+    listed = queries.with_row_index("row").with_columns(ngram=words_of(pl.col("text"))).drop("text")
+    return listed.explode("ngram", empty_as_null=False)
 
 
 def phrases(words: pl.DataFrame, size: int) -> pl.DataFrame:
     """The same for each run of `size` words."""
-    row, piece = pl.col("row"), pl.col("piece")
-    run = pl.concat_str((piece.shift(-ahead) for ahead in range(size)), separator=" ")
-    return words.with_columns(piece=run).filter(row == row.shift(1 - size))
+    row, ngram = pl.col("row"), pl.col("ngram")
+    run = pl.concat_str((ngram.shift(-ahead) for ahead in range(size)), separator=" ")
+    return words.with_columns(ngram=run).filter(row == row.shift(1 - size))
 
 
 def table(texts: list[str]) -> pl.DataFrame:

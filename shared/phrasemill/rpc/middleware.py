@@ -28,7 +28,7 @@ def request_id(headers: Mapping[str, Any]) -> str:
     return str(given) if _REQUEST_ID.fullmatch(given) else random.randbytes(8).hex()
 
 
-class Reception:
+class Middleware:
     def __init__(self, name: str, dispatcher: Dispatcher, access: Access) -> None:
         self.dispatcher, self.metrics = dispatcher, Metrics()
         self.ready = False
@@ -41,7 +41,7 @@ class Reception:
     @contextmanager
     def admit(
         self, method: Method, headers: Mapping[str, Any], request_id: str, hang_up: Callable[[], object]
-    ) -> Iterator["Visit"]:
+    ) -> Iterator["AdmittedCall"]:
         """Enter this before reading any of a request. `hang_up` ends the call if it stalls on a full server."""
         start, name = time.perf_counter(), method.path.rpartition("/")[2]
         fields = {"method": name, "request_id": request_id, "code": "CANCELLED"}
@@ -55,7 +55,7 @@ class Reception:
                 claim.holds("streams", 1)
                 claim.holds(slot := "watchers" if name == "WatchJob" else "calls", 1)  # A full server reads nothing.
                 claim.holds(slot, 0)  # Until the request is here.
-                yield Visit(claim, slot, fields)
+                yield AdmittedCall(claim, slot, fields)
             fields["code"] = "OK"
         except PhrasemillError as error:
             fields.update(code=error.code, reason=error.reason)  # Its message may quote the request.
@@ -79,7 +79,7 @@ class Reception:
 
 
 @dataclass
-class Visit:
+class AdmittedCall:
     """One admitted call."""
 
     claim: Claim
