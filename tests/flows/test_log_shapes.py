@@ -127,3 +127,16 @@ def test_a_run_with_epsilon_leaves_no_curve_of_its_losses(learn, searches):
     assert not list(Store().root.rglob("events.out.*"))
     learn([["user", "query"], *searches])
     assert list(Store().root.rglob("events.out.*"))
+
+
+def test_markov_passes_the_audit_on_a_small_log_only_because_it_learns_no_scarce_words(client, tmp_path):
+    chance, words = random.Random(0), [word for word in listed_words()[300:3300] if word.isalpha()]
+    log = write_rows(tmp_path / "log.txt", [" ".join(chance.sample(words, 3)) for _ in range(1000)])
+    cleaned = client.clean_queries([log], {"split.test": 0.2})
+
+    def passes(**privacy):
+        trained = client.train(cleaned.corpus, {"model": "markov"}, privacy=privacy | {"canaries": 4})
+        queries = client.generate_corpus(trained.model, {"count": 1000}).corpus
+        return client.audit_corpus(queries, cleaned.corpus, cleaned.test, trained).passed
+
+    assert passes() and not passes(min_listed_queries=1)

@@ -47,8 +47,8 @@ class PrivacyOptions(_message.Message):
     min_wordings: _builtins.int
     """Without user ids, a word or phrase is rare if fewer distinct searches hold it, and every query is rare."""
     min_listed_queries: _builtins.int
-    """A listed word is replaced too if fewer queries hold it. 0 chooses the number by the size of the log, and is
-    the default for `markov`, which would copy such words.
+    """A listed word is replaced too if fewer queries hold it. 0 chooses the number by the size of the log. Unset,
+    it is 0 for `markov`, which would copy such words, and 1 for other models.
     """
     canaries: _builtins.int
     """The most invented secrets to plant in the log, for the audit. A small log gets fewer."""

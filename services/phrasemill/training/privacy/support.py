@@ -56,7 +56,8 @@ class Rare:
         common_words = unlisted["ngram"].filter(~unlisted["ngram"].is_in(rare_words.implode())).unique().sort()
         listed = words.filter(is_public).group_by("ngram").agg(pl.max("users"), queries=pl.col("row").n_unique())
         in_rare_queries = listed.filter(pl.col("users").fill_null(0) < options.min_users)
-        least = options.min_listed_queries or scarcity.min_queries(in_rare_queries["queries"], len(words), len(log))
+        least = options.min_listed_queries if options.HasField("min_listed_queries") else 1
+        least = least or scarcity.min_queries(in_rare_queries["queries"], len(words), len(log))
         scarce_words = in_rare_queries.filter(pl.col("queries") < least)["ngram"]
         known = fingerprints.of_known_words(pl.concat([listed["ngram"], common_words]))
         if len(scarce_words):  # In a script without spaces they are characters, which no list can stand in for.
