@@ -10,8 +10,6 @@ from phrasemill.training import launcher, presets, slots
 from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
 
-VERSION = 2
-
 
 class TrainingService(Service):
     descriptor = pb.DESCRIPTOR.services_by_name["TrainingService"]
@@ -31,7 +29,8 @@ class TrainingService(Service):
             modes.check(options.resolve(request.privacy), request.options, origin)
             decisive.append(str(modes.VERSION))
         key = json.dumps(decisive, sort_keys=True)
-        job = self._host.jobs.submit("train", VERSION, request, lambda job: launcher.run(request, store, job), key=key)
+        version = _version(request, origin)
+        job = self._host.jobs.submit("train", version, request, lambda job: launcher.run(request, store, job), key=key)
         return pb.TrainResponse(job=job)
 
     def check_training(self, request: pb.CheckTrainingRequest, call: Call) -> pb.CheckTrainingResponse:
@@ -39,3 +38,13 @@ class TrainingService(Service):
         if request.HasField("privacy"):
             modes.check(request.privacy, request.options, origin)
         return pb.CheckTrainingResponse(task=origin.task)
+
+
+def _version(request: pb.TrainRequest, origin: presets.Origin) -> int:
+    """The step's version for this request. Training is long, so only the requests whose result changed get a new one.
+
+    Version 2 keeps an imported model's own output layer, and averages weights only if a dev corpus can judge them.
+    """
+    imported = cards.read_config(origin.folder) if origin.folder and not origin.is_ours else {}
+    averages = presets.complete(request.options, origin, "cpu").average > 1
+    return 2 if imported.get("tie_word_embeddings") is False or (averages and not request.dev) else 1
