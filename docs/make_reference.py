@@ -20,7 +20,15 @@ SECTIONS = {
     "Training": ["TrainingOptions", "Shape"],
     "Privacy": ["PrivacyOptions", "PersonalDataOptions", "AuditOptions"],
     "Generation": ["QueryOptions", "ParaphraseOptions", "ExportOptions"],
-    "Evaluation": ["ScoreOptions", "BleuOptions", "ChrfOptions", "TerOptions", "AssessOptions"],
+    "Evaluation": [
+        "ScoreOptions",
+        "BleuOptions",
+        "ChrfOptions",
+        "TerOptions",
+        "RougeOptions",
+        "BertScoreOptions",
+        "AssessOptions",
+    ],
 }
 INTRODUCTION = """# Options
 
