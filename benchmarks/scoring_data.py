@@ -28,6 +28,12 @@ def wmt22(data):
     return files, references
 
 
+def chinese(data):
+    """Shopping queries, each against its neighbour in sorted order, so that the two have words in common."""
+    queries = sorted(line.split("\t")[-1] for line in read_lines(data / "queries" / "multicpr_ecom_zh.tsv.gz"))
+    return queries[:-1:5], queries[1::5]
+
+
 def workloads(data):
     """WMT22 has two references, so two more systems' outputs make up four."""
     questions, (duplicates,) = qqp(data)
