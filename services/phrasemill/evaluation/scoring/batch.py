@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.symbols import Symbols, code_points, lengths_of
+from phrasemill.evaluation.scoring.texts import blanks, concatenate, select
 
 T = TypeVar("T")
 
@@ -27,18 +28,18 @@ _CHARACTERS_OF_OVERHEAD = 8  # an empty text costs something too
 class Batch:
     """One system's hypotheses. Segment `s` has `references[groups[s]:groups[s + 1]]`, never none."""
 
-    hypotheses: list[str]
-    references: list[str]
+    hypotheses: Sequence[str]
+    references: Sequence[str]
     groups: Array
-    sources: list[str]  # empty if none were given
+    sources: Sequence[str]  # empty if none were given
     first: int  # the number of segments before these
     check: Callable[[], None] = lambda: None  # A slow metric calls it now and then; it raises if the caller has left.
     common: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # work on the references, for every system
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
-    def texts(self) -> list[str]:
-        return self.hypotheses + self.references
+    def texts(self) -> Sequence[str]:
+        return concatenate(self.hypotheses, self.references)
 
     @property
     def counts(self) -> Array:
@@ -74,7 +75,7 @@ class Batch:
     def first_outputs(self) -> "Batch":
         return self.shared("first outputs", lambda _: self.with_hypotheses([each[0] for each in self.outputs]))
 
-    def with_hypotheses(self, hypotheses: list[str]) -> "Batch":
+    def with_hypotheses(self, hypotheses: Sequence[str]) -> "Batch":
         return Batch(hypotheses, self.references, self.groups, self.sources, self.first, self.check, self.common)
 
     def against_sources(self) -> "Batch":
@@ -82,10 +83,10 @@ class Batch:
 
 
 def chunks(
-    systems: Sequence[list[str]],
-    references: list[str],
+    systems: Sequence[Sequence[str]],
+    references: Sequence[str],
     counts: Sequence[int],
-    sources: list[str],
+    sources: Sequence[str],
     first: int = 0,
     keep_blanks: bool = False,
     check: Callable[[], None] = lambda: None,
@@ -118,7 +119,7 @@ def chunks(
         yield _with_rivals(leader, [texts[start:end] for texts in systems[1:]])
 
 
-def _with_rivals(leader: Batch, rivals: Sequence[list[str]]) -> list[Batch]:
+def _with_rivals(leader: Batch, rivals: Sequence[Sequence[str]]) -> list[Batch]:
     return [leader, *map(leader.with_hypotheses, rivals)]
 
 
@@ -128,7 +129,7 @@ def _split_outputs(batch: Batch) -> list[list[str]]:
     return outputs
 
 
-def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequence[int], first: int) -> Array:
+def _check_counts(columns: dict[str, Sequence[str]], references: int, counts: Sequence[int], first: int) -> Array:
     segments = len(columns["the hypothesis"])
     for role, items in (*columns.items(), ("references", counts or range(references))):
         if (count := len(items)) != segments:
@@ -150,16 +151,17 @@ def _check_counts(columns: dict[str, list[str]], references: int, counts: Sequen
     return np.fromiter(accumulate(counts, initial=0), np.int64, segments + 1)
 
 
-def _drop_missing(references: list[str], groups: Array) -> tuple[list[str], Array]:
+def _drop_missing(references: Sequence[str], groups: Array) -> tuple[Sequence[str], Array]:
     """A blank reference beside a real one is a missing one. A segment with only blank ones keeps its first."""
-    if all(map(str.strip, references)):
+    if not (missing := blanks(references)):
         return references, groups
-    keep = np.fromiter(map(bool, map(str.strip, references)), np.bool_, len(references))
+    keep = np.ones(len(references), np.bool_)
+    keep[missing] = False
     keep[groups[:-1]] |= ~np.logical_or.reduceat(keep, groups[:-1])
-    return list(compress(references, keep.tolist())), np.concatenate(([0], np.cumsum(keep)))[groups]
+    return select(references, keep), np.concatenate(([0], np.cumsum(keep)))[groups]
 
 
-def _check_sizes(columns: dict[str, list[str]], references: list[str], groups: Array, first: int) -> Array:
+def _check_sizes(columns: dict[str, Sequence[str]], references: Sequence[str], groups: Array, first: int) -> Array:
     """Return roughly how much work each segment is."""
     lengths = lengths_of(references)
     longest = {role: lengths_of(texts) for role, texts in columns.items()}

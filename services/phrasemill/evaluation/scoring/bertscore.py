@@ -108,7 +108,7 @@ class BertScore(MeanF1):
         states = encoder.encode(ours, known, batch.check)
         owners = batch.for_each_reference(np.arange(len(ours))).tolist()
         matches = [_match(states[ours[s].ids], states[each.ids]) for s, each in zip(owners, theirs, strict=True)]
-        rows = np.maximum.reduceat(self.rows(*np.array(matches).T), starts)  # P, R and F1 each take their own best.
+        rows = np.maximum.reduceat(np.array(matches), starts)  # P, R and F1 each take their own best.
         rows[:, : self.COUNT] = (rows[:, : self.COUNT] - self._baseline) / np.subtract(1, self._baseline)
         cut = np.add.reduceat([int(each.is_cut) for each in theirs], starts) + [each.is_cut for each in ours]
         return np.column_stack((rows, cut))
@@ -125,9 +125,10 @@ class BertScore(MeanF1):
         return ""
 
 
-def _match(hypothesis: "TokenStates", reference: "TokenStates") -> tuple[float, float]:
-    """Precision and recall. The start and end tokens can be matched with, but are not themselves counted."""
+def _match(hypothesis: "TokenStates", reference: "TokenStates") -> tuple[float, float, float, float]:
+    """A row for one pair. The start and end tokens can be matched with, but are not themselves counted."""
     if not (hypothesis.weights.any() and reference.weights.any()):
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0, 1.0
     cosines = hypothesis.vectors @ reference.vectors.T
-    return cosines.max(1) @ hypothesis.weights, cosines.max(0) @ reference.weights
+    precision, recall = cosines.max(1) @ hypothesis.weights, cosines.max(0) @ reference.weights
+    return precision, recall, 2 * precision * recall / (precision + recall or 1), 1.0

@@ -17,7 +17,7 @@ from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array, ngrams
 from phrasemill.evaluation.scoring.kernels.boundaries import Split
 from phrasemill.evaluation.scoring.kernels.native import kernel
-from phrasemill.evaluation.scoring.kernels.symbols import Spans, code_points, find_words, number_words
+from phrasemill.evaluation.scoring.kernels.symbols import Spans, Symbols, code_points, find_words, number_words
 from phrasemill.evaluation.scoring.languages import Survey, bleu_tokenizer
 from phrasemill.evaluation.scoring.metric import Metric, sacrebleu_settings
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
@@ -115,15 +115,22 @@ class Bleu(Metric):
                 prepared = [self._original._preprocess_segment(text) for text in batch.texts]
                 self._original.tokenizer.__call__.cache_clear()  # A server keeps none of its callers' text.
             return find_words(code_points(prepared), Split.SPACES)
-        texts = batch.texts
-        # Few texts hold anything to replace, so look for the rarest character of each pattern first.
-        if self._split == Split.MTEVAL and ("&" in (joined := "".join(texts)) or "<" in joined or "\n" in joined):
-            marked = [at for at, text in enumerate(texts) if "&" in text or "<" in text or "\n" in text]
+        text = batch.code_points(lowercase)
+        if self._split == Split.MTEVAL and (marked := _marked(text)):
+            texts = batch.texts
             lines = {at: texts[at].lower() if lowercase else texts[at] for at in marked}
             if replaced := {at: _replace(line.rstrip()) for at, line in lines.items() if _REPLACED.search(line)}:
-                texts = [replaced.get(at, text) for at, text in enumerate(texts)]
-                return find_words(code_points(texts, lowercase), Split.MTEVAL)
-        return find_words(batch.code_points(lowercase), self._split)
+                text = code_points([replaced.get(at, each) for at, each in enumerate(texts)], lowercase)
+        return find_words(text, self._split)
+
+
+def _marked(text: Symbols) -> set[int]:
+    """The texts that hold the rarest character of one of 13a's patterns. Few do."""
+    encoded = text.values.tobytes()
+    if not (b"&" in encoded or b"<" in encoded or b"\n" in encoded):
+        return set()
+    marks = np.flatnonzero((text.values == ord("&")) | (text.values == ord("<")) | (text.values == ord("\n")))
+    return set((np.searchsorted(text.bounds, marks, "right") - 1).tolist())
 
 
 @functools.cache

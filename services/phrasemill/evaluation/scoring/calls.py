@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from phrasemill.core.errors import InvalidInput, Unauthenticated
 from phrasemill.core.options import build, resolve
 from phrasemill.evaluation.scoring import batch
+from phrasemill.evaluation.scoring.kernels.packed import columns_of
 from phrasemill.evaluation.scoring.scorer import Scorer
 from phrasemill.rpc.dispatch import Call
 from phrasemill.v1.scoring_pb2 import (
@@ -19,6 +20,7 @@ from phrasemill.v1.scoring_pb2 import (
 )
 
 MAX_TEXTS = 4_000_000  # in one message
+_PACKED_TEXTS = 256  # With fewer, strings are quicker.
 
 
 def score(request: ScoreRequest, call: Call) -> ScoreResponse:
@@ -64,7 +66,8 @@ def _results(
                 f"one message holds {texts:,} texts, over the limit of {MAX_TEXTS:,}; stream them in parts",
                 "MESSAGE_TOO_LARGE",
             )
-        references, sources, *systems = [column[:] for column in columns]
+        read: Sequence[Sequence[str]] = columns_of(part) if texts >= _PACKED_TEXTS else [each[:] for each in columns]
+        references, sources, *systems = read
         counts, keep_blanks = part.reference_counts[:], options.keep_blank_references
         if not references and not counts and not scorer.uses_references:
             references = systems[0]  # They stand in, to show how the text is written.

@@ -11,7 +11,7 @@ from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.boundaries import Split
 from phrasemill.evaluation.scoring.kernels.levenshtein import edit_counts
-from phrasemill.evaluation.scoring.kernels.symbols import Symbols, code_points, words
+from phrasemill.evaluation.scoring.kernels.symbols import Symbols, stripped, words
 from phrasemill.evaluation.scoring.languages import Survey
 from phrasemill.evaluation.scoring.metric import Metric, signature
 from phrasemill.v1.scoring_pb2 import ErrorStatistics, Score, ScoreOptions
@@ -60,4 +60,4 @@ class Cer(_ErrorRate):
     settings = signature(case="mixed", tok="char", space=True)
 
     def units(self, batch: Batch) -> Symbols:
-        return code_points(list(map(str.strip, batch.texts)))
+        return stripped(batch.code_points(lowercase=False))

@@ -1,8 +1,8 @@
 """What the references' language and script mean for scoring, so that no metric misreads a text in silence."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import filterfalse
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.boundaries import HAN, KANA, SOUTHEAST_ASIAN
 from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import code_points
+from phrasemill.evaluation.scoring.texts import non_ascii
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 
 UNDETERMINED = "und"  # BCP 47's code; here, a language in another script than Latin
@@ -70,11 +71,11 @@ class Survey:
     chinese: int = 0  # those of them in Han characters alone
     sample: list[str] = field(default_factory=list)
 
-    def add(self, references: list[str]) -> None:
+    def add(self, references: Sequence[str]) -> None:
         self.total += len(references)
         if len(self.sample) < _SAMPLED:
             self.sample += references[:: len(references) // _SAMPLED_A_CHUNK + 1]
-        if texts := list(filterfalse(str.isascii, references)):
+        if texts := non_ascii(references):
             counts = np.array([self.accented, self.non_latin, self.unspaced, self.chinese])
             _survey(*code_points(texts), _SCRIPTS, np.empty(_SOUTHEAST_ASIAN + 1, np.int64), counts)
             self.accented, self.non_latin, self.unspaced, self.chinese = counts.tolist()

@@ -20,8 +20,9 @@ class Meteor(Metric):
         self._language = primary(options.language)
 
     def statistics(self, batch: Batch) -> Array:
-        references = [batch.references[start:end] for start, end in pairwise(batch.groups.tolist())]
-        return meteor.statistics(batch.hypotheses, references, batch.first)
+        texts = list(batch.references)
+        references = [texts[start:end] for start, end in pairwise(batch.groups.tolist())]
+        return meteor.statistics(list(batch.hypotheses), references, batch.first)
 
     def scores(self, totals: Array) -> Array:
         return meteor.aggregate(totals)

@@ -4,8 +4,6 @@ import functools
 from abc import ABC, abstractmethod
 from importlib import metadata
 
-import numpy as np
-
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.languages import Survey
@@ -52,12 +50,6 @@ class MeanF1(Metric):
     """The mean of the segments' F1. A row is a segment's precision, recall and F1, and 1."""
 
     PRECISION, RECALL, F1, COUNT = range(4)
-
-    def rows(self, precisions: Array, recalls: Array) -> Array:
-        columns, both = np.ones((4, len(precisions))), precisions + recalls
-        columns[self.PRECISION], columns[self.RECALL] = precisions, recalls
-        columns[self.F1] = 2 * precisions * recalls / (both + (both == 0))
-        return columns.T
 
     def scores(self, totals: Array) -> Array:
         means: Array = totals[:, self.F1] / totals[:, self.COUNT]

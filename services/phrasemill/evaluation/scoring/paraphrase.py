@@ -54,11 +54,12 @@ class _MeanOverSources(Metric):
         """These have no options."""
 
     def statistics(self, batch: Batch) -> Array:
-        pairs = enumerate(zip(batch.hypotheses, batch.sources, strict=True))
+        hypotheses, sources = list(batch.hypotheses), list(batch.sources)
+        pairs = enumerate(zip(hypotheses, sources, strict=True))
         changed = [s for s, (ours, theirs) in pairs if ours != theirs and ours.split() != theirs.split()]
         rows = np.ones((len(batch.sources), 2))
         if changed:
-            rows[changed, 0] = self.compare([batch.hypotheses[s] for s in changed], [batch.sources[s] for s in changed])
+            rows[changed, 0] = self.compare([hypotheses[s] for s in changed], [sources[s] for s in changed])
         return rows
 
     def compare(self, hypotheses: list[str], sources: list[str]) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from phrasemill.evaluation.scoring.batch import Batch, refuse_over
 from phrasemill.evaluation.scoring.kernels import Array, ngrams, porter, subsequences
 from phrasemill.evaluation.scoring.kernels.boundaries import Split
+from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.kernels.symbols import Spans, Symbols, code_points, find_words, number_words
 from phrasemill.evaluation.scoring.languages import Survey, primary
 from phrasemill.evaluation.scoring.metric import MeanF1, signature
@@ -36,10 +37,9 @@ class _Rouge(MeanF1):
         """For each reference, the units that it shares with its hypothesis."""
 
     def statistics(self, batch: Batch) -> Array:
-        words, segments = batch.shared(_Words, self._words), len(batch.hypotheses)
-        units, matches = np.maximum(words.numbers.lengths - (self.order - 1), 1), self.matches(batch, words)
-        rows = self.rows(matches / batch.for_each_reference(units[:segments]), matches / units[segments:])
-        return batch.best(rows, rows[:, self.F1])
+        words, rows = batch.shared(_Words, self._words), np.zeros((len(batch.hypotheses), 4))
+        _rows(words.numbers.bounds, batch.groups, self.matches(batch, words), self.order, rows)
+        return rows
 
     def caveat(self, references: Survey) -> str:
         if self._split != Split.ASCII:
@@ -66,7 +66,7 @@ class Rouge1(_Rouge):
 
     def matches(self, batch: Batch, words: _Words) -> Array:
         both: Array = batch.shared(Rouge1, lambda _: ngrams.matches(words.numbers, batch.groups, 2, pooled=False))
-        return both[:, self.order - 1]
+        return both[:, self.order - 1].astype(np.int64)
 
 
 class Rouge2(Rouge1):
@@ -95,3 +95,18 @@ class RougeLsum(RougeL):
         most = np.maximum(counts[:segments], np.maximum.reduceat(counts[segments:], batch.groups[:-1]))
         refuse_over(MAX_SENTENCES, most, "a text of segment {}", "lines", batch.first, "use rougeL, or shorter texts")
         return subsequences.union_lengths(words.numbers, batch.groups, sentences)
+
+
+@kernel
+def _rows(bounds: Array, groups: Array, matches: Array, order: int, out: Array) -> None:
+    """Each segment's row for the first reference with its best F1, with the operations of `rouge-score`."""
+    segments = len(groups) - 1
+    for s in range(segments):
+        out[s, 3] = 1.0
+        for r in range(groups[s], groups[s + 1]):
+            if matches[r]:
+                precision = matches[r] / (bounds[s + 1] - bounds[s] - order + 1)
+                recall = matches[r] / (bounds[segments + r + 1] - bounds[segments + r] - order + 1)
+                f1 = 2 * precision * recall / (precision + recall)
+                if f1 > out[s, 2]:
+                    out[s, 0], out[s, 1], out[s, 2] = precision, recall, f1

@@ -1,7 +1,7 @@
 """Scores any number of segments, a chunk at a time. It keeps only totals, unless resampling needs the rows."""
 
 from collections.abc import Callable
-from itertools import accumulate, repeat
+from itertools import accumulate
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.scoring import registry, resampling
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.kernels.native import kernel
 from phrasemill.evaluation.scoring.languages import Survey
 from phrasemill.evaluation.scoring.metric import Metric
+from phrasemill.evaluation.scoring.texts import count_tokenised
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
 MAX_SYSTEMS = 100
@@ -55,7 +57,7 @@ class Scorer:
         kept: list[Array] = []
         segments = []
         for system, batch in enumerate(batches):
-            self._tokenised[system] += sum(map(str.endswith, batch.hypotheses, repeat(" .")))
+            self._tokenised[system] += count_tokenised(batch.hypotheses)
             rows, scores = self._take(system, batch), {}
             kept += rows.values()
             for name, metric in self._selection.for_segments.items():
@@ -171,5 +173,15 @@ def _add(total: Array | None, rows: Array) -> Array:
         return np.array(rows[0], np.float64)
     if total is None:
         total = np.zeros(rows.shape[1])
-    added: Array = np.vstack((total, rows)).cumsum(0)[-1] if rows.dtype.kind == "f" else total + rows.sum(0)
-    return added
+    if rows.dtype.kind == "f":
+        _add_in_order(np.ascontiguousarray(rows), total)
+    else:
+        total += np.einsum("ij->j", rows, dtype=np.int64)  # `sum` is several times slower on such narrow rows.
+    return total
+
+
+@kernel
+def _add_in_order(rows: Array, total: Array) -> None:
+    for row in range(len(rows)):
+        for column in range(len(total)):
+            total[column] += rows[row, column]

@@ -8,6 +8,7 @@ import numpy as np
 from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.kernels.boundaries import ALONE, SPACE, Split, kinds, settle
 from phrasemill.evaluation.scoring.kernels.native import helper, kernel
+from phrasemill.evaluation.scoring.kernels.packed import Packed, lower
 
 _SHORT = 1024
 
@@ -42,6 +43,10 @@ class Spans(NamedTuple):
 
 
 def code_points(texts: Sequence[str], lowercase: bool = False) -> Symbols:
+    if type(texts) is Packed:
+        text = Symbols(*texts.code_points())
+        if not lowercase or lower(text.values):
+            return text
     if lowercase:
         texts = list(map(str.lower, texts))
     bounds = np.zeros(len(texts) + 1, np.int64)
@@ -51,13 +56,20 @@ def code_points(texts: Sequence[str], lowercase: bool = False) -> Symbols:
 
 
 def lengths_of(texts: Sequence[Sequence[object]]) -> Array:
-    return np.fromiter(map(len, texts), np.int64, len(texts))
+    return texts.lengths if type(texts) is Packed else np.fromiter(map(len, texts), np.int64, len(texts))
 
 
 def characters(text: Symbols, keep_spaces: bool) -> Symbols:
     """The characters that chrF compares."""
     kept, bounds = np.empty(len(text.values), np.uint32), np.zeros(len(text.bounds), np.int64)
     _drop_kind(*text, kinds(Split.SPACES), 0 if keep_spaces else SPACE, kept, bounds)
+    return Symbols(kept[: bounds[-1]], bounds)
+
+
+def stripped(text: Symbols) -> Symbols:
+    """Each text without the white space at its ends."""
+    kept, bounds = np.empty(len(text.values), np.uint32), np.zeros(len(text.bounds), np.int64)
+    _strip(*text, kinds(Split.SPACES), kept, bounds)
     return Symbols(kept[: bounds[-1]], bounds)
 
 
@@ -92,6 +104,19 @@ def _drop_kind(codes: Array, bounds: Array, table: Array, kind: int, out: Array,
             out[kept] = code
             kept += np.uint64(table[min(code, last)] & kind == 0)
         out_bounds[t + 1] = kept
+
+
+@kernel
+def _strip(codes: Array, bounds: Array, table: Array, out: Array, out_bounds: Array) -> None:
+    for t in range(len(bounds) - 1):
+        start, end = bounds[t], bounds[t + 1]
+        while start < end and table[min(codes[start], len(table) - 1)] == SPACE:
+            start += 1
+        while start < end and table[min(codes[end - 1], len(table) - 1)] == SPACE:
+            end -= 1
+        text, copy, out_bounds[t + 1] = codes[start:end], out[out_bounds[t] :], out_bounds[t] + end - start
+        for i in range(len(text)):
+            copy[i] = text[i]
 
 
 @kernel
