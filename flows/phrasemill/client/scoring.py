@@ -75,7 +75,7 @@ class ScoringCalls(Connection):
             request = head[0] if head else ScoreRequest()
             request.options.CopyFrom(options)
             return _by_system(stub.Score(request), options)
-        requests = (ScoreStreamRequest(segments=part.segments, options=options) for part in chain(head, parts))
+        requests = (_streamed(part, options) for part in chain(head, parts))
         results: list[Scores] = []
         for message in stub.ScoreStream(requests):
             scores = _by_system(message.total if message.HasField("total") else message.part, options)
@@ -140,6 +140,12 @@ def _parts(blocks: Iterable[Block], done: int = 0) -> Iterator[ScoreRequest]:
             halves = (slice(len(references) // 2), slice(len(references) // 2, None))
             yield from _parts([([each[h] for each in systems], references[h], sources[h]) for h in halves], done)
         done += len(references)
+
+
+def _streamed(part: ScoreRequest, options: ScoreOptions) -> ScoreStreamRequest:
+    request = ScoreStreamRequest(options=options)
+    request.segments.CopyFrom(part.segments)  # The constructor would serialise and parse them.
+    return request
 
 
 def _message(systems: list[list[str]], references: list[Any], sources: list[str], done: int) -> ScoreRequest:

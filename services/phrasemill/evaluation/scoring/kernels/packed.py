@@ -1,7 +1,7 @@
 """A message's texts, left as the UTF-8 of its wire format.
 
-Making a Python string of each text, and joining them again for the kernels, is a third of the time that BLEU or WER
-takes. `Packed` spares a large message that, and still gives strings to a metric that wants them.
+Making a Python string of each text, and joining them again for the kernels, is a fifth to a third of the time that
+BLEU or WER takes. `Packed` spares a large message that, and still gives strings to a metric that wants them.
 """
 
 import functools
