@@ -49,9 +49,9 @@ class TypedSearches:
 
     def in_frame(self, source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
         """Mark the few typed-out searches of any other file, a frame at a time."""
-        if self._is_off or source.is_corpus or "searches" in rows or not keystrokes.has_run(_distinct_texts(rows)):
+        if self._is_off or source.is_corpus or "searches" in rows or not len(at := keystrokes.suspects(rows["text"])):
             return rows
-        return _marked(rows, _changes(self._texts(rows, 0), everywhere=False), 0)
+        return _marked(rows, _changes(self._texts(rows[at], at.cast(pl.Int64)), everywhere=False), 0)
 
     def _in_file(
         self, source: SourceFile, first: pl.DataFrame, frames: Iterator[pl.DataFrame]
@@ -81,7 +81,9 @@ class TypedSearches:
         start = 0
         for rows in frames:
             self._job.progress(start, unit="rows", note="looking for keystrokes")
-            texts = self._texts(rows, start).with_columns(partition=pl.col("group") % _PARTITIONS)
+            texts = self._texts(rows, pl.int_range(start, start + len(rows), eager=True)).with_columns(
+                partition=pl.col("group") % _PARTITIONS
+            )
             for (partition,), part in texts.partition_by("partition", as_dict=True, include_key=False).items():
                 spill.add(part, partition)
             spill.add(rows, _ROWS)
@@ -92,7 +94,7 @@ class TypedSearches:
             changes.append(_changes(pl.concat(spill.take(partition)), everywhere))
         return pl.concat(changes).sort("row")
 
-    def _texts(self, rows: pl.DataFrame, start: int) -> pl.DataFrame:
+    def _texts(self, rows: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
         """Each `row`'s `text`, `count` and `group`: its unit, its user or, failing those, its first character."""
         texts = _folded(rows["text"])
         group = texts.str.head(1).hash()
@@ -100,7 +102,7 @@ class TypedSearches:
             owner = rows["unit"] if "unit" in rows else users.hashes(rows["user"], self._memo)
             group = owner.cast(pl.UInt64).fill_null(group)
         count = whole_numbers(rows["count"]).fill_null(1) if "count" in rows else pl.lit(1, pl.Int64)
-        table = rows.select(row=pl.int_range(pl.len()) + start, text=texts, group=group, count=count)
+        table = rows.select(row=numbers, text=texts, group=group, count=count)
         return table.filter(pl.col("text") != "", rows["flaw"].is_null())
 
 

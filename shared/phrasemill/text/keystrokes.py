@@ -8,7 +8,9 @@ The functions take a frame of distinct `text`s in lower case, with their `count`
 A group, such as a user, is judged by its own rows alone.
 """
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 MIN_CUTS = 5
 """So many prefixes in a row that stop inside a word are keystrokes. Whole searches rarely line up like that."""
@@ -18,6 +20,9 @@ _TYPED_SHARE_OF_WORDS = 0.6
 """Single words start each other by nature: a third of a dictionary's do."""
 _LEAST_CUTS = 20
 _TYPO_CHARS = 4
+_OPENING = 4
+_LONGEST_STEP = 3
+"""In characters. In a log that is not typed out throughout, a text that adds more to its prefix is another search."""
 
 
 def is_typed_out(texts: pl.DataFrame) -> bool:
@@ -28,9 +33,26 @@ def is_typed_out(texts: pl.DataFrame) -> bool:
     return any(each.sum() >= max(_LEAST_CUTS, share * len(each)) for each, share in shares)
 
 
-def has_run(texts: pl.DataFrame) -> bool:
-    """Whether any search may have been typed out. It needs no counts."""
-    return len(_runs(texts)) > 0
+def suspects(texts: pl.Series) -> pl.Series:
+    """The places of the raw texts that open like one whose last `MIN_CUTS` keystrokes are all among them.
+
+    Most logs have none, and this spares them the sort that `finished` needs, which would double their cleaning time.
+    A Bloom filter stands for the set of texts, so a few more may be returned.
+    """
+
+    def slots(of: pl.Series) -> NDArray[np.uint64]:
+        return of.hash().to_numpy() % np.uint64(len(is_there))
+
+    is_there = np.zeros(32 * len(texts) + 1, bool)
+    is_there[slots(texts)] = True
+    starts = texts.drop_nulls()
+    for _ in range(MIN_CUTS):
+        starts = starts.str.head(-1).str.strip_chars_end(" ")
+        starts = starts.filter(is_there[slots(starts)] & (starts != "").to_numpy())
+    if starts.is_empty():
+        return pl.Series(dtype=pl.UInt32)
+    openings = pl.concat(starts.str.head(length) for length in range(1, _OPENING + 1))
+    return texts.str.head(_OPENING).is_in(openings.implode()).arg_true()
 
 
 def finished(texts: pl.DataFrame, everywhere: bool) -> pl.DataFrame:
@@ -68,7 +90,7 @@ def _is_cut() -> pl.Expr:
 def _finished(texts: list[str], counts: list[int], everywhere: bool) -> list[int]:
     parents = _parents(texts)
     inside_word = [parent >= 0 and text[len(texts[parent])] != " " for text, parent in zip(texts, parents, strict=True)]
-    is_typed = [True] * len(texts) if everywhere else _on_typed_paths(parents, inside_word, counts)
+    is_typed = [True] * len(texts) if everywhere else _on_typed_paths(texts, parents, inside_word, counts)
     typos = _typos(texts, parents, counts)
     ends_word = {parent for parent, inside in zip(parents, inside_word, strict=True) if not inside}
 
@@ -118,14 +140,15 @@ def _typos(texts: list[str], parents: list[int], counts: list[int]) -> set[int]:
     return typos
 
 
-def _on_typed_paths(parents: list[int], inside_word: list[bool], counts: list[int]) -> list[bool]:
+def _on_typed_paths(texts: list[str], parents: list[int], inside_word: list[bool], counts: list[int]) -> list[bool]:
     """Whether each text lies at or under the end of `MIN_CUTS` prefixes whose counts are enough for their children."""
     needed = [0] * len(parents)
     for parent, count in zip(parents, counts, strict=True):
         if parent >= 0:
             needed[parent] += (count + 1) // 2  # A child may be logged twice, at a space or a typo.
     cuts: list[int] = []
-    for parent, inside in zip(parents, inside_word, strict=True):
-        continues = parent >= 0 and (cuts[parent] >= MIN_CUTS or counts[parent] >= needed[parent])
+    for text, parent, inside in zip(texts, parents, inside_word, strict=True):
+        is_next = parent >= 0 and len(text) - len(texts[parent]) <= _LONGEST_STEP
+        continues = is_next and (cuts[parent] >= MIN_CUTS or counts[parent] >= needed[parent])
         cuts.append(cuts[parent] + inside if continues else 0)
     return [each >= MIN_CUTS for each in cuts]
