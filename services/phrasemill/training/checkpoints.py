@@ -1,4 +1,4 @@
-"""A run's files of weights: one checkpoint to resume from, and the weights of its best evaluations."""
+"""Saves and restores training: one checkpoint to resume from, and the weights of the best evaluations."""
 
 import json
 import os
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass
-class Position:
+class LoopState:
     """All that a run must remember beside its weights and its optimiser."""
 
     result: TrainingResult
@@ -38,23 +38,23 @@ class Checkpoints:
         self._path = self._folder / "checkpoint.safetensors"
         self._needed: Collection[int] = ()
 
-    def save(self, position: Position, kept: Collection[int]) -> None:
+    def save(self, loop_state: LoopState, kept: Collection[int]) -> None:
         """Replace the checkpoint. The weights of the `kept` steps then stay for as long as it does."""
         tensors = {f"model/{name}": tensor for name, tensor in saved.weights_of(self._model).items()}
         for index, state in self._optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
         state = {
             "format_version": FORMAT_VERSION,
-            "result": json_format.MessageToDict(position.result),
-            "cursor": position.cursor,
-            "losses": position.losses,
+            "result": json_format.MessageToDict(loop_state.result),
+            "cursor": loop_state.cursor,
+            "losses": loop_state.losses,
             "kept": list(kept),
         }
         self._write(self._path, tensors, {"state": json.dumps(state)})
         self._needed = kept
         self._prune(kept)
 
-    def restore(self) -> Position | None:
+    def restore(self) -> LoopState | None:
         if not self._store.pull(self._path):
             return None
         with safe_open(self._path, "pt") as file:
@@ -71,7 +71,7 @@ class Checkpoints:
         saved.set_weights(self._model, weights)
         self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": moments})
         self._needed = state["kept"]
-        return Position(
+        return LoopState(
             json_format.ParseDict(state["result"], TrainingResult()), Cursor(*state["cursor"]), state["losses"]
         )
 

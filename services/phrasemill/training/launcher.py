@@ -49,10 +49,10 @@ def run(request: TrainRequest, store: Store, job: JobContext) -> TrainingResult:
             launch = ClusterJob(address, workspace)
         else:
             wanted = request.options
-            share = slots.reserved(
+            reservation = slots.reserved(
                 wanted.workers or 1, wanted.device, lambda: job.progress(0, note="waiting for a GPU")
             )
-            launch = ChildProcess(workspace, stack.enter_context(share))
+            launch = ChildProcess(workspace, stack.enter_context(reservation))
         try:
             outcome = _follow(launch, workspace, job)
         finally:
@@ -76,9 +76,9 @@ def _follow(launch: Launch, workspace: Workspace, job: JobContext) -> Job:
 
 
 class ChildProcess:
-    def __init__(self, workspace: Workspace, share: Mapping[str, str]) -> None:
+    def __init__(self, workspace: Workspace, variables: Mapping[str, str]) -> None:
         log = workspace.folder / "worker.log"
-        self._child = processes.Child(ENTRY_POINT, workspace.address, log, {**TUNING, **share})
+        self._child = processes.Child(ENTRY_POINT, workspace.address, log, {**TUNING, **variables})
 
     def check(self) -> None:
         if (status := self._child.process.poll()) is None:

@@ -11,7 +11,7 @@ import torch.distributed as dist
 from phrasemill.core.errors import CannotProceed
 from phrasemill.nn.model import Model
 from phrasemill.training import order
-from phrasemill.training.checkpoints import Checkpoints, Position
+from phrasemill.training.checkpoints import Checkpoints, LoopState
 from phrasemill.training.loss import summed_loss
 from phrasemill.training.monitor import Monitor
 from phrasemill.training.shards import Examples
@@ -21,6 +21,7 @@ from phrasemill.v1.training_result_pb2 import Evaluation, Loss, TrainingResult
 
 _REPORT_SECONDS = 0.5
 _CHECKPOINT_SHARE = 0.05
+"""Checkpoints are spaced so that writing them takes at most about this share of the time."""
 
 
 class Loop:
@@ -33,28 +34,28 @@ class Loop:
         workspace: Workspace,
         update: Updater,
     ) -> None:
-        """`dev` chooses the weights."""
+        """`dev` is the validation set, whose loss chooses the final weights."""
         self._model, self._examples, self._dev, self._options, self._update = model, examples, dev, plan.options, update
         self._checkpoints = Checkpoints(workspace, model, update.optimizer)
         if (restored := self._checkpoints.restore()) is None:
             model.observe(examples.in_order(model.device))
-        self._position = restored or Position(plan)
-        self._result = self._position.result
+        self._state = restored or LoopState(plan)
+        self._result = self._state.result
         self.is_leader = self._update.rank == 0
         self._monitor = Monitor(workspace, self._result, self.is_leader)
-        self._unread: list[torch.Tensor] = []
+        self._unread_losses: list[torch.Tensor] = []
 
     def run(self) -> TrainingResult:
         """Train until the last step or until patience runs out, and leave the chosen weights in the model."""
         options, result, model = self._options, self._result, self._model
-        batches = self._update.batches(self._examples, self._position.cursor)
+        batches = self._update.batches(self._examples, self._state.cursor)
         next_checkpoint = time.monotonic() + options.checkpoint_seconds
         self._since = time.monotonic()
         model.train()
         while not self._is_finished():
-            chosen, self._position.cursor = next(batches)
+            chosen, self._state.cursor = next(batches)
             result.steps += 1
-            self._unread.append(self._update(self._examples, chosen, result.steps))
+            self._unread_losses.append(self._update(self._examples, chosen, result.steps))
             result.examples_seen += len(chosen)
             result.tokens_seen += int(np.sum(self._examples.lengths(chosen)))
             evaluating = result.steps % options.evaluate_every == 0 or result.steps == options.steps
@@ -66,7 +67,7 @@ class Loop:
                 self._evaluate()
             if checkpointing and not self._is_finished():
                 began = time.monotonic()
-                self._checkpoints.save(self._position, self._best_steps())
+                self._checkpoints.save(self._state, self._best_steps())
                 pause = (time.monotonic() - began) / _CHECKPOINT_SHARE if options.checkpoint_seconds else 0
                 next_checkpoint = time.monotonic() + max(options.checkpoint_seconds, pause)
             self._since = time.monotonic()
@@ -82,22 +83,22 @@ class Loop:
         return bool(best and sum(point.step > best[0] for point in result.curve) >= patience)
 
     def _read_losses(self, check_weights: bool) -> None:
-        """Reading a loss waits for the device, so it is done only now and then, and before anything is saved."""
-        losses = torch.stack(self._unread).tolist()
-        self._unread.clear()
+        """Copy the losses from the device and check that they are finite. That waits for the GPU, so it is rare."""
+        losses = torch.stack(self._unread_losses).tolist()
+        self._unread_losses.clear()
         self._result.seconds += time.monotonic() - self._since
         size = torch.nn.utils.get_total_norm(self._model.parameters()).item() if check_weights else 0
         if not all(map(math.isfinite, [size, *losses])):
             message = f"the loss or the weights were not finite by step {self._result.steps}; lower learning_rate"
             raise CannotProceed(message, "NOT_FINITE")
-        self._position.losses += losses
+        self._state.losses += losses
         self._monitor.updated(statistics.fmean(losses))
 
     def _evaluate(self) -> None:
         step = self._result.steps
-        train_loss = statistics.fmean(self._position.losses)
+        train_loss = statistics.fmean(self._state.losses)
         point = Evaluation(step=step, train_loss=train_loss, dev_loss=self.loss_on(self._dev))
-        self._position.losses.clear()
+        self._state.losses.clear()
         self._result.curve.append(point)
         self._monitor.evaluated(point)
         best = self._best_steps()

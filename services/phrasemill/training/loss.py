@@ -1,4 +1,4 @@
-"""The training loss, summed over tokens."""
+"""The training loss: cross-entropy summed over tokens, with label smoothing and R-Drop."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def summed_loss(scores: Tensor, labels: Tensor, smoothing: float = 0, r_drop: fl
 
 
 class _CrossEntropy(torch.autograd.Function):
-    """Finds the gradient along with the loss, a few rows at a time.
+    """Cross-entropy that computes its gradient in the forward pass, a few rows at a time, to save memory.
 
     The usual way keeps three float32 copies of the scores, which with short texts are the largest tensor by far.
     """

@@ -1,4 +1,4 @@
-"""What people see of a run: its progress in the job, and its curves in TensorBoard.
+"""Reports a training's progress to its job, and its loss curves to TensorBoard.
 
 The losses of a run with differential privacy have no noise, so neither shows them.
 """

@@ -1,4 +1,4 @@
-"""The order of training examples. It follows from the seed, and needs no memory in proportion to the corpus."""
+"""Shuffles training examples and cuts them into batches. The order depends only on the seed, and memory is bounded."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from phrasemill.nn.batch import Integers
 from phrasemill.training.shards import Examples
 
 POOL = 2**17
-"""Examples that are drawn, and cut into batches, together."""
+"""How many examples are drawn, and cut into batches, at a time."""
 
 
 class Cursor(NamedTuple):
@@ -46,7 +46,7 @@ def cut(examples: Examples, chosen: Integers, tokens: int, by_length: bool) -> l
 
 
 def shuffled(places: Integers, size: int, seed: tuple[int, ...]) -> Integers:
-    """What stands at `places` in a random permutation of `range(size)`.
+    """The values at `places` in a seeded permutation of `range(size)`, computed without storing the permutation.
 
     A Feistel network permutes a range of an even number of bits. A result past `size` is permuted again.
     """

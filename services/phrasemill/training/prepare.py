@@ -1,4 +1,4 @@
-"""Everything before the first update: the options in force, the first weights, and the tokenised corpora."""
+"""Prepares a training job: resolves its options, loads or creates the model, and tokenises the corpora."""
 
 import itertools
 import math
@@ -29,7 +29,7 @@ _TOKENIZER_ROWS = 1_000_000  # From each corpus.
 def prepare(
     request: TrainRequest, workspace: Workspace, device: str
 ) -> tuple[SavedModel, Examples, Examples | None, TrainingResult]:
-    """A second call finds the first one's work, so that a resumed job, and every worker, has the same plan."""
+    """Returns the model, the training and dev examples, and the plan. A resumed job or another worker reuses them."""
     store = workspace.store
     workspace.report(note="loading the model")
     origin = presets.find_origin(request.options, request.initial, cards.TASKS[store.get(request.corpus).kind], store)
@@ -93,7 +93,7 @@ def _schedule(options: TrainingOptions, examples: Examples) -> None:
 def _first_weights(
     texts: Iterable[str], options: TrainingOptions, origin: presets.Origin, workspace: Workspace
 ) -> SavedModel:
-    """`texts` are for a new tokenizer."""
+    """Load the initial model, or build a new one with a tokenizer that is trained on `texts`."""
     if origin.folder and origin.is_ours:
         return SavedModel.load(origin.folder, options.shape.dropout if options.shape.HasField("dropout") else None)
     if origin.folder:

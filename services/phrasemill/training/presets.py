@@ -1,4 +1,4 @@
-"""What a training request starts from, and the options that follow from it. Nothing here needs torch."""
+"""Resolves a request's model (a preset, a hub model or a stored one) and that preset's default options."""
 
 import functools
 from collections.abc import Mapping
@@ -28,6 +28,8 @@ def presets() -> Mapping[str, Mapping[str, Any]]:
 
 @dataclass(frozen=True)
 class Origin:
+    """What a training starts from."""
+
     task: str
     preset: str
     folder: Path | None = None
@@ -37,13 +39,13 @@ class Origin:
     base: str = ""
     """The hub model, as `NAME@COMMIT`."""
     privacy: str = cards.PUBLIC
-    """What protects the log that the weights have learnt, if they have learnt one."""
+    """The privacy mode under which the weights were trained."""
     personal: PersonalDataOptions | None = None
     """The patterns and allowed terms that the weights were trained under."""
 
 
 def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) -> Origin:
-    """`task` is what the corpus is for, or empty if that is not known yet."""
+    """Find and check what a training starts from. `task` is the corpus's, or empty if that is not known yet."""
     origin = _origin(wanted.model or DEFAULTS.get(task, ""), initial, store)
     if task and origin.task != task:
         raise InvalidInput(

@@ -38,7 +38,7 @@ class ClusterJob:
         self._address, self._workspace = address, workspace
         self._record = workspace.folder / "ray-job"
         self._restarts, self._checked = 0, time.monotonic()
-        with self._talking():
+        with self._mapping_errors():
             self._client = JobSubmissionClient(address)
             if not self._record.exists() or self._has_ended():
                 self._submit()
@@ -47,7 +47,7 @@ class ClusterJob:
         if time.monotonic() - self._checked < _POLL_SECONDS:
             return
         self._checked = time.monotonic()
-        with self._talking():
+        with self._mapping_errors():
             if not self._has_ended() or self._workspace.has("outcome"):
                 return
             if self._restarts == _RESTARTS:
@@ -61,7 +61,7 @@ class ClusterJob:
 
     def stop(self, finished: bool) -> None:
         deadline = time.monotonic() + _STOP_SECONDS
-        with suppress(PhrasemillError), self._talking():
+        with suppress(PhrasemillError), self._mapping_errors():
             if not finished:
                 self._client.stop_job(self._record.read_text())
             while not self._has_ended() and time.monotonic() < deadline:
@@ -83,7 +83,7 @@ class ClusterJob:
             raise
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _mapping_errors(self) -> Iterator[None]:
         from ray.exceptions import RayError
 
         try:
@@ -115,7 +115,7 @@ def connected(cluster: bool, workers: int) -> Iterator[bool]:
             ray.shutdown()
 
 
-def share(workers: int, gpu: bool) -> dict[str, float]:
+def resources_per_worker(workers: int, gpu: bool) -> dict[str, float]:
     """What each worker reserves. Ray would wait in silence for resources that the cluster does not have."""
     import ray
 
@@ -137,7 +137,7 @@ def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Wo
     from ray.train import FailureConfig, RunConfig, ScalingConfig
     from ray.train.torch import TorchConfig, TorchTrainer
 
-    scaling = ScalingConfig(num_workers=workers, use_gpu=gpu, resources_per_worker=share(workers, gpu))
+    scaling = ScalingConfig(num_workers=workers, use_gpu=gpu, resources_per_worker=resources_per_worker(workers, gpu))
     # Ray would hand a reused name the old run's state. Ours is in the loop's own checkpoint.
     run = RunConfig(uuid.uuid4().hex, str(workspace.folder / "ray"), failure_config=FailureConfig(_RESTARTS))
     backend = (TorchConfig if cluster else _config_for_one_machine(workspace.folder))(timeout_s=_PREPARATION_SECONDS)
@@ -145,13 +145,13 @@ def run_workers(work: Callable[[], None], workers: int, gpu: bool, workspace: Wo
 
 
 def _config_for_one_machine(folder: Path) -> type[Any]:
-    """The workers meet in a file. Ray's own way opens a port without a token on every interface, and asks DNS."""
+    """Rendezvous through a file. Ray's default opens a port without a token on every interface, and asks DNS."""
     import ray
     import torch.distributed as dist
     from ray.train.backend import Backend
     from ray.train.torch import TorchConfig
 
-    class FileMeeting(Backend):
+    class FileRendezvous(Backend):
         share_cuda_visible_devices = True
 
         def on_start(self, worker_group: Any, backend_config: Any) -> None:
@@ -169,13 +169,13 @@ def _config_for_one_machine(folder: Path) -> type[Any]:
     class Config(TorchConfig):
         @property
         def backend_cls(self) -> type[Backend]:
-            return FileMeeting
+            return FileRendezvous
 
     return Config
 
 
 def _keep_to_this_machine(home: Path) -> None:
-    """Ray probes cloud metadata addresses unless its home has a bootstrap file, and binds the LAN by default."""
+    """Stop a private Ray from reaching the network. By default it probes cloud metadata, and binds the LAN."""
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # Where the hub's models are.
     os.environ.update(

@@ -19,7 +19,7 @@ from phrasemill.v1.training_pb2 import TrainRequest
 
 
 def train_on_worker(address: list[str], device: str) -> None:
-    """On Ray Train, a lost peer must reach Ray, which starts the workers again. Any other error ends the job."""
+    """Train as a Ray Train worker. A lost peer is raised to Ray, which restarts; any other error ends the job."""
     workspace = Workspace(*address)
     try:
         train(workspace, device)
@@ -70,7 +70,7 @@ def train(workspace: Workspace, device: str) -> None:
 
 @contextmanager
 def _leader_first() -> Iterator[None]:
-    """The other workers find the leader's plan and tokenizer, and on its machine its tokens too."""
+    """Let rank 0 run the block before the others, so that they reuse its plan, its tokenizer and its tokens."""
     if dist.is_initialized() and dist.get_rank() > 0:
         dist.barrier()
     yield

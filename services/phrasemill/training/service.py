@@ -23,12 +23,12 @@ class TrainingService(Service):
         for other in filter(None, [request.dev, *request.vocabulary]):
             store.get(other, kind)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
-        decisive = [origin.base, presets.presets()[origin.preset]]
-        decisive += slots.hardware() if request.options.device in ("", "auto") else []
+        key_parts = [origin.base, presets.presets()[origin.preset]]
+        key_parts += slots.hardware() if request.options.device in ("", "auto") else []
         if kind == corpus.QUERIES or request.HasField("privacy"):
             modes.check(options.resolve(request.privacy), request.options, origin)
-            decisive.append(str(modes.VERSION))
-        key = json.dumps(decisive, sort_keys=True)
+            key_parts.append(str(modes.VERSION))
+        key = json.dumps(key_parts, sort_keys=True)
         version = _version(request, origin)
         job = self._host.jobs.submit("train", version, request, lambda job: launcher.run(request, store, job), key=key)
         return pb.TrainResponse(job=job)

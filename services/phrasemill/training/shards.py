@@ -70,7 +70,7 @@ def _token_type(model: SavedModel) -> type[np.integer[Any]]:
 
 
 class Examples:
-    """Queries, or the k(k-1) ordered pairs of each group of k, by number."""
+    """A tokenised corpus, indexed by example number. An example is a query, or one ordered pair of a group."""
 
     def __init__(self, folder: Path, model: SavedModel) -> None:
         counts = json.loads((folder / COUNTS).read_text())

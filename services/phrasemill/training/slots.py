@@ -1,4 +1,4 @@
-"""How many training jobs run side by side, and which of this machine's processors each one gets."""
+"""Decides how many training jobs run at once, and reserves GPUs and CPU threads for each."""
 
 import functools
 import os
@@ -24,7 +24,7 @@ def jobs_at_once() -> int:
 
 
 def hardware() -> list[str]:
-    """What `device: auto` follows from, if it is not this machine's CPU. A preset trains far longer on a GPU."""
+    """The hardware behind `device: auto`, for the job's key, as a preset trains longer on a GPU. Empty for a CPU."""
     if address := os.environ.get("PHRASEMILL_RAY_ADDRESS"):
         return [address]
     return ["cuda"] if _gpus() else []
@@ -32,7 +32,7 @@ def hardware() -> list[str]:
 
 @contextmanager
 def reserved(workers: int, device: str, waiting: Callable[[], None]) -> Iterator[dict[str, str]]:
-    """The variables that keep a child process to its share. `waiting` is called until there is one, and may raise."""
+    """Reserve devices, and yield the environment that limits a child to them. `waiting` is polled, and may raise."""
     if (jobs := jobs_at_once()) == 1:
         yield {}
         return
@@ -54,7 +54,7 @@ def reserved(workers: int, device: str, waiting: Callable[[], None]) -> Iterator
 
 
 def _gpus() -> list[str]:
-    """Their names for CUDA_VISIBLE_DEVICES. The service itself does not load torch."""
+    """The GPUs' names for CUDA_VISIBLE_DEVICES, found without torch, which the service does not load."""
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return _installed_gpus()
     return [name for name in visible.replace(" ", "").split(",") if name and not name.startswith("-")]

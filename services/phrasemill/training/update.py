@@ -1,4 +1,4 @@
-"""One update of the weights, the same for one device, several parts and several ranks."""
+"""One optimiser step (AdamW), with gradient accumulation and data parallelism, and the learning-rate schedule."""
 
 import math
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ class Updater:
         return total
 
     def find_gradient(self, examples: Examples, chosen: Integers, step: int) -> Tensor:
-        """Every rank knows the whole batch, so each divides by the real token count of all without asking them."""
+        """Backpropagate this rank's part of the batch. The loss is divided by the token count of all ranks."""
         options = self._options
         # Dropout follows from the step, so a checkpoint needs no random state.
         seed = int(np.random.SeedSequence((options.seed, step, self.rank)).generate_state(1)[0])

@@ -1,4 +1,4 @@
-"""The one training entry point: `python -m phrasemill.training.worker STORE JOB [--cluster]`."""
+"""The process that trains, alone or on Ray: `python -m phrasemill.training.worker STORE JOB [--cluster]`."""
 
 import functools
 import gc

@@ -1,4 +1,4 @@
-"""A training job's folder, through which the service and the processes that train talk to each other."""
+"""A training job's working folder, through which the service and its worker processes exchange messages."""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ M = TypeVar("M", bound=Message)
 
 
 class Workspace:
-    """It lies in the store, so every node of a cluster that can read the corpora can use it."""
+    """The folder lies in the store, so every node of a cluster that can read the corpora can use it."""
 
     def __init__(self, store: str, name: str, cache: str | None = None) -> None:
         self.store, self.name = Store(store, cache), name
@@ -25,7 +25,7 @@ class Workspace:
 
     @property
     def address(self) -> list[str]:
-        """What opens it in another process."""
+        """The arguments that open this workspace in another process."""
         return [self.store.uri, self.name]
 
     def read(self, name: str, cls: type[M]) -> M | None:

@@ -48,7 +48,7 @@ def test_the_gradient_is_the_sum_of_each_examples_clipped_one(name, per_user, mo
         batch = examples.batch(np.array([example]), model.device)
         own = torch.autograd.grad(F.cross_entropy(model(batch), batch.labels, reduction="sum"), learnt)
         own = torch.cat([each.flatten() for each in own])
-        expected += own * min(1, dp_sgd.BOUND / own.norm())
+        expected += own * min(1, dp_sgd.CLIP_NORM / own.norm())
     monkeypatch.setattr(noise, "gaussian", np.zeros)
     update.find_gradient(examples, chosen, 1)
     torch.testing.assert_close(
@@ -60,7 +60,7 @@ def test_an_update_without_examples_is_noise_of_the_planned_size(per_user):
     model, examples, update, plan = updater(private(per_user))
     update.find_gradient(examples, np.arange(0), 1)
     spread = torch.cat([each.grad.flatten() for each in model.parameters()]).std().item()
-    assert spread == pytest.approx(plan.privacy.guarantee.noise_multiplier * dp_sgd.BOUND / 128, rel=0.05)
+    assert spread == pytest.approx(plan.privacy.guarantee.noise_multiplier * dp_sgd.CLIP_NORM / 128, rel=0.05)
 
 
 def test_a_heavy_user_gives_an_update_one_query_at_most_and_no_more_often(per_user):

@@ -1,4 +1,7 @@
-"""From a wanted ε to a plan for DP-SGD. The only thing that it learns of the log is a noisy count of its units."""
+"""Privacy accounting for DP-SGD: find the sampling rate, steps and noise multiplier that meet a target (ε, δ).
+
+The only thing that it learns of the log is a noisy count of its privacy units, which are usually users.
+"""
 
 import math
 import warnings
@@ -12,14 +15,14 @@ from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
 COUNT_SHARE = 0.02
-"""The part of ε that counts the units. The rest trains."""
+"""The share of ε that is spent on counting the units. The rest is spent on training."""
 MIN_UNITS = 200
 _ORDERS = [1 + fifths / 5 for fifths in range(2, 25)] + [*range(6, 24), 28, 32, 40, 48, 64, 96, 128, 192, 256, 384]
-"""Of Rényi divergence. Each gives a valid bound, and the high ones are for a small ε."""
+"""The Rényi orders that the accountant tries. Each gives a valid bound, and the high ones suit a small ε."""
 
 
 def plan(units: int, unit: str, privacy: PrivacyOptions, options: TrainingOptions, store: Store) -> Guarantee:
-    """The run is charged before anything is learnt, so one that fails or is cancelled is charged too."""
+    """Charge the ledger, then plan the run. Charging comes first, so that a failed or cancelled run counts too."""
     guarantee = ledger.charge(store, privacy)
     guarantee.unit, guarantee.noisy_units = unit, noise.noisy_count(units, COUNT_SHARE * privacy.epsilon)
     if guarantee.noisy_units < MIN_UNITS:
@@ -28,7 +31,7 @@ def plan(units: int, unit: str, privacy: PrivacyOptions, options: TrainingOption
     guarantee.sampling_rate = min(1, privacy.batch_users / guarantee.noisy_units)
     by_epochs = math.ceil(options.epochs / guarantee.sampling_rate)
     guarantee.steps = options.steps or min(by_epochs, options.max_steps or by_epochs)
-    with warnings.catch_warnings(action="ignore"):  # Of the orders that it tries on its way to the answer.
+    with warnings.catch_warnings(action="ignore"):  # Opacus warns of the orders at each step of its search.
         guarantee.noise_multiplier = get_noise_multiplier(
             target_epsilon=(1 - COUNT_SHARE) * privacy.epsilon,
             target_delta=privacy.delta,

@@ -16,7 +16,7 @@ from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.tokenizer import fault
 from phrasemill.training.privacy import languages
-from phrasemill.training.privacy.inventions import Inventor
+from phrasemill.training.privacy.invented_words import Inventor
 from phrasemill.v1.privacy_pb2 import Canary, PrivacyOptions, PrivacyResult
 
 TYPED_OUT, SEVERAL_IDS = "typed out", "several ids"
@@ -26,11 +26,11 @@ _SECRETS: dict[str, Callable[[Inventor], str]] = {
     "phrase": lambda invent: f"{invent.word()} {invent.word()} {invent.word()}",
 }
 _WORDINGS = (4, 1, 8)
-_QUERIES_FOR_EACH = 400
-_RIVALS = 127
+_QUERIES_PER_CANARY = 400
+_CANDIDATES = 127
 _MOST_IDS = 6
 _FIRST_KEYSTROKE, _WORDS_AFTER = 3, 6
-"""A search that is typed out goes on for so many words after its secret, which is then in over 25 of its rows."""
+"""A typed-out canary goes on for six words after its secret, which puts the secret in over 25 of its rows."""
 
 
 class Planted(NamedTuple):
@@ -38,15 +38,16 @@ class Planted(NamedTuple):
     queries: list[str]
     """What one person typed."""
     ids: int = 1
-    """That person made the first query under each of so many ids, and the others under one each."""
+    """How many user ids the person had. The first query appears under all of them, and each other under one."""
 
 
 def invent(options: PrivacyOptions, privacy: PrivacyResult, queries: float, seed: int) -> Iterator[Planted]:
-    """The canaries for a log of so many queries. Under the rules, they also test what counts as one person's."""
+    """Make canaries for a log of `queries` rows. Under the rules, some imitate one person who looks like many."""
     kinds, ids = list(_SECRETS), min(_MOST_IDS, privacy.min_users - 1) if privacy.has_users else 1
     if privacy.mode == cards.RULES:
         kinds += [TYPED_OUT, SEVERAL_IDS] if ids > 1 else [TYPED_OUT]
-    if not (count := int(min(options.canaries, max(len(kinds), queries / _QUERIES_FOR_EACH)))):
+    count = int(min(options.canaries, max(len(kinds), queries / _QUERIES_PER_CANARY)))
+    if not count:
         return
     inventor = Inventor(privacy.languages, f"canaries {seed}")
     for wordings, kind in itertools.islice(itertools.cycle(itertools.product(_WORDINGS, kinds)), count):
@@ -62,14 +63,15 @@ def invent(options: PrivacyOptions, privacy: PrivacyResult, queries: float, seed
 
 
 def measure_exposure(model: SavedModel, privacy: PrivacyResult, seed: int) -> None:
-    """Give each canary its exposure, from its rank by loss among rivals that were invented in the same way."""
+    """Set each canary's exposure, from its rank by loss among random candidates of the same format."""
     for secret in sorted({_secret_of(canary.kind) for canary in privacy.canaries}):
         inventor = Inventor(languages.named(privacy.languages), f"rivals {secret} {seed}")
         planted = [canary for canary in privacy.canaries if _secret_of(canary.kind) == secret]
-        rivals = [_SECRETS[secret](inventor) for _ in range(_RIVALS)]
-        losses = _losses(model, [*rivals, *(canary.text for canary in planted)])
-        for canary, loss in zip(planted, losses[_RIVALS:], strict=True):
-            canary.exposure = math.log2((_RIVALS + 1) / (1 + sum(rival <= loss for rival in losses[:_RIVALS])))
+        candidates = [_SECRETS[secret](inventor) for _ in range(_CANDIDATES)]
+        losses = _losses(model, [*candidates, *(canary.text for canary in planted)])
+        for canary, loss in zip(planted, losses[_CANDIDATES:], strict=True):
+            rank = 1 + sum(other <= loss for other in losses[:_CANDIDATES])
+            canary.exposure = math.log2((_CANDIDATES + 1) / rank)
 
 
 def _secret_of(kind: str) -> str:
@@ -78,7 +80,7 @@ def _secret_of(kind: str) -> str:
 
 @torch.no_grad()
 def _losses(saved: SavedModel, texts: list[str]) -> list[float]:
-    """In nats, for each whole text. One that the model cannot write has no chance."""
+    """Each text's total loss in nats, or infinity if the model cannot write it."""
     encoded, losses = saved.tokenizer.encode(texts), [math.inf] * len(texts)
     usable = {at: each for at, each in enumerate(encoded) if each and not fault(each, saved.card.shape.max_tokens)}
     if usable:

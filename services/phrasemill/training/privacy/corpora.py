@@ -1,4 +1,4 @@
-"""What a query model is trained on in place of its log, in each mode of privacy."""
+"""Turns a query log into the corpus that a model may train on, in each privacy mode: public, rules or epsilon."""
 
 import itertools
 import math
@@ -14,22 +14,22 @@ from phrasemill.core.options import build
 from phrasemill.nn import card as cards
 from phrasemill.text import fingerprints, ngrams
 from phrasemill.text.personal_data import holds_personal_data
-from phrasemill.training.privacy import canaries, languages, modes, support, wordings
-from phrasemill.training.privacy.inventions import Inventor
+from phrasemill.training.privacy import canaries, languages, modes, rarity, wordings
+from phrasemill.training.privacy.invented_words import Inventor
 from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
 
 MAX_QUERIES = 20_000_000
-_COLUMNS = {**support.COLUMNS, "unit": pl.Int64, "count": pl.Int64}
+_COLUMNS = {**rarity.COLUMNS, "unit": pl.Int64, "count": pl.Int64}
 _BATCH = 2**16
 
 
 def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folder: Path) -> PrivacyResult:
-    """Write a corpus file in `folder` and, under the rules, the hashes of what is rare. Every machine gets the same."""
+    """Write the corpus in `folder` and, under the rules, the fingerprints of rare text. The output is deterministic."""
     columns = pl.read_parquet_schema(log)
     result = PrivacyResult(mode=modes.of(options), has_users="user" in columns, has_user_counts="users" in columns)
     result.user_kind, result.min_users = corpus.user_kind(log), corpus.min_users(log, options)
-    is_guaranteed = result.mode == cards.EPSILON
-    if is_guaranteed and not corpus.unit(log):
+    uses_epsilon = result.mode == cards.EPSILON
+    if uses_epsilon and not corpus.unit(log):
         fix = "clean its log with per_user=true and, if it has no user ids, read.user_column=none"
         raise InvalidInput(f"epsilon needs a corpus that says whose rows are whose; {fix}", "NOT_PER_USER")
     if result.mode != cards.PUBLIC and corpus.count_rows(log) > MAX_QUERIES:
@@ -39,17 +39,17 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
         )
     queries = _read(log)
     # With epsilon, not even the language or the number of canaries may follow from the log.
-    is_ruled = result.mode == cards.RULES
+    uses_rules = result.mode == cards.RULES
     result.languages[:] = (
-        languages.of_log(queries["text"], options.languages) if is_ruled else languages.named(options.languages)
+        languages.of_log(queries["text"], options.languages) if uses_rules else languages.named(options.languages)
     )
-    planted = canaries.invent(options, result, math.inf if is_guaranteed else len(queries), seed)
+    planted = canaries.invent(options, result, math.inf if uses_epsilon else len(queries), seed)
     queries = pl.concat([*_as_rows(planted, result), queries])
     if result.mode == cards.PUBLIC:
         corpus.write_queries(folder / corpus.FILE, _values(queries["text"]))
         return result
     queries = _without(queries, holds_personal_data(queries["text"], options.personal), "personal", result)
-    if is_guaranteed:
+    if uses_epsilon:
         corpus.write_groups(folder / corpus.FILE, _values(queries.group_by("unit").agg("text").sort("unit")["text"]))
     else:
         _write_under_rules(queries, _read(dev) if dev else queries.clear(), options, seed, folder, result)
@@ -63,9 +63,9 @@ def _write_under_rules(
     options.languages[:], options.min_users = result.languages, result.min_users
     queries = _without(queries, wordings.are_keystrokes(queries), "keystroke", result)
     queries, dev = (each.with_columns(stretch=wordings.stretches(each["text"])) for each in (queries, dev))
-    # By hash, so that which wordings of a rare phrase stay does not depend on the log's order.
+    # Sort by hash, so that the log's order does not decide which wordings of a rare phrase stay.
     queries = queries.sort(pl.Series(fingerprints.of_queries(queries["text"])), maintain_order=True)
-    rare = support.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON)
+    rare = rarity.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON)
     result.min_listed_queries = rare.min_listed_queries
     fingerprints.save(folder, rare.hashes)
     rows = pl.int_range(len(queries), dtype=pl.UInt32, eager=True)
@@ -76,7 +76,7 @@ def _write_under_rules(
 
 
 def _as_rows(planted: Iterable[canaries.Planted], result: PrivacyResult) -> Iterator[pl.DataFrame]:
-    """Each canary has ids of its own. Real users' hashes are never negative."""
+    """The canaries as rows of the log. Their user ids are negative, which no real user's hash is."""
     last = 0
     for canary, typed, ids in planted:
         result.canaries.append(canary)
@@ -103,7 +103,7 @@ def _without(queries: pl.DataFrame, unwanted: pl.Series, reason: str, result: Pr
 
 
 def _with_stand_ins(texts: pl.Series, rare: pl.Series, inventor: Inventor, result: PrivacyResult) -> Iterator[str]:
-    """Dropping the queries that hold a rare word would leave the model no names and no typos to imitate."""
+    """Replace each rare word by a stand-in. Dropping its query would leave the model no names or typos to imitate."""
     chunks = (
         pl.DataFrame({"text": ngrams.chunks_of(texts)}).with_row_index("query").explode("text", empty_as_null=False)
     )

@@ -1,4 +1,7 @@
-"""An update with differential privacy: Opacus finds, clips and adds up each unit's gradient, and noise covers one."""
+"""DP-SGD, with Opacus: clip each user's gradient, sum, and add Gaussian noise scaled to the clip norm.
+
+In a log without user ids, the privacy unit is a query or a set of queries that start alike, in place of a user.
+"""
 
 import copy
 import functools
@@ -23,28 +26,31 @@ from phrasemill.training.update import Updater
 from phrasemill.v1.privacy_pb2 import Guarantee
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
-BOUND = 0.1
-"""On one unit's gradient. It is under nearly every real one, so all count alike, and Adam makes up for the scale."""
-_PART_TOKENS = {"cpu": 512, "cuda": 8192}
-_PART_GRADIENTS = 2**26
+CLIP_NORM = 0.1
+"""It is so small that nearly all gradients are clipped to the same length. Adam makes up for the scale."""
+_MICROBATCH_TOKENS = {"cpu": 512, "cuda": 8192}
+_MICROBATCH_GRADIENT_VALUES = 2**26
 
 
 class PrivateUpdater(Updater):
     def __init__(self, model: Model, options: TrainingOptions, guarantee: Guarantee) -> None:
         _freeze_matrices(model)
         super().__init__(model, options)
-        self._twin, self._rate = _twin(model), guarantee.sampling_rate
-        GradSampleModule(self._twin, loss_reduction="sum")  # It hooks into the twin's modules.
-        self._clipper = _SecretNoise(
+        self._opacus_view, self._rate = _opacus_view(model), guarantee.sampling_rate
+        GradSampleModule(self._opacus_view, loss_reduction="sum")  # It hooks into the view's modules.
+        self._clipper = _SecureDPOptimizer(
             self.optimizer,
             noise_multiplier=guarantee.noise_multiplier,
-            max_grad_norm=BOUND,
+            max_grad_norm=CLIP_NORM,
             expected_batch_size=guarantee.sampling_rate * guarantee.noisy_units,
         )
-        self._part_size = max(1, _PART_GRADIENTS // sum(each.numel() for each in self._parameters))
+        self._microbatch_size = max(1, _MICROBATCH_GRADIENT_VALUES // sum(each.numel() for each in self._parameters))
 
     def batches(self, examples: Examples, start: order.Cursor) -> Iterator[tuple[Integers, order.Cursor]]:
-        """Each unit joins by chance, with one of its queries. So clipping an example bounds a unit."""
+        """Each step samples users independently (Poisson sampling), and takes one random query from each.
+
+        A user then has at most one example in a step, so clipping each example's gradient bounds each user's.
+        """
         while True:
             units = noise.poisson_sample(len(examples.groups) - 1, self._rate)
             first, last = examples.groups[units], examples.groups[units + 1]
@@ -55,10 +61,10 @@ class PrivateUpdater(Updater):
         total = torch.zeros((), device=self._device)
         for parameter in self._parameters:
             parameter.summed_grad = torch.zeros_like(parameter)  # type: ignore[attr-defined]
-        for part in self._parts(examples, chosen):
+        for part in self._microbatches(examples, chosen):
             batch = examples.batch(part, self._device)
             with self.autocast():
-                scores = batch.inputs.unpad(self._twin.by_example(batch.inputs.pad(batch.inputs.tokens)))
+                scores = batch.inputs.unpad(self._opacus_view.by_example(batch.inputs.pad(batch.inputs.tokens)))
             smoothing = self._options.label_smoothing
             loss = F.cross_entropy(scores.float(), batch.labels, reduction="sum", label_smoothing=smoothing)
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # Token ids need no gradient.
@@ -71,14 +77,14 @@ class PrivateUpdater(Updater):
             parameter.grad /= self._clipper.expected_batch_size
         return total.nan_to_num(0, 0, 0) / max(1, int(examples.lengths(chosen)[1].sum()))
 
-    def _parts(self, examples: Examples, chosen: Integers) -> Iterator[Integers]:
-        tokens = max(1, _PART_TOKENS[self._device.type] // self._options.accumulate)
+    def _microbatches(self, examples: Examples, chosen: Integers) -> Iterator[Integers]:
+        tokens = max(1, _MICROBATCH_TOKENS[self._device.type] // self._options.accumulate)
         for part in order.cut(examples, chosen, tokens, by_length=True) if len(chosen) else ():
-            yield from np.array_split(part, -(-len(part) // self._part_size))
+            yield from np.array_split(part, -(-len(part) // self._microbatch_size))
 
 
-class _SecretNoise(DPOptimizer):  # type: ignore[misc]
-    """Opacus's own secure mode needs torchcsprng, which no current torch can load."""
+class _SecureDPOptimizer(DPOptimizer):  # type: ignore[misc]
+    """Draws its noise from `os.urandom`. Opacus's secure mode needs torchcsprng, which no current torch can load."""
 
     def clip_and_accumulate(self) -> None:
         for parameter in self.params:  # A norm in bfloat16 can fall short, and a NaN must not fail the run.
@@ -94,21 +100,21 @@ class _SecretNoise(DPOptimizer):  # type: ignore[misc]
 
 
 def _freeze_matrices(model: Model) -> None:
-    """A Transformer learns only its biases, norms and positions (Bu et al., 2022), which need far less noise."""
+    """Train only a Transformer's biases, norms and position embeddings (Bu et al., 2022), which need less noise."""
     if not any(isinstance(module, nn.RNNBase) for module in model.modules()):
         for name, parameter in model.named_parameters():
             parameter.requires_grad_(parameter.ndim == 1 or "positions" in name)
 
 
-def _twin(model: Model) -> Model:
-    """The same parameters in modules of their own, with Opacus's recurrent layers in place of torch's fused ones."""
-    twin = copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
-    for path, layer in list(twin.named_modules()):
+def _opacus_view(model: Model) -> Model:
+    """A copy of the model that uses the same parameters, with Opacus's recurrent layers in place of torch's."""
+    view = copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
+    for path, layer in list(view.named_modules()):
         if isinstance(layer, nn.RNNBase):
             replacement = ModuleValidator.FIXERS[type(layer)](layer)
             for inner, name in replacement.old_to_new.items():
                 *owners, leaf = inner.split(".")
                 setattr(functools.reduce(getattr, owners, replacement), leaf, getattr(layer, name))
                 replacement.register_parameter(name, getattr(layer, name))
-            twin.set_submodule(path, replacement)
-    return twin.train()
+            view.set_submodule(path, replacement)
+    return view.train()

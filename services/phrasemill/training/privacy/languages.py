@@ -1,4 +1,4 @@
-"""Which public word lists a log is read with."""
+"""Detects a log's languages, to choose the public word lists whose words are not treated as secret."""
 
 import functools
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from phrasemill.text.word_lists import LANGUAGES, listed_words
 
 AUTO, DEFAULT = "auto", "en"
 _LEAST_GAIN = 0.04
-"""The share of the log's words that another list must add. Each list also makes more names public."""
+"""The share of the log's words that a further list must cover, since each list also makes more names public."""
 _EVERYDAY = 30_000
 """Only so many of a list's commonest words count towards its gain. The long lists hold much English, and many names."""
 _SAMPLE = 100_000
 
 
 def named(languages: Sequence[str]) -> list[str]:
-    """The lists to use when the log may have no say."""
+    """The languages that the user named, or else English. This does not look at the log, as epsilon requires."""
     return [each for each in languages if each != AUTO] or [DEFAULT]
 
 

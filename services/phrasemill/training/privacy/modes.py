@@ -1,4 +1,4 @@
-"""The mode of privacy that a request asks for, and the one that its model gets. Nothing here needs torch."""
+"""Works out a request's privacy mode (public, rules or epsilon) and checks its options. Nothing here needs torch."""
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card as cards
@@ -17,12 +17,12 @@ def of(privacy: PrivacyOptions) -> str:
 
 
 def of_model(privacy: PrivacyOptions, origin: Origin) -> str:
-    """A model that learnt one private log stays private, whatever it learns next."""
+    """The trained model's mode. A model that has learnt one private log stays private, whatever it learns next."""
     return max(of(privacy), origin.privacy, key=_BY_STRICTNESS.index)
 
 
 def personal_of_model(privacy: PrivacyOptions, origin: Origin) -> PersonalDataOptions:
-    """A model keeps the patterns and allowed terms of its earlier trainings, whose logs it still holds."""
+    """The request's personal-data options plus those of earlier trainings, whose logs the model still holds."""
     earlier = origin.personal or PersonalDataOptions()
     return PersonalDataOptions(
         patterns=dict.fromkeys([*earlier.patterns, *privacy.personal.patterns]),

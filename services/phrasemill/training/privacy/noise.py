@@ -1,4 +1,4 @@
-"""Random draws from the system's secret source. No seed can repeat them, and no generator's state can be guessed."""
+"""Cryptographically secure random draws for differential privacy. They use `os.urandom`, so no seed repeats them."""
 
 import math
 import os
@@ -11,7 +11,7 @@ from phrasemill.nn.batch import Integers
 
 
 def uniform(count: int) -> NDArray[np.float64]:
-    """Between 0 and 1, and never either."""
+    """Uniform draws from the open interval (0, 1)."""
     return ((np.frombuffer(os.urandom(8 * count), np.uint64) >> np.uint64(12)) + 0.5) / 2**52
 
 
@@ -21,13 +21,13 @@ def gaussian(count: int) -> NDArray[np.float64]:
 
 
 def noisy_count(count: int, epsilon: float) -> int:
-    """The geometric mechanism, for a count that one unit changes by one."""
+    """The count plus two-sided geometric noise: the ε-DP mechanism for a count of sensitivity 1."""
     up, down = np.floor(-np.log(uniform(2)) / epsilon)
     return count + int(up - down)
 
 
 def poisson_sample(size: int, rate: float) -> Integers:
-    """Each number under `size` with the chance `rate`. The gaps are drawn, so the work follows the sample's size."""
+    """Pick each number under `size` with probability `rate`. Drawing the gaps makes the cost that of the sample."""
     if rate >= 1:
         return np.arange(size)
     places = np.array([-1])

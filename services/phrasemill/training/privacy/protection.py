@@ -27,7 +27,7 @@ def wanted(request: TrainRequest) -> PrivacyOptions:
 def protect(
     request: TrainRequest, origin: Origin, training: TrainingOptions, workspace: Workspace
 ) -> tuple[Path, PrivacyResult]:
-    """The corpus file that the tokenizer and the model may see."""
+    """Apply the privacy mode to the log, once for each job. Returns the only corpus that training may see."""
     folder, store = workspace.folder, workspace.store
     if not (folder / _RESULT).exists():
         from phrasemill.text import fingerprints
@@ -50,7 +50,7 @@ def protect(
 
 
 def _copies_words(training: TrainingOptions, origin: Origin) -> bool:
-    """A model that counts n-grams writes every word that it has seen once. One that learns by gradient does not."""
+    """Whether the model can write a word that it saw only once. An n-gram model can; a neural one rarely does."""
     shape = cards.read(origin.folder).shape if origin.folder and origin.is_ours else training.shape
     return shape.architecture == "markov"
 
@@ -59,7 +59,7 @@ def spend(request: TrainRequest, start: SavedModel, examples: Examples, plan: Tr
     """Charge the ledger, and give the plan its guarantee and its number of steps."""
     from phrasemill.training.privacy import accounting
 
-    with torch.no_grad():  # A model that cannot do it is refused before anything is spent.
+    with torch.no_grad():  # Refuse a model that has no per-example gradients before any ε is spent.
         start.model.by_example(torch.zeros(1, 1, dtype=torch.long))
     unit = corpus.unit(space.store.folder(request.corpus) / corpus.FILE)
     guarantee = accounting.plan(len(examples.groups) - 1, unit, wanted(request), plan.options, space.store)

@@ -1,23 +1,23 @@
-"""What tells one person's queries from many people's in a log without user ids: keystrokes, drafts and bursts."""
+"""Finds signs that several queries are one person's, in a log without user ids: keystrokes, drafts and bursts."""
 
 import polars as pl
 
 from phrasemill.text import keystrokes
 
-_OPENING = 3
-"""A search box starts to search at about so many characters. Texts are compared only if they share that many."""
+_PREFIX_CHARACTERS = 3
+"""Texts are compared only if they start with the same three characters, where a search box starts to search."""
 _STRETCHES = 20
 _SORTED_SHARE = 0.75
-"""Of neighbouring rows. In a log that is in time order, half are in the order of the alphabet."""
+"""A log is sorted by text if this share of neighbouring rows are in order. In time order, half of them are."""
 
 
 def are_keystrokes(queries: pl.DataFrame) -> pl.Series:
-    """For each `text`, with its `count`, whether nobody finished a search there.
+    """For each row of `text` and `count`, whether it is only the start of a search that someone typed out.
 
     Cleaning drops such rows, but a corpus may have been cleaned without that rule, and canaries are planted later.
     """
     text = pl.col("text").str.to_lowercase()
-    rows = queries.select(pl.col("count").fill_null(1), text=text, group=text.str.head(_OPENING).hash())
+    rows = queries.select(pl.col("count").fill_null(1), text=text, group=text.str.head(_PREFIX_CHARACTERS).hash())
     texts = rows.group_by("group", "text").agg(pl.sum("count")).sort("group", "text")
     unfinished = keystrokes.finished(texts, keystrokes.is_typed_out(texts)).filter(finished=0)
     return rows["text"].is_in(unfinished["text"].implode())
@@ -35,7 +35,7 @@ def stretches(texts: pl.Series) -> pl.Series:
 
 
 def drafts(words: pl.DataFrame) -> pl.Series:
-    """The rows that another row continues, at its end or inside one of its words. `words` has `row` and `ngram`.
+    """The rows that another row extends, at the end or within one word. `words` has `row` and `ngram`.
 
     A log that keeps only some keystrokes has too few of them in a row to be recognised. Each would count as a wording.
     """

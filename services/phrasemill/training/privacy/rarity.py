@@ -1,4 +1,4 @@
-"""Which queries, words and phrases of a log are rare: too few people stand behind them."""
+"""Finds a log's rare queries, words and phrases: those that too few users, or too few distinct queries, support."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,34 +7,34 @@ from typing import Self
 import polars as pl
 
 from phrasemill.text import fingerprints, ngrams
-from phrasemill.training.privacy import languages, scarcity, wordings
+from phrasemill.training.privacy import languages, word_threshold, wordings
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 COLUMNS = {"text": pl.String, "users": pl.Int64, "user": pl.Int64}
 TRAINED_WORDINGS = 5
 """A model sees a rare phrase in one query of each user, and in at most this many queries in all."""
-_ODD = 100
-"""Two words are an odd pair if they meet this many times as often as chance would have it."""
-_ODD_IF_REPEATED, _REPEATS = 10, 3
-"""Less is enough in so many queries without a person's id. A model learns those, and they may be one person's."""
-_WORDINGS_FOR_A_STRETCH, _BURST = 5, 4
-"""`min_wordings` counts only if they stand in a fifth as many stretches of the log, or there are four times as many."""
-_SHARE_LINES = 2**20
-_NO_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
+_MIN_LIFT = 100
+"""Two words are a collocation if they occur together this many times as often as by chance (their lift)."""
+_MIN_LIFT_IF_REPEATED, _REPEATS = 10, 3
+"""A lower lift is enough for a pair in three or more queries that may be one person's, as a model learns those."""
+_WORDINGS_PER_STRETCH, _BURST_FACTOR = 5, 4
+"""A phrase in fewer than `min_wordings` / 5 stretches of the log is a burst, and needs four times the wordings."""
+_PARTITION_ROWS = 2**20
+_NEVER_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 
 
 @dataclass(frozen=True)
 class Rare:
     words: pl.Series
     common_words: pl.Series
-    """Those from which stand-ins may be made."""
+    """The log's words from which stand-ins may be made."""
     scarce_words: pl.Series
-    """Those that a list has, but no common query, and fewer than `min_listed_queries` rare ones."""
+    """Listed words that are in no common query, and in fewer than `min_listed_queries` rare ones."""
     min_listed_queries: int
     rewordings: pl.Series
-    """The rows that hold a rare phrase which enough earlier rows hold."""
+    """The rows to leave out, because enough earlier rows hold the same rare phrase."""
     hashes: list[fingerprints.Hashes]
-    """Of the rare queries, words and phrases, and of the other words."""
+    """The fingerprints of the rare queries, words and phrases, and of the words that are not rare."""
 
     @classmethod
     def of(cls, log: pl.DataFrame, options: PrivacyOptions, ids_are_people: bool = True) -> Self:
@@ -55,36 +55,37 @@ class Rare:
         rare_words = _rare(unlisted, options)["ngram"]
         common_words = unlisted["ngram"].filter(~unlisted["ngram"].is_in(rare_words.implode())).unique().sort()
         listed = words.filter(is_public).group_by("ngram").agg(pl.max("users"), queries=pl.col("row").n_unique())
-        in_rare_queries = listed.filter(pl.col("users").fill_null(0) < options.min_users)
+        uncommon = listed.filter(pl.col("users").fill_null(0) < options.min_users)
         least = options.min_listed_queries if options.HasField("min_listed_queries") else 1
-        least = least or scarcity.min_queries(in_rare_queries["queries"], len(words), len(log))
-        scarce_words = in_rare_queries.filter(pl.col("queries") < least)["ngram"]
+        least = least or word_threshold.min_queries(uncommon["queries"], len(words), len(log))
+        scarce_words = uncommon.filter(pl.col("queries") < least)["ngram"]
         known = fingerprints.of_known_words(pl.concat([listed["ngram"], common_words]))
         if len(scarce_words):  # In a script without spaces they are characters, which no list can stand in for.
             common_words = pl.concat([common_words, listed["ngram"].filter(listed["queries"] >= least).sort()])
         hashes, rewordings = [queries["query"].to_numpy(), fingerprints.of_ngrams(rare_words), known], []
         counts = words["ngram"].value_counts().cast({"count": pl.Float64})
-        place = pl.col("row").rank("dense")
-        is_surplus = (place.over("ngram") > TRAINED_WORDINGS) | (~anonymous & (place.over("ngram", "user") > 1))
+        rank = pl.col("row").rank("dense")
+        is_users_repeat = ~anonymous & (rank.over("ngram", "user") > 1)
+        is_surplus = (rank.over("ngram") > TRAINED_WORDINGS) | is_users_repeat
         for size in ngrams.SIZES[1:]:
-            for phrases in _shares(ngrams.phrases(words, size)):
+            for phrases in _partitions(ngrams.phrases(words, size)):
                 rare = _rare(phrases, options)
-                rare = _odd(rare, counts, ids_are_people) if size == 2 else rare
+                rare = _collocations(rare, counts, ids_are_people) if size == 2 else rare
                 hashes.append(fingerprints.of_ngrams(rare["ngram"]))
                 repeated = phrases.join(rare.filter(pl.col("lines") > 1), "ngram", "semi")
                 rewordings.append(repeated.filter(is_surplus)["row"])
         return cls(rare_words, common_words, scarce_words, least, pl.concat(rewordings).unique(), hashes)
 
 
-def _shares(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Each ngram's lines are in one share. Grouping takes several times the memory of what is grouped."""
-    count = 1 + len(found) // _SHARE_LINES
-    owners = found["ngram"].hash() % count
-    return (found.filter(owners == share) for share in range(count))
+def _partitions(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Partition by phrase hash, to bound the group-by's memory."""
+    count = 1 + len(found) // _PARTITION_ROWS
+    partition_of_row = found["ngram"].hash() % count
+    return (found.filter(partition_of_row == partition) for partition in range(count))
 
 
 def _people() -> pl.Expr:
-    """A lower bound, since a query keeps only one of its users."""
+    """The number of people in a group of queries. It is a lower bound, since a query keeps only one user's id."""
     return pl.max_horizontal(pl.col("users").max(), pl.col("user").drop_nulls().n_unique())
 
 
@@ -101,24 +102,27 @@ def _rare(found: pl.DataFrame, options: PrivacyOptions) -> pl.DataFrame:
         anonymous=pl.col("user").null_count(),
         reworded=pl.col("user").count() > pl.col("user").drop_nulls().n_unique(),
     )
-    is_burst = pl.col("stretches") * _WORDINGS_FOR_A_STRETCH < options.min_wordings
-    needed = pl.when(is_burst).then(_BURST).otherwise(1) * options.min_wordings
+    is_burst = pl.col("stretches") * _WORDINGS_PER_STRETCH < options.min_wordings
+    needed = pl.when(is_burst).then(_BURST_FACTOR).otherwise(1) * options.min_wordings
     return support.filter(pl.col("people") < options.min_users, pl.col("wordings") < needed)
 
 
-def _odd(pairs: pl.DataFrame, counts: pl.DataFrame, ids_are_people: bool) -> pl.DataFrame:
-    """A model makes the other pairs by chance too, so holding them back would show that the log has them."""
+def _collocations(pairs: pl.DataFrame, counts: pl.DataFrame, ids_are_people: bool) -> pl.DataFrame:
+    """The rare word pairs to hold back: collocations, and pairs that one user repeated.
+
+    A model writes the other pairs by chance too, so holding those back would reveal that the log has them.
+    """
     first, second = (
         pl.col("ngram").str.split(" ").list.get(side).replace_strict(counts["ngram"], counts["count"])
         for side in (0, 1)
     )
     own = pl.col("lines")
     one_persons = pl.col("anonymous") if ids_are_people else own
-    odd = pl.when(one_persons >= _REPEATS).then(_ODD_IF_REPEATED).otherwise(_ODD)
-    is_odd = own * counts["count"].sum() > odd * (first - own) * (second - own)
-    return pairs.filter(is_odd | pl.col("reworded")) if len(pairs) else pairs
+    min_lift = pl.when(one_persons >= _REPEATS).then(_MIN_LIFT_IF_REPEATED).otherwise(_MIN_LIFT)
+    is_collocation = own * counts["count"].sum() > min_lift * (first - own) * (second - own)
+    return pairs.filter(is_collocation | pl.col("reworded")) if len(pairs) else pairs
 
 
 def _is_public(words: pl.Series, options: PrivacyOptions) -> pl.Series:
     listed = pl.concat(map(languages.listed, languages.named(options.languages)))
-    return words.is_in(listed.implode()) | words.str.contains(_NO_SECRET)
+    return words.is_in(listed.implode()) | words.str.contains(_NEVER_SECRET)

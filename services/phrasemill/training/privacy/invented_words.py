@@ -1,4 +1,7 @@
-"""Made-up words and numbers. They come from a seed and from words that are public or common, so they hide no secret."""
+"""Invents words and numbers, as stand-ins for a log's rare words and as canaries.
+
+They are made from a seed and from public or common words, so they carry nothing secret.
+"""
 
 import random
 import string
@@ -10,7 +13,7 @@ _FAMILIAR = slice(300, 5000)  # By frequency: neither function words nor obscure
 _KNOWN = slice(300, 30_000)
 _ACRONYM = 4
 _REAL_SHARE = 0.7
-"""Of stand-ins. A model invents words of its own too, so with only made-up ones it writes far more than people do."""
+"""The share of stand-ins that are real words. With fewer, a model writes far more non-words than people do."""
 
 
 class Inventor:
@@ -42,7 +45,7 @@ class Inventor:
         return "".join(self.random.choices(string.digits, k=count))
 
     def stand_in(self, word: str) -> str:
-        """Something of the same sort, which keeps no more of `word` than where its digits and signs are."""
+        """A random word of the same kind. It keeps at most the length of `word`, and where its digits and signs are."""
         if self._foreign and self._is_foreign(word):
             return self.name(self._foreign)
         if any(map(str.isdigit, word)):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from phrasemill.core import options
 from phrasemill.text import fingerprints
-from phrasemill.training.privacy import support
+from phrasemill.training.privacy import rarity
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 THINGS = ["ham", "duck", "fish", "goose", "pie", "rice", "corn"]
@@ -14,8 +14,8 @@ THINGS = ["ham", "duck", "fish", "goose", "pie", "rice", "corn"]
 
 def rare_of(rows, **chosen):
     """Each row is a text, its number of users, and one of them."""
-    log = pl.DataFrame(rows, support.COLUMNS, orient="row")
-    return support.Rare.of(log, options.resolve(options.build(PrivacyOptions, chosen)))
+    log = pl.DataFrame(rows, rarity.COLUMNS, orient="row")
+    return rarity.Rare.of(log, options.resolve(options.build(PrivacyOptions, chosen)))
 
 
 def held_back(rare, texts):
@@ -93,7 +93,7 @@ def test_one_persons_phrase_is_rare_and_their_rewordings_are_left_out(wordings, 
         [(f"purple giraffe mortgage {n}", *((1, 7) if has_users else (None, None))) for n in range(wordings)]
     )
     assert held_back(found, ["the purple giraffe mortgage"])
-    assert wordings - len(found.rewordings) == min(wordings, 1 if has_users else support.TRAINED_WORDINGS)
+    assert wordings - len(found.rewordings) == min(wordings, 1 if has_users else rarity.TRAINED_WORDINGS)
 
 
 @given(st.lists(st.text(st.characters(exclude_categories=["Cs"])), max_size=5))
@@ -127,4 +127,4 @@ def test_a_word_typed_anywhere_in_a_search_is_one_wording(step, search):
 
 def test_a_phrase_of_one_persons_many_ids_is_trained_on_five_times():
     found = rare_of([(f"purple giraffe mortgage {n}", 1, n) for n in range(24)], min_users=25)
-    assert len(found.rewordings) == 24 - support.TRAINED_WORDINGS
+    assert len(found.rewordings) == 24 - rarity.TRAINED_WORDINGS

@@ -1,4 +1,4 @@
-"""How many queries must hold a listed word before a model that copies words may learn it.
+"""Chooses `min_listed_queries`: how many queries must hold a dictionary word before an n-gram model may learn it.
 
 A listed word is no secret, but a release that repeats the words of a small log shows which queries that log has.
 """
@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 _RELEASE = 1000
-"""The default number of generated queries. A larger release from a small log may fail its audit."""
+"""The assumed size of a release, which is the default one. A larger release from a small log may fail its audit."""
 _MOST_ADVANTAGE = 0.03
 """The audit allows an AUC of 0.55. This leaves room for its sampling error."""
 _MOST_QUERIES = 100
 
 
 def min_queries(queries: pl.Series, words: int, rows: int) -> int:
-    """The least threshold with a small advantage, for a log of so many `words` and `rows`.
+    """The lowest threshold that keeps a membership attack's advantage small, in a log of `words` and `rows`.
 
     `queries` has the number of queries of each listed word. A word in c queries is in c - 1 of them if one is held out
     (Good-Turing), which lowers its chance of being released. Under the threshold, a word has no such chance. The
