@@ -9,7 +9,7 @@ import torch
 from phrasemill.core.errors import InvalidInput
 from phrasemill.synthesis import local, prompts
 from phrasemill.synthesis.budget import Budget
-from phrasemill.synthesis.orders import Account, Order
+from phrasemill.synthesis.orders import Order, OrderContext
 from phrasemill.synthesis.replies import ReplyStore
 from phrasemill.synthesis.tasks import Task
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
@@ -34,8 +34,8 @@ def test_a_batch_writes_what_generate_writes_for_each_source_alone(name, load, t
     model, sources = load(name), ["a", "Where are the cheap red bikes in oslo?", "boats in rome"]
     task = Task("m", prompts.parse("Reword it."), {"temperature": 0, "top_p": 1}, 12)
     with closing(ReplyStore(tmp_path)) as store:
-        account = Account(store, Budget(SynthesisOptions(), remote=False), lambda *_: None)
-        model.fill(order := Order(account, task, lambda: [(source, 0) for source in sources]))
+        context = OrderContext(store, Budget(SynthesisOptions(), remote=False), lambda *_: None)
+        model.fill(order := Order(context, task, lambda: [(source, 0) for source in sources]))
         replies = [order.stored(request).reply for request in order.requests()]
     assert len({reply.output_tokens for reply in replies}) > 1  # So a row has left the batch before the others.
     head, tail = model.frame(task.prompt.chats[0])

@@ -6,7 +6,7 @@ from fixtures.stack import settings, write_rows
 
 from phrasemill.core import errors
 from phrasemill.synthesis.online import CONTROL_SOURCE
-from phrasemill.synthesis.orders import A_FEW
+from phrasemill.synthesis.orders import MIN_FAILURES
 
 LOW_BALANCE = "Your credit balance is too low to access the API."
 FLAGGED = {"error": {"code": 403, "message": "This model requires moderation, and your input was flagged"}}
@@ -47,7 +47,7 @@ def test_a_teacher_that_turns_to_refusing_in_unknown_words_fails_every_try_with_
     for _ in range(2):
         with pytest.raises(errors.PhrasemillError, match="Konto gesperrt"):
             client.synthesize(questions(50), teacher.options(concurrency=4))
-    assert len(stored()) == good and len(teacher.requests) <= good + 2 * (A_FEW + 4)
+    assert len(stored()) == good and len(teacher.requests) <= good + 2 * (MIN_FAILURES + 4)
 
 
 @pytest.mark.parametrize("status", [400, 500])
@@ -109,7 +109,7 @@ def test_a_model_that_reasons_past_the_token_cap_is_stopped_after_a_few(client, 
     for _ in range(2):
         with pytest.raises(errors.CannotProceed, match=r"raise max_tokens, as to 4096, or lower reasoning_effort"):
             client.synthesize(None if written else questions(500), teacher.options(write_sources=500 * written or None))
-    assert len(teacher.requests) == A_FEW
+    assert len(teacher.requests) == MIN_FAILURES
 
 
 def test_raising_the_token_cap_as_advised_finishes_the_run(client, teacher, questions):

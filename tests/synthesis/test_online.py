@@ -12,7 +12,7 @@ import pytest
 
 from phrasemill.client import Client
 from phrasemill.core import errors
-from phrasemill.synthesis.orders import A_FEW
+from phrasemill.synthesis.orders import MIN_FAILURES
 
 
 def test_one_bad_request_in_fifty_is_reported_and_only_it_is_sent_again(client, teacher, questions, rejects, stored):
@@ -41,7 +41,7 @@ def test_a_server_that_refuses_everything_stops_the_run_early(client, teacher, q
     teacher.script = lambda *_: teacher.error(400, "unsupported_value", param="temperature")
     with pytest.raises(errors.CannotProceed, match=r"refuses every request \(HTTP 400, unsupported_value.*temperature"):
         client.synthesize(questions(500), teacher.options())
-    assert len(teacher.requests) == A_FEW + 1
+    assert len(teacher.requests) == MIN_FAILURES + 1
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Which teachers the callers of a server may name, so that it cannot be made to reach into its network or its disk."""
+"""Restricts which teachers (LLMs) a server's callers may name, so that they cannot reach its network or its disk."""
 
 import os
 import re
@@ -15,7 +15,7 @@ def listed() -> list[str]:
 
 
 def check(options: SynthesisOptions) -> None:
-    """Allow the address of the key and what PHRASEMILL_TEACHERS lists."""
+    """Raise unless the teacher is a hub model, the API key's own address, or listed in PHRASEMILL_TEACHERS."""
     entries = listed()
     if options.base_url:
         endpoint = Endpoint.parse(options.base_url)

@@ -1,4 +1,4 @@
-"""Sources that the teacher writes itself: ten to a request, each request on the next topic."""
+"""Has the teacher (the LLM) write source sentences itself: ten for each request, going round a list of topics."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Filling an order through OpenAI's Batch API.
+"""Gets an order's missing replies through OpenAI's Batch API.
 
 A batch is recorded before it is created and forgotten only after its replies are stored, so a run that is killed at any
 point finds it again and does not pay twice.
@@ -29,7 +29,7 @@ MAX_OPEN = 8
 MAX_UNPROBED = 20
 """A run with more requests than this first tries its settings online, where an answer takes seconds and not a day."""
 LEAST_SHARE = 1 / 3
-"""The least share of the requests that is worth a wait, when a cap keeps them from all going at once."""
+"""When a spending cap splits the requests into rounds, each round must hold at least this share of them."""
 _PATH: Final = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
 
@@ -64,7 +64,7 @@ class BatchRun:
             idle_rounds += before == (order.done, self._size, self._most_open)
         for request in order.missing():
             order.fail(request.key, Failure("failed", self._last_problem))
-        if order.casts_doubt(finished=True):
+        if order.teacher_may_be_failing(finished=True):
             await self._online().control()
 
     def _check_room(self, round_size: int | None = None) -> int:
@@ -114,7 +114,7 @@ class BatchRun:
             batch = await once.batches.create(input_file_id=file.id, endpoint=_PATH, completion_window="24h")
         except openai.APIError as error:
             problem = sdk.problem(error, self._endpoint)
-            if problem.fatal(self._endpoint) or not problem.may_pass:
+            if problem.fatal(self._endpoint) or not problem.is_retryable:
                 await self._forget(opened)
                 raise
             self._last_problem = str(problem)
@@ -175,7 +175,7 @@ class BatchRun:
                 why = self._last_problem if refusals else "no reason given"
                 raise CannotProceed(f"batch {batch.id} failed ({why}); check the model and settings", "BATCH_FAILED")
             self._size, self._most_open = min(self._size, max(1, size // 2)), 1  # The account's queue is smaller.
-        if self._order.casts_doubt():
+        if self._order.teacher_may_be_failing():
             await self._online().control()
         self._order.check()
 
@@ -192,12 +192,12 @@ class BatchRun:
                 order.deliver(key, reply, batch_cap=max_tokens)
             return {}
         problem = Problem.read(status, body or row.get("error"), self._endpoint.key)
-        if not problem.may_pass:
+        if not problem.is_retryable:
             order.fail(key, problem.failure())
         return {key: problem}
 
     async def _forget(self, opened: OpenBatch, *result_files: str) -> None:
-        """Close the record, and take the user's text off the server."""
+        """Drop the batch's record, release its budget, and delete its files, which hold the user's text."""
         self._order.store.drop_batch(opened)
         for hold in self._holds.pop(opened.file_id, []):
             self._order.budget.release(hold)

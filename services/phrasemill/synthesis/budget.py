@@ -1,4 +1,4 @@
-"""What a job has spent, what it holds for requests in flight, and whether one more fits under its caps."""
+"""Enforces a job's caps on tokens and cost: a request holds its worst case before it is sent, and is charged after."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ BATCH_DISCOUNT = 0.5
 
 
 class Hold(NamedTuple):
-    """The most that one request can take."""
+    """A reservation against the budget: the most tokens that one request can take."""
 
     input_tokens: int
     output_tokens: int
@@ -21,7 +21,7 @@ class Hold(NamedTuple):
 
 
 class Tally:
-    """Whole numbers only, so that holding and releasing a million times leaves exactly nothing."""
+    """Counts of requests and tokens. They are integers, so holds and releases leave no rounding error."""
 
     def __init__(self) -> None:
         self.requests = 0
@@ -73,7 +73,7 @@ class Budget:
         self._largest = (max(self._largest[0], input_tokens), max(self._largest[1], output_tokens))
 
     def lose(self, input_tokens: int, output_tokens: int) -> None:
-        """Count tokens that may have been billed, and bought no stored reply."""
+        """Count tokens that may have been billed although they gave no stored reply."""
         self.spent.inputs[False] += input_tokens
         self.spent.outputs[False] += output_tokens
 

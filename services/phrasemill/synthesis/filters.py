@@ -1,4 +1,7 @@
-"""The rules that a rewrite must pass, short of its meaning. Those that read words know English only."""
+"""Rule-based filters for an LLM's rewrites: refusals, copies, and changed numbers, names or negation, among others.
+
+Rules that read words know English only. Meaning is checked afterwards, by embeddings, in `selection`.
+"""
 
 import re
 import unicodedata
@@ -106,6 +109,7 @@ def _list(source: Text, rewrite: Text) -> bool:
 
 
 def _answer(source: Text, rewrite: Text) -> bool:
+    """Whether a question came back as its answer."""
     if not source.raw.endswith(("?", "？")) and (source.raw.endswith((".", "!")) or not _asks(source)):
         return False
     if "?" in rewrite.lower:
@@ -115,7 +119,7 @@ def _answer(source: Text, rewrite: Text) -> bool:
 
 
 def _question(source: Text, rewrite: Text) -> bool:
-    """A statement came back as a question. A search query or a request may."""
+    """Whether a statement came back as a question. A search query or a request is allowed to."""
     return source.raw.endswith((".", "!")) and "?" in rewrite.raw and not _seeks(source)
 
 
@@ -124,7 +128,7 @@ def _seeks(text: Text) -> bool:
 
 
 def _omission(source: Text, rewrite: Text) -> bool:
-    """Content went and nothing came in its place, or a second question went. Embeddings forgive both."""
+    """Whether the rewrite drops content words, or a second question. Embeddings barely notice either."""
     fewer_questions = source.lower.count("?") > max(1, rewrite.lower.count("?")) and "? " in source.lower
     if fewer_questions and _JOINERS.isdisjoint(rewrite.words):
         return True
@@ -175,7 +179,7 @@ def _names(source: Text, rewrite: Text) -> bool:
 
 
 def _you_became_me(source: Text, rewrite: Text) -> bool:
-    """After `how`, both words mean anyone."""
+    """Whether `you` became `I`. That is allowed after `how`, where both words mean anyone."""
     had, has = _PERSONS.intersection(source.words), _PERSONS.intersection(rewrite.words)
     return bool(had and has) and had <= {"you", "your"} and has <= {"i", "my"} and "how" not in source.words
 
@@ -192,7 +196,7 @@ def _lost_names(text: Text, other: Text) -> Iterator[str]:
 
 
 def _akin(name: str, word: str) -> bool:
-    """As Italy and Italian are, and Austria and Australia are not."""
+    """Whether two words are forms of one name, as Italy and Italian are, and Austria and Australia are not."""
     short, long = (name, word) if len(name) < len(word) else (word, name)
     return long.startswith(short[:-1]) if len(short) > 4 else long in (short, short + "s", short + "i", short + "n")
 
@@ -202,7 +206,7 @@ def _initials(words: Sequence[str]) -> str:
 
 
 def _negation(source: Text, rewrite: Text) -> bool:
-    """Embeddings barely see a `not`. One side may say it with a word such as `unable`."""
+    """Whether only one side is negated, which embeddings barely notice. A word such as `unable` counts as negation."""
     ours, theirs = bool(_NEGATION.search(source.lower)), bool(_NEGATION.search(rewrite.lower))
     if ours == theirs:
         return False

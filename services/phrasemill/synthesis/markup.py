@@ -1,4 +1,4 @@
-"""What servers leave in a reply beside its text: reasoning, a chat template's control tokens, and terminal codes.
+"""Removes markup from an LLM's reply: reasoning blocks, a chat template's control tokens, and terminal codes.
 
 A tag or token that the source holds too is the user's text, and is left alone.
 """

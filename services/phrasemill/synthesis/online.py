@@ -1,4 +1,4 @@
-"""Filling an order from an OpenAI-compatible server, many requests at a time."""
+"""Gets an order's missing replies from an OpenAI-compatible server, with concurrency, retries and backoff."""
 
 import asyncio
 import itertools
@@ -22,7 +22,7 @@ from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 GRACE_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 600
 CONTROL_SOURCE = "The library opens at nine."
-"""A text that no teacher has cause to refuse, and that is nobody's secret."""
+"""The text of the control request. It is harmless and public, so a failure on it is the teacher's fault."""
 _TICK_SECONDS = 0.25
 
 
@@ -45,7 +45,7 @@ class OnlineRun:
         requests = order.missing()
         async with self._client:
             await self._supervise(*(self._work(requests) for _ in range(count)))
-            if order.casts_doubt(finished=True):
+            if order.teacher_may_be_failing(finished=True):
                 await self._supervise(self._control())
 
     async def probe(self) -> None:
@@ -93,18 +93,18 @@ class OnlineRun:
             if problem.status == 429:  # The throttle has slowed everyone, and the request is not at fault.
                 continue
             failures += 1
-            if not problem.may_pass or failures > self._options.retries:
+            if not problem.is_retryable or failures > self._options.retries:
                 order.fail(request.key, problem.failure())
-                async with self._gate:  # Nothing more is sent until the doubt is settled.
+                async with self._gate:  # Nothing more is sent until the control request is answered.
                     may_be_the_key = problem.status == 403 and not self._reached
-                    if self._error is None and (may_be_the_key or order.casts_doubt()):
+                    if self._error is None and (may_be_the_key or order.teacher_may_be_failing()):
                         await self._control()
                 break
             await asyncio.sleep(backoff(failures))
         order.check()
 
     async def _control(self) -> None:
-        """Tell a teacher that fails on everything, in words that we do not know, from sources that it refuses.
+        """Send the control request, to tell a teacher that fails on everything from one that refuses some sources.
 
         The reason for refusing the control request can be shown in full, since it cannot quote a user's text.
         """
@@ -119,7 +119,7 @@ class OnlineRun:
                 order.budget.lose(answer.input_tokens, answer.output_tokens)
                 order.failures_in_a_row = 0
                 return
-            if not answer.may_pass:
+            if not answer.is_retryable:
                 problem = f"the teacher refuses every request ({answer.in_full})"
                 fix = "check the account, the model's name, the prompt and the settings"
                 raise CannotProceed(f"{problem}; {order}; {fix}", "BAD_REQUESTS")
@@ -165,7 +165,7 @@ class OnlineRun:
         await self._settled.wait()
 
     async def _send(self, source: str | None) -> Reply | Problem:
-        """One try, of the control request if there is no `source`.
+        """Send one request once. With no `source`, it is the control request.
 
         The body goes as bytes and the reply is read as plain JSON: the SDK's models cost more than HTTP.
         """

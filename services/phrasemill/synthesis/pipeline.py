@@ -1,4 +1,4 @@
-"""One synthesis from end to end: gather the sources, buy the replies that are missing, filter, and publish."""
+"""Runs a synthesis job: gather the sources, ask the LLM for the rewrites that are not cached, filter, and publish."""
 
 import functools
 import hashlib
@@ -14,7 +14,7 @@ from phrasemill.core.options import build
 from phrasemill.core.store import Store
 from phrasemill.synthesis import authoring, prompts, sources, teachers
 from phrasemill.synthesis.budget import Budget
-from phrasemill.synthesis.orders import Account, Order, Progress
+from phrasemill.synthesis.orders import Order, OrderContext, Progress
 from phrasemill.synthesis.replies import ReplyStore
 from phrasemill.synthesis.selection import Selection
 from phrasemill.synthesis.sources import Sources
@@ -24,7 +24,7 @@ from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
 
 REJECTS_FILE = "rejects.jsonl"
 _FIRST_ROUND = 40
-_BARREN_REQUESTS = 10
+_MAX_FRUITLESS_REQUESTS = 10
 _TYPICAL_SOURCE = "x" * 70
 
 
@@ -62,20 +62,20 @@ class Synthesis:
 
     def estimate(self, progress: Progress) -> EstimateSynthesisResponse:
         options, budget = self._options, self._budget
-        with self._opened(progress) as (account, found):
+        with self._opened(progress) as (context, found):
             if options.write_sources:
-                self._write_sources(account, found, buy=False)
+                self._write_sources(context, found, buy=False)
             else:
                 self._read_sources(found, progress)
-            self._order(account, found, buy=False)
+            self._order(context, found, buy=False)
             if unwritten := max(0, min(options.write_sources, options.max_sources or math.inf) - found.count):
                 tokens = self._rewriting.likely_tokens(_TYPICAL_SOURCE)
-                account.expected.add(*tokens, options.batch, times=int(unwritten) * options.rewrites)
+                context.expected.add(*tokens, options.batch, times=int(unwritten) * options.rewrites)
             return EstimateSynthesisResponse(
                 teacher=self._teacher.name,
                 sources=found.count + int(unwritten),
-                stored=account.reused,
-                expected=budget.report(account.expected),
+                stored=context.reused,
+                expected=budget.report(context.expected),
                 cap_tokens=budget.cap_tokens,
                 cap_cost=budget.cap_cost,
                 readings=found.readings,
@@ -83,28 +83,25 @@ class Synthesis:
 
     def run(self, job_id: str, progress: Progress) -> SynthesisResult:
         buy = not self._options.stored_only
-        with self._opened(progress) as (account, found):
-            account.buyer = int.from_bytes(hashlib.sha256(job_id.encode()).digest()[:6])
+        with self._opened(progress) as (context, found):
+            context.buyer = int.from_bytes(hashlib.sha256(job_id.encode()).digest()[:6])
             if self._options.write_sources:
-                self._write_sources(account, found, buy=buy)
+                self._write_sources(context, found, buy=buy)
             else:
                 self._read_sources(found, progress)
             if not found.count:
                 raise CannotProceed("no written source is stored; run this without stored_only", "NO_SOURCES")
-            return self._publish(self._order(account, found, buy=buy), found)
+            return self._publish(self._order(context, found, buy=buy), found)
 
     @contextmanager
-    def _opened(self, progress: Progress) -> Iterator[tuple[Account, Sources]]:
+    def _opened(self, progress: Progress) -> Iterator[tuple[OrderContext, Sources]]:
         with (
             self._store.draft() as scratch,
             closing(ReplyStore(settings.home("replies"))) as replies,
             closing(Sources(scratch, self._options.max_source_chars)) as found,
         ):
-            options = self._options
-            yield (
-                Account(replies, self._budget, progress, max_failed=options.max_failed, min_yield=options.min_yield),
-                found,
-            )
+            max_failed, min_yield = self._options.max_failed, self._options.min_yield
+            yield OrderContext(replies, self._budget, progress, max_failed=max_failed, min_yield=min_yield), found
 
     def _read_sources(self, found: Sources, progress: Progress) -> None:
         texts = sources.read(self._store, self._input_id, self._options.read, found.readings.append)
@@ -116,23 +113,23 @@ class Synthesis:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in found.skipped.items()) or "it has no rows"
             raise InvalidInput(f"the input has no source to rewrite ({counts}); check the file", "NO_SOURCES")
 
-    def _write_sources(self, account: Account, found: Sources, *, buy: bool) -> None:
+    def _write_sources(self, context: OrderContext, found: Sources, *, buy: bool) -> None:
         """Ask in rounds, the first of them small, until there are enough sentences or almost none is new."""
-        goal, start, barren = self._options.write_sources, 0, 0
+        goal, start, fruitless = self._options.write_sources, 0, 0
         while (before := found.count) < goal:
             needed = math.ceil((goal - before) / authoring.SENTENCES_A_REPLY)
             stop = start + (min(needed, max(_FIRST_ROUND, 50 * start)) if buy else needed)
             wanted = functools.partial(authoring.requests, self._options.topics, start, stop)
-            order = self._fill(Order(account, self._writing, wanted), buy=buy)
+            order = self._fill(Order(context, self._writing, wanted), buy=buy)
             for topic, sample in wanted():
                 stored = order.stored(self._writing.request(topic, sample))
                 for text in authoring.sentences(stored.reply) if stored else ():
                     if found.count < goal:
                         found.add(text)
-            barren = barren + order.total if found.count - before < order.total else 0
-            if not buy and (order.done < order.total or barren >= _BARREN_REQUESTS):
+            fruitless = fruitless + order.total if found.count - before < order.total else 0
+            if not buy and (order.done < order.total or fruitless >= _MAX_FRUITLESS_REQUESTS):
                 return
-            if barren >= _BARREN_REQUESTS and found.count < goal:
+            if fruitless >= _MAX_FRUITLESS_REQUESTS and found.count < goal:
                 raise CannotProceed(
                     f"the teacher wrote only {found.count:,} distinct sentences of the {goal:,} asked for; "
                     "lower write_sources, add topics or change source_prompt",
@@ -140,10 +137,10 @@ class Synthesis:
                 )
             start = stop
 
-    def _order(self, account: Account, found: Sources, *, buy: bool) -> Order:
+    def _order(self, context: OrderContext, found: Sources, *, buy: bool) -> Order:
         if self._options.max_sources:
             found.draw(self._options.max_sources, self._options.seed)
-        return self._fill(Order(account, self._rewriting, lambda: found.wanted(self._options.rewrites)), buy=buy)
+        return self._fill(Order(context, self._rewriting, lambda: found.wanted(self._options.rewrites)), buy=buy)
 
     def _fill(self, order: Order, *, buy: bool) -> Order:
         if not buy:
@@ -152,7 +149,7 @@ class Synthesis:
         with _sole_buyer(order):
             order.survey(batched=self._options.batch)
             if order.done < order.total:
-                order.report(f"about {order.account.expected.tokens:,} expected")
+                order.report(f"about {order.context.expected.tokens:,} expected")
                 order.check()
                 self._teacher.fill(order)
                 order.check(finished=True)
@@ -189,7 +186,7 @@ class Synthesis:
                 rejected=selection.rejected,
                 skipped=found.skipped,
                 unanswered=selection.unanswered,
-                reused=order.account.reused,
+                reused=order.context.reused,
                 spend=self._budget.report(self._budget.spent),
                 teacher=self._teacher.name,
                 samples=selection.samples,
@@ -198,13 +195,13 @@ class Synthesis:
 
 @contextmanager
 def _sole_buyer(order: Order) -> Iterator[None]:
-    """Two jobs with one task take turns, or each would buy the sources that they share."""
+    """Lock the order's task, so that two jobs do not both pay for the sources that they have in common."""
     lock = FileLock(order.store.folder / f"{order.task.id}.lock")
     while not lock.is_locked:
         try:
             lock.acquire(timeout=0.5)
         except Timeout:
-            order.account.progress(0, 0, "", "waiting for another job with the same teacher and prompt")
+            order.context.progress(0, 0, "", "waiting for another job with the same teacher and prompt")
     try:
         yield
     finally:

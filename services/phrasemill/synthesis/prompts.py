@@ -1,4 +1,4 @@
-"""Prompt files: chat turns under `[system]`, `[user]` and `[assistant]` lines, with one `{source}` in the last turn.
+"""Parses prompt files: chat turns under `[system]`, `[user]` and `[assistant]`, with `{source}` in the last turn.
 
 A file with no such lines is the user's turn if it holds `{source}`, and otherwise the system's instruction. A line
 `[for questions]` begins a second prompt, for sources that end in a question mark: small models imitate their examples.

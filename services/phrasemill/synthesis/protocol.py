@@ -1,4 +1,4 @@
-"""The chat completions protocol: the bodies that are sent, and what replies and errors mean."""
+"""OpenAI's chat completions protocol: builds request bodies, and reads replies, errors and rate-limit headers."""
 
 import json
 import math
@@ -110,11 +110,11 @@ class Problem(NamedTuple):
 
     @property
     def in_full(self) -> str:
-        """With the server's words. Only for a call that held no source, as those words can quote one."""
+        """The problem with the server's own message. Show it only for a call without a source, which it may quote."""
         return ": ".join(filter(None, [str(self), self.message]))
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         """Whether another try could succeed."""
         return self.status in (0, 408, 409, 429) or self.status >= 500 or 200 <= self.status < 300
 
@@ -123,7 +123,7 @@ class Problem(NamedTuple):
         return self.status == 400 and "max_tokens" in self.message and "max_completion_tokens" in self.message
 
     def failure(self) -> Failure:
-        return Failure("failed" if self.may_pass else "bad_request", str(self), self.message)
+        return Failure("failed" if self.is_retryable else "bad_request", str(self), self.message)
 
     def fatal(self, endpoint: Endpoint, source: str | None = None) -> PhrasemillError | None:
         """The error that ends the run, if every other request would meet the same.

@@ -1,4 +1,4 @@
-"""Every reply ever bought, in SQLite. Each is committed as it arrives, so a killed process loses none."""
+"""A SQLite cache of the LLM's replies. Each is committed as it arrives, so a killed process loses none."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ class OpenBatch(NamedTuple):
 
 
 class ReplyStore:
-    """Failures are kept apart, in a table that ends with this object, so that an error is never taken for an answer."""
+    """Failures go in a temporary table, so that they are never taken for replies, and a later run tries again."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, path = folder, folder / "replies.sqlite"
@@ -92,7 +92,7 @@ class ReplyStore:
         self._db.execute("DELETE FROM batches WHERE file_id = ?", (batch.file_id,))
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """One transaction for many reads or writes, which is quicker. What was written is kept even after an error."""
         self._db.execute("BEGIN")
         try:

@@ -1,4 +1,4 @@
-"""The `openai` client, set up so that nothing from the environment reaches an address that it was not set for."""
+"""Builds the `openai` client and maps its errors. Credentials go only to the address that they were set for."""
 
 from typing import Any
 
@@ -13,10 +13,10 @@ from phrasemill.synthesis.protocol import Problem
 _CONNECT_SECONDS = 15
 
 
-class _StrangersClient(openai.AsyncOpenAI):
+class _UntrustedServerClient(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, Any]:
-        """The SDK's own would carry OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS to any server."""
+        """Plain headers. The SDK's would send OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS anywhere."""
         return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Phrasemill"}
 
 
@@ -26,7 +26,7 @@ def connect(endpoint: Endpoint, timeout: float, retries: int = 0) -> openai.Asyn
         follow_redirects=False,
         trust_env=not endpoint.on_this_machine,  # A proxy must not see what is meant for this machine.
     )
-    return (openai.AsyncOpenAI if endpoint.is_trusted else _StrangersClient)(
+    return (openai.AsyncOpenAI if endpoint.is_trusted else _UntrustedServerClient)(
         base_url=endpoint.url,
         api_key=endpoint.key or "none",
         admin_api_key="",
@@ -49,7 +49,7 @@ def is_unreachable(found: Problem) -> bool:
 
 
 def as_error(found: Problem, endpoint: Endpoint) -> PhrasemillError:
-    """For a call that the run cannot do without."""
+    """The error that ends the run when a call that it needs has failed."""
     fix = "check base_url and that the server is running, then run this again"
     return found.fatal(endpoint) or Unavailable(f"{endpoint.url} failed ({found}); {fix}", "TEACHER_UNAVAILABLE")
 

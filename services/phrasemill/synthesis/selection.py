@@ -1,4 +1,4 @@
-"""From stored replies to groups: every filter in turn, with a count and a sample for each reason."""
+"""Selects the rewrites to keep, by the rule filters and embedding similarity, and records why others were rejected."""
 
 import itertools
 import json
@@ -47,8 +47,8 @@ class Selection:
     def groups(self, sources: Sources) -> Iterator[list[str]]:
         rows, done = iter(sources), 0
         while chunk := list(itertools.islice(rows, _SOURCES_AT_ONCE)):
-            self._order.account.progress(done, sources.count, "sources", "filtering")
-            with self._order.store.together():
+            self._order.context.progress(done, sources.count, "sources", "filtering")
+            with self._order.store.transaction():
                 judged = [self._judge(row, Text(text)) for row, text in chunk]
             self._check_meaning([each for group in judged for each in group if not each.reason])
             for (_, text), group in zip(chunk, judged, strict=True):
@@ -93,7 +93,9 @@ class Selection:
                 print(json.dumps({**texts, "reason": each.reason, "detail": each.detail}), file=self._rejects)
             else:
                 self.kept += 1
-            if self.rejected[each.reason] == 1 if each.reason else self.kept <= _KEPT_SAMPLES:
+            is_first_of_its_reason = bool(each.reason) and self.rejected[each.reason] == 1
+            is_among_first_kept = not each.reason and self.kept <= _KEPT_SAMPLES
+            if is_first_of_its_reason or is_among_first_kept:
                 source, rewrite = each.source.raw[:_SAMPLE_CHARS], each.rewrite.raw[:_SAMPLE_CHARS]
                 self.samples.append(
                     SynthesisSample(

@@ -19,7 +19,7 @@ class SynthesisService(Service):
         from phrasemill.synthesis.pipeline import Synthesis
 
         synthesis = Synthesis(self._host.store, request.sources, request.options, served=self._host.served)
-        # A finished job with unanswered requests is not the last word: a repeat becomes a new job, which sends them.
+        # If the finished job left requests unanswered, a repeat gets a new key and so a new job, which sends them.
         for repeat in itertools.count():
             key = f"{synthesis.key} {repeat}"
             job = self._host.jobs.submit(

@@ -1,4 +1,4 @@
-"""A job's sources: distinct, in the order of the input, and on disk, so that memory does not grow with them."""
+"""Reads, deduplicates and samples the texts to paraphrase. They are kept in SQLite, so memory does not grow."""
 
 import hashlib
 import sqlite3
@@ -57,7 +57,7 @@ class Sources:
             self.skipped["repeat"] += 1
 
     def draw(self, count: int, seed: int) -> None:
-        """Keep the sources with the lowest seeded hashes, so that a larger draw holds a smaller one."""
+        """Sample `count` sources, by the lowest seeded hashes, so that a larger sample contains a smaller one."""
         if count >= self.count:
             return
 

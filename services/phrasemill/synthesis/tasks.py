@@ -1,4 +1,4 @@
-"""What is asked of a teacher, the key under which its reply is kept, and the reply."""
+"""A task is one prompt for one LLM, with its settings. This defines it, its requests' cache keys, and its replies."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Which teacher the options name, and how each fills an order. Their libraries load only when there is work."""
+"""Chooses the teacher, the LLM that writes paraphrases: an OpenAI-compatible server, or a model in this process."""
 
 import asyncio
 import hashlib
@@ -24,9 +24,9 @@ _OLLAMA_CLOUD = re.compile(r"[:-]cloud(:latest)?$", re.IGNORECASE)  # A local Ol
 
 class Teacher(ABC):
     name: str
-    """For people."""
+    """What messages and reports call it."""
     identity: str
-    """For the keys of its replies."""
+    """What stands for it in the cache keys of its replies."""
     settings: dict[str, Any]
     preset: str
     min_similarity: float
@@ -103,7 +103,7 @@ class LocalTeacher(Teacher):
 
 
 def choose(options: SynthesisOptions, *, served: bool = False) -> Teacher:
-    """Sources leave this process only for an address that the user gave. A key in the environment is not enough."""
+    """The teacher that the options name. Text goes only to an address that the user gave; a key is not enough."""
     if served:
         access.check(options)
     if options.base_url:

@@ -1,4 +1,4 @@
-"""How many requests may be in flight: found as TCP finds its window, by growing on success and halving on refusal."""
+"""Adapts the number of requests in flight as TCP does (AIMD): it grows on success, and halves on overload."""
 
 import asyncio
 import random
@@ -17,7 +17,7 @@ def backoff(failures: int) -> float:
 
 
 class Throttle:
-    """The first request goes alone, so that a wrong key or setting costs one request."""
+    """A concurrency limit. The first request goes alone, so that a wrong key or setting costs one request."""
 
     def __init__(self, most: int, slow_seconds: float) -> None:
         """Replies slower than `slow_seconds` are taken as a sign that the server queues what it is sent."""

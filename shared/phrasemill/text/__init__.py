@@ -1,1 +1,1 @@
-"""What several services ask of text."""
+"""Text tools that several services use: normalising, n-grams, fingerprints, embeddings and finding personal data."""

@@ -1,7 +1,7 @@
-"""What a query model must not repeat of its log, as hashes: the rare queries, words and phrases.
+"""64-bit hashes of queries and n-grams, and a model's blocklist of them: the rare text that it must not repeat.
 
-The log's other words are there too, hashed apart, so that a phrase is recognised when letters are glued to it.
-Anyone with the hashes can test a guess against them. They are as private as the model's weights.
+The blocklist is `seen.bin`. It also has the log's other words, under another salt, so that a rare phrase is recognised
+when letters are glued to it. Anyone who has it can test a guess, so it is as private as the weights.
 """
 
 import hashlib
@@ -19,12 +19,12 @@ from phrasemill.text.overlap import skeletons
 FILE = "seen.bin"
 _BATCH = 2**16
 _LEAST_LETTERS = 3
-"""Of a word that is recognised inside a longer one."""
+"""A known word is recognised inside a longer one only if it has at least this many letters."""
 Hashes = NDArray[np.uint64]
 
 
 def of_queries(texts: Sequence[str] | pl.Series) -> Hashes:
-    """Equal for queries that differ only in case, spacing and punctuation."""
+    """A hash of each query. Queries that differ only in case, spacing and punctuation get the same one."""
     return _hashes(skeletons(pl.Series(texts, dtype=pl.String)), b"query")
 
 
@@ -37,7 +37,7 @@ def of_known_words(words: pl.Series) -> Hashes:
 
 
 def contains(known: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
-    """`known` is sorted."""
+    """Whether each of `hashes` is in `known`, which must be sorted."""
     if not len(known):
         return np.zeros(len(hashes), bool)
     found: NDArray[np.bool_] = known.take(np.searchsorted(known, hashes), mode="clip") == hashes
@@ -45,7 +45,7 @@ def contains(known: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
 
 
 def with_rare_ngrams(known: Hashes, texts: list[str]) -> set[int]:
-    """The places of the texts that hold a rare word or phrase of the log."""
+    """The indices of the texts that hold a rare word or phrase of the log."""
     words, rows = ngrams.words(ngrams.table(texts)), set[int]()
     readings = [(words, ngrams.SIZES), *((split, ngrams.SIZES[1:]) for split in _unglued(known, words))]
     for reading, sizes in readings:
@@ -56,7 +56,7 @@ def with_rare_ngrams(known: Hashes, texts: list[str]) -> set[int]:
 
 
 def _unglued(known: Hashes, words: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """The rows with a word that the log lacks, split after its longest known start, and then before such an end."""
+    """The rows that have an unknown word, with it split after its longest known prefix; then the same by suffix."""
     ngram, size = pl.col("ngram"), pl.col("size")
     distinct = words.select(ngram.unique())
     novel = distinct.filter(~contains(known, of_known_words(distinct["ngram"])))

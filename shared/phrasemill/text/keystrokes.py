@@ -13,11 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 MIN_CUTS = 5
-"""So many prefixes in a row that stop inside a word are keystrokes. Whole searches rarely line up like that."""
+"""This many prefixes in a row that stop inside a word are keystrokes. Whole searches rarely line up like that."""
 _TYPED_SHARE = 0.25
-"""Of the distinct texts of an ordinary log, under a tenth stop inside a word of another."""
+"""A log is typed out if this share of its phrases stop inside a word of another. Usually under a tenth do."""
 _TYPED_SHARE_OF_WORDS = 0.6
-"""Single words start each other by nature: a third of a dictionary's do."""
+"""The higher threshold when single words count too, since a third of a dictionary's words start another."""
 _LEAST_CUTS = 20
 _TYPO_CHARS = 4
 _OPENING = 4
@@ -76,7 +76,7 @@ def _runs(texts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _is_prefix() -> pl.Expr:
-    """Of the next row."""
+    """Whether each row is a prefix of the next."""
     text, group = pl.col("text"), pl.col("group")
     return (text.shift(-1).str.starts_with(text) & (group.shift(-1) == group)).fill_null(False)
 

@@ -1,9 +1,9 @@
-"""The words and short phrases of queries, in one form whatever their case and punctuation."""
+"""Splits queries into words and word n-grams, in one form whatever their case and punctuation."""
 
 import polars as pl
 
 SIZES = (1, 2, 3, 4)
-"""In words."""
+"""The lengths of the n-grams, in words."""
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts without spaces between words. Each of their characters counts as a word."""
 
@@ -19,13 +19,13 @@ def chunks_of(texts: pl.Series) -> pl.Series:
 
 
 def words(queries: pl.DataFrame) -> pl.DataFrame:
-    """A line for each word of each `text`: the word as `ngram`, the query's `row`, and the query's other columns."""
+    """One row for each word of each `text`: the word as `ngram`, the query's `row`, and the query's other columns."""
     listed = queries.with_row_index("row").with_columns(ngram=words_of(pl.col("text"))).drop("text")
     return listed.explode("ngram", empty_as_null=False)
 
 
 def phrases(words: pl.DataFrame, size: int) -> pl.DataFrame:
-    """The same for each run of `size` words."""
+    """One row for each n-gram of `size` words, from the rows that `words` gives."""
     row, ngram = pl.col("row"), pl.col("ngram")
     run = pl.concat_str((ngram.shift(-ahead) for ahead in range(size)), separator=" ")
     return words.with_columns(ngram=run).filter(row == row.shift(1 - size))

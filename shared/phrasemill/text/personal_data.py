@@ -1,4 +1,4 @@
-"""Which short texts hold personal data: contact details, identifying numbers, and what the user's patterns match.
+"""Detects personal data in short texts: contact details, identifying numbers, and the user's own patterns.
 
 Cleaning, training and generation all ask here. A verdict depends on the text alone, and not on its case. Every
 pattern runs in polars' regex engine, which takes linear time. Names are not detected.
@@ -27,8 +27,10 @@ HINT = f"[0-9]|{emails.SIGN}"
 KINDS = (emails, numbers, addresses)
 """Each has `RULES`, and a `SIGN` that matches wherever they find something, but in far fewer texts than `HINT`."""
 _FOR_NUMBERS = ThreadPoolExecutor(pl.thread_pool_size(), "personal")
-"""polars keeps 32 compiled regexes for each thread, fewer than the rules have. On one thread, all would be compiled
-again for each frame of a log, and cleaning would take about a tenth longer."""
+"""The number rules get threads of their own, because polars caches only 32 compiled regexes for each thread.
+
+On one thread all rules would be compiled again for each frame, and cleaning would take about a tenth longer.
+"""
 
 _SAME = {
     **{"ß": "ss", "ς": "σ", "ı": "i", "\u0307": ""},  # What upper case and back would change.

@@ -1,4 +1,4 @@
-"""One form for each text of a batch, and ways to spend costly work only on the texts that need it."""
+"""Normalises columns of text (Unicode form, spaces, invisible characters), doing costly work only where needed."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -36,7 +36,7 @@ def tidy(texts: pl.Series, form: str) -> pl.Series:
 
 
 def _kept_apart(texts: pl.Series) -> pl.Series:
-    """NFKC alone would make eleven halves of `1½`, `102` of `10²`, and another word of one with a trade mark sign."""
+    """NFKC that keeps a fraction or a power apart from the digit before it. Alone, it turns `10²` into `102`."""
     texts = texts.str.replace_all(f"([0-9])({_FRACTION})", "${1} ${2}").str.replace_all("[™℠]", "")
     texts = texts.str.replace_all(f"([0-9])(⁻?[{_RAISED}]{{1,2}}(?:[^{_RAISED}]|$))", "${1}^${2}")
     return texts.str.normalize("NFKC").str.replace_all("⁄", "/", literal=True)

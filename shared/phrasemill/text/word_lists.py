@@ -1,4 +1,4 @@
-"""The packaged public word lists, which are pyspellchecker's."""
+"""Loads public word lists for several languages, which come with pyspellchecker."""
 
 import functools
 

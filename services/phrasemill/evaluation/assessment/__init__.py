@@ -1,1 +1,1 @@
-"""Query checks: figures for generated queries, each beside the same figure for held-out real ones."""
+"""Assesses how realistic generated queries are. Each figure stands beside the same one for held-out real queries."""

@@ -1,4 +1,4 @@
-"""Whether the queries as a set are like real ones: their diversity, their lengths and their words."""
+"""Compares generated and real queries as sets: their diversity, and their distributions of lengths and words."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ def length_shares(queries: Queries) -> Array:
 
 
 def measure(samples: Samples, random: np.random.Generator) -> Estimates:
-    """Figures of whole sets change with the set's size, so they take as many generated queries as held-out ones."""
+    """The figures of whole sets. They depend on a set's size, so both sides are cut to the same size."""
     generated, held_out, reference = samples.generated, samples.held_out, samples.reference
     size = min(len(generated), len(held_out), SET_SIZE)
     both = samples.everything.take(np.concatenate([np.arange(size), len(generated) + np.arange(size)]))

@@ -1,4 +1,4 @@
-"""A figure for generated and for held-out queries, with the standard error of their difference."""
+"""Estimates a figure for generated and for held-out queries, with the standard error of their difference."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,8 +28,8 @@ def mean(generated: Array, held_out: Array) -> Estimate | None:
 def ratio(generated: tuple[Array, Array], held_out: tuple[Array, Array]) -> Estimate | None:
     """The ratios of two sums, from a numerator and a denominator for each query.
 
-    The query is the unit of chance, since its words are not independent. Of the pooled and the unpooled error the
-    larger counts: each alone is too small for rare events in samples of unequal size.
+    The standard error is clustered by query, since a query's words are not independent. It is the larger of the pooled
+    and the unpooled one, as each alone is too small for rare events in samples of unequal size.
     """
     sides = [(np.asarray(top, float), np.asarray(bottom, float)) for top, bottom in (generated, held_out)]
     if not all(bottom.any() for _, bottom in sides):
@@ -47,12 +47,12 @@ def _ratio(top: Array, bottom: Array) -> tuple[float, float]:
 
 
 def of_sets(statistic: Callable[[Array], float], size: int, random: np.random.Generator) -> Estimate:
-    """A figure of a whole set, which depends on the set's size.
+    """Estimate a statistic of a whole set, with a standard error from random permutations.
 
-    `statistic` takes a mask over `size` generated queries followed by as many held-out ones. The error is how much
-    the figures of two halves differ when the queries are dealt out at random.
+    `statistic` takes a mask over `size` generated queries followed by as many held-out ones. The error is the root mean
+    square difference between two halves when the queries are split at random.
     """
     first = np.arange(2 * size) < size
-    deals = (random.permutation(first) for _ in range(_SHUFFLES))
-    differences = [statistic(mask) - statistic(~mask) for mask in deals]
+    splits = (random.permutation(first) for _ in range(_SHUFFLES))
+    differences = [statistic(mask) - statistic(~mask) for mask in splits]
     return Estimate(statistic(first), statistic(~first), float(np.sqrt(np.mean(np.square(differences)))))

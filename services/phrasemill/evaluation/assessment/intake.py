@@ -1,4 +1,4 @@
-"""Reading any number of queries into a random sample of bounded size, and two hashes for each."""
+"""Reads a stream of queries into a random sample of bounded size, and keeps two hashes of every query."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,23 +31,23 @@ class Received:
 
 
 class Intake:
-    """Keeps the queries that draw the lowest random numbers. How the queries are cut into parts makes no difference."""
+    """Bottom-k sampling: it keeps the queries with the lowest random draws, however the stream is cut into parts."""
 
     def __init__(self, name: str, size: int, random: np.random.Generator) -> None:
         self._name, self._size, self._random = name, size, random
         self._pending: list[str] = []
-        self._seen = 0
+        self._count = 0
         self._sample: list[pl.DataFrame] = []
         self._hashes: list[pl.DataFrame] = []
 
     def add(self, texts: Sequence[str]) -> None:
         if max(map(len, texts), default=0) > MAX_CHARACTERS:
-            number = next(i for i, text in enumerate(texts, self._seen + 1) if len(text) > MAX_CHARACTERS)
+            number = next(i for i, text in enumerate(texts, self._count + 1) if len(text) > MAX_CHARACTERS)
             raise InvalidInput(
                 f"{self._name}, query {number:,}: over {MAX_CHARACTERS:,} characters; remove it", "QUERY_TOO_LONG"
             )
-        self._seen += len(texts)
-        if self._seen > MAX_QUERIES:
+        self._count += len(texts)
+        if self._count > MAX_QUERIES:
             raise InvalidInput(f"{self._name} has over {MAX_QUERIES:,} queries; send a sample", "TOO_MANY_QUERIES")
         self._pending += texts
         if len(self._pending) >= _BATCH:
@@ -56,7 +56,7 @@ class Intake:
     def finish(self) -> Received:
         self._flush()
         hashes = pl.concat(self._hashes)
-        return Received(self._lowest().sort("draw", maintain_order=True), hashes, self._seen - len(hashes))
+        return Received(self._lowest().sort("draw", maintain_order=True), hashes, self._count - len(hashes))
 
     def _flush(self) -> None:
         text = pl.col("text")

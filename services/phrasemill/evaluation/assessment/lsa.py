@@ -54,7 +54,7 @@ class Index:
         repeated = queries.vocabulary.filter(queries.word_counts > 1)
         # Sorted, so that the fit does not depend on the other queries that share the vocabulary.
         words = repeated.filter(~repeated.is_in(list(STOPWORDS))).sort()
-        counts = _bags(queries, words)
+        counts = _bags_of_words(queries, words)
         idf = np.log2(len(queries) / np.bincount(counts.indices, minlength=len(words)))
         if not idf.any():
             return None
@@ -71,14 +71,14 @@ class Index:
         return cls(words, word_vectors.astype("f4"), (vectors * _inverse_lengths(vectors)[:, None]).astype("f4"))
 
     def compare(self, queries: Queries) -> Closeness:
-        counts = _bags(queries, self.words).astype(np.float32)
+        counts = _bags_of_words(queries, self.words).astype(np.float32)
         chunks = (counts[start : start + _CHUNK] @ self.word_vectors for start in range(0, len(queries), _CHUNK))
         scale = np.concatenate([_inverse_lengths(vectors) for vectors in chunks])
         weights = (sparse.diags(scale) @ counts).tocsr()
         mean_cosine = weights @ (self.word_vectors @ self.query_vectors.mean(0, dtype=np.float64))
 
         # Queries with the same indexed words have the same cosines, and many have just one such word.
-        _, first, inverse = np.unique(_fingerprints(counts), return_index=True, return_inverse=True)
+        _, first, inverse = np.unique(_row_hashes(counts), return_index=True, return_inverse=True)
         order = np.argsort(np.append(counts.indices, 0)[counts.indptr[first]])  # By first word, for the cache's sake.
         above = np.empty((len(first), 2), np.int64)
         above[order] = self._count_above(weights[first[order]])
@@ -124,7 +124,7 @@ class Index:
         return index
 
 
-def _bags(queries: Queries, words: pl.Series) -> Any:
+def _bags_of_words(queries: Queries, words: pl.Series) -> Any:
     """A sparse matrix of how often each query has each of `words`."""
     numbers = queries.vocabulary.cast(pl.Enum(words), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
     columns = numbers.to_numpy()[queries.ids]
@@ -133,7 +133,7 @@ def _bags(queries: Queries, words: pl.Series) -> Any:
     return sparse.csr_matrix(entries, shape=(len(queries), len(words)))
 
 
-def _fingerprints(counts: Any) -> Array:
+def _row_hashes(counts: Any) -> Array:
     """A 64-bit hash of each row."""
     keys = np.random.default_rng(0).integers(0, 2**64, counts.shape[1], dtype=np.uint64)
     return np.asarray(counts.astype(np.uint64) @ keys)

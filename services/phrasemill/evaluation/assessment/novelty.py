@@ -1,4 +1,4 @@
-"""How much of the queries is copied from real ones, and how much is new."""
+"""Measures novelty: how many generated queries copy real ones, and how many of their words and bigrams are new."""
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from phrasemill.evaluation.assessment.samples import Samples
 
 
 def copies(generated: Received, real: Received, train: Received) -> Estimates:
-    """Over all queries, not a sample. A real query is a copy if any other real query equals it."""
+    """The copy rates over all queries, not a sample. A real query counts as a copy if another real one equals it."""
 
     def copied(column: str) -> tuple[Array, Array]:
         ours, theirs, trained = (each.hashes[column] for each in (generated, real, train))

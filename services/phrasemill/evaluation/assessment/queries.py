@@ -1,4 +1,4 @@
-"""Queries as arrays of word numbers."""
+"""Normalises queries and stores them as arrays of word ids, so that figures can be computed with NumPy."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The three sets that every figure needs: generated and held-out queries, and the real ones that both are held to."""
+"""Draws an assessment's three samples: generated queries, held-out real ones, and the reference for both."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Samples:
 
 
 def choose_held_out(real: Received, train: Received, notes: list[str]) -> Received:
-    """The real queries, less those in `train` if there are so many that the two cannot be separate samples."""
+    """The real queries to use as held out. If most of them are also in `train`, only the others are used."""
     if not train:
         return real
     trained = pl.col("exact").is_in(train.hashes["exact"].implode())

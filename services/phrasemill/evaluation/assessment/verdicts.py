@@ -1,4 +1,4 @@
-"""The figures in the order that they are shown, when each is flagged, and what that means in plain words."""
+"""The rules that flag a figure as too far from the real one, and the plain-language finding for each."""
 
 from dataclasses import dataclass
 

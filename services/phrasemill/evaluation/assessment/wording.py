@@ -1,4 +1,4 @@
-"""Whether single queries are well made: of real words, each said once, in a natural order."""
+"""Measures how well formed single queries are: words not in a dictionary, repeated words, and word order."""
 
 import functools
 from collections.abc import Callable

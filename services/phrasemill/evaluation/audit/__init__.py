@@ -1,1 +1,1 @@
-"""Testing whether generated queries give away the log that they came from."""
+"""The privacy audit: membership inference and canaries test whether generated queries leak their training log."""

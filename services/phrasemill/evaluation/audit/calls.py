@@ -22,9 +22,9 @@ MIN_QUERIES = 10
 """With fewer members or held-out queries, the membership tests could not fail, and so prove nothing."""
 MIN_HELD_OUT = 20
 _TESTABLE = 400
-"""Of fewer rare queries, the usual tenth may fall short of `MIN_HELD_OUT` by chance."""
-_CHANCE = 3
-"""Standard errors. With four tests, a release that leaks nothing passes this about 99 times in 100."""
+"""With fewer rare queries than this, the usual held-out tenth may fall short of `MIN_HELD_OUT` by chance."""
+_STANDARD_ERRORS = 3
+"""An AUC must be this many standard errors from 0.5 to fail. A release with no leak passes 99 times in 100."""
 
 
 def audit(requests: Iterator[AuditRequest], call: Call) -> AuditResponse:
@@ -43,7 +43,7 @@ def audit(requests: Iterator[AuditRequest], call: Call) -> AuditResponse:
     for name in membership.TESTS if members and held_out else ():
         ours, theirs = np.split(overlap.scores(name), [len(members)])
         area, error = membership.auc(ours, theirs)
-        failed = abs(area - 0.5) > max(first.options.max_advantage, _CHANCE * error)
+        failed = abs(area - 0.5) > max(first.options.max_advantage, _STANDARD_ERRORS * error)
         response.membership.add(name=name, auc=area, standard_error=error, failed=failed)
         if name == "whole":
             response.member_copy_rate, response.held_out_copy_rate = ours.mean(), theirs.mean()

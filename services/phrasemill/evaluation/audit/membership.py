@@ -1,4 +1,4 @@
-"""Membership tests: can someone who has the release and a query tell whether that query was in the log?"""
+"""Membership inference: tests whether the generated queries let someone tell if a query was in the training log."""
 
 from collections.abc import Iterator
 
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from phrasemill.text import fingerprints, ngrams
 
 TESTS = {"whole": 0, "words": 1, "pairs": 2, "triples": 3}
-"""The size of the pieces by which each test scores a query."""
+"""The n-gram size by which each test scores a query. 0 stands for the whole query."""
 Scores = NDArray[np.float64]
 
 
 class Overlap:
-    """Which pieces of some candidate queries have been released. It keeps nothing of the release itself."""
+    """Tracks which n-grams of the candidate queries have been released. It keeps nothing of the release itself."""
 
     def __init__(self, candidates: list[str]) -> None:
         self._count = len(candidates)
@@ -29,7 +29,7 @@ class Overlap:
             self._found[name][np.searchsorted(known, hashes[fingerprints.contains(known, hashes)])] = True
 
     def scores(self, name: str) -> Scores:
-        """For each candidate, the share of its pieces that were released."""
+        """For each candidate, the share of its n-grams that were released."""
         rows, found = self._rows[name], self._found[name][self._places[name]]
         shares: Scores = np.bincount(rows, found, self._count) / np.bincount(rows, minlength=self._count).clip(1)
         return shares
@@ -42,6 +42,7 @@ def auc(members: Scores, others: Scores) -> tuple[float, float]:
 
 
 def _beaten(scores: Scores, rivals: Scores) -> Scores:
+    """For each score, the share of `rivals` below it. A tie counts as half."""
     ranked = np.sort(rivals)
     shares: Scores = (np.searchsorted(ranked, scores) + np.searchsorted(ranked, scores, "right")) / (2 * len(ranked))
     return shares

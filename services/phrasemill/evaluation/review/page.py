@@ -1,4 +1,4 @@
-"""The review as one HTML page, which may run only its own script and may load nothing."""
+"""Renders a review as one self-contained HTML page, which may run only its own script and may load nothing."""
 
 import base64
 import hashlib

@@ -38,7 +38,7 @@ def draw(
     ]
     shown = list(dict.fromkeys(pair for pairs in drawn for pair in pairs))
     chance.shuffle(shown)
-    # All that raters see, so that marks fit no other review. A letter first, lest a spreadsheet read a number.
+    # The id hashes what raters see, so marks fit no other review. The letter stops a spreadsheet reading a number.
     review_id = "r" + hashlib.sha256(json.dumps([question, shown]).encode()).hexdigest()[:8]
     ids = {pair: f"{review_id}-{number}" for number, pair in enumerate(shown, 1)}
     key = ReviewKey(id=review_id, paired=bool(sources), format_version=FORMAT_VERSION)
@@ -48,7 +48,7 @@ def draw(
 
 
 def _tidy(text: str) -> str:
-    """Spacing could give a system away."""
+    """Collapse white space, which could show a rater which system wrote a text."""
     return " ".join(text.split())
 
 

@@ -31,7 +31,7 @@ class Mark(NamedTuple):
 
 
 def identity(rater: str) -> str:
-    """The same for one name in any case, with more spaces or with a final period. "Li Na" and "Lina" are two."""
+    """A rater's name without regard to case, extra spaces or a final period. "Li Na" and "Lina" stay different."""
     return " ".join(unicodedata.normalize("NFKC", rater).casefold().split()).rstrip(".") or rater
 
 
@@ -47,7 +47,7 @@ def write(items: Sequence[Item], question: str) -> str:
 
 
 def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell, or turning it into a number, whatever it splits on."""
+    """Put an apostrophe where a spreadsheet would run a formula or read a number, whatever it splits on."""
     cell = re.sub(r";(?=[\s\"]*[=+@-])", ";'", cell)
     return f"'{cell}" if cell and not cell[0].isalpha() else cell
 

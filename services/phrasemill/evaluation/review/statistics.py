@@ -8,7 +8,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def wilson(share: float, count: int) -> tuple[float, float]:
-    """The 95% interval. More raters of the same outputs do not narrow it, since the outputs are what was sampled."""
+    """The 95% Wilson interval. `count` is of outputs, not ratings, since the outputs are what was sampled."""
     centre = share + _Z**2 / (2 * count)
     margin = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
     scale = 1 + _Z**2 / count
@@ -16,13 +16,13 @@ def wilson(share: float, count: int) -> tuple[float, float]:
 
 
 def unpaired_p(first: Sequence[float], second: Sequence[float]) -> float:
-    """With one rater, this is the chi-squared test with Yates's correction."""
+    """The p-value for two independent samples. With one rater, it is the chi-squared test with Yates's correction."""
     weight = 1 / len(first) + 1 / len(second)
     return _two_sided(abs(fmean(first) - fmean(second)) - weight / 2, pvariance([*first, *second]) * weight)
 
 
 def paired_p(first: Sequence[float], second: Sequence[float]) -> float:
-    """With one rater, this is McNemar's test with the continuity correction."""
+    """The p-value for paired samples. With one rater, it is McNemar's test with the continuity correction."""
     differences = [a - b for a, b in zip(first, second, strict=True)]
     return _two_sided(abs(sum(differences)) - 1, sum(each**2 for each in differences))
 

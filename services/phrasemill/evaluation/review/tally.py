@@ -1,4 +1,4 @@
-"""From raters' marks to figures for each system. People's marks and models' marks are never pooled."""
+"""Turns raters' marks into each system's share of good outputs. People's and models' marks are never pooled."""
 
 import itertools
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def tally(key: ReviewKey, marks: Sequence[Mark]) -> TallyReviewResponse:
 
 
 def _collect(key: ReviewKey, marks: Sequence[Mark]) -> dict[str, _ByItem]:
-    """A mark that comes twice, as in two downloads of one session, counts once."""
+    """Check the marks, and group them by kind of rater and by item. A mark that comes twice counts once."""
     sizes = {len(system.items) for system in key.systems}
     if not 1 <= len(key.systems) <= MAX_SYSTEMS or (key.paired and len(sizes) > 1):
         raise InvalidInput("the key is not a review's; use the one that was made with the review", "BAD_KEY")
