@@ -1,4 +1,4 @@
-"""Files in an S3 bucket. An object appears whole or not at all."""
+"""Reads and writes the artifact store's files in an S3 bucket. Each write is atomic."""
 
 import functools
 import os

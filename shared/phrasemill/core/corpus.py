@@ -1,4 +1,4 @@
-"""Corpus records. A corpus is an artifact with one Parquet file.
+"""Reads and writes corpora. A corpus is an artifact with one Parquet file.
 
 Kind `queries` has a string column `text`; kind `groups` has a column `texts`, a list of equivalent strings.
 Either may have more columns: cleaned queries have `count` and, if the log had user ids, the number of `users` and
@@ -53,14 +53,14 @@ def user_kind(path: Path) -> str:
 
 
 def unit(path: Path) -> str:
-    """What differential privacy would protect: `user`, `device`, `query` or `opening`. Nothing, if nobody has said."""
+    """The privacy unit that the corpus was cleaned for: `user`, `device`, `query`, `opening`, or empty if none."""
     import pyarrow.parquet as pq
 
     return _about(path, UNIT) or ("user" if {"user", "unit"} <= set(pq.read_schema(path).names) else "")
 
 
 def min_users(path: Path, options: "PrivacyOptions") -> int:
-    """How many of the corpus's users make a text common. One person may have many devices."""
+    """How many of the corpus's users make a text common. It is more for devices, as one person may have many."""
     return max(options.min_users, options.min_devices) if user_kind(path) == DEVICE else options.min_users
 
 
@@ -71,7 +71,7 @@ def _about(path: Path, key: str) -> str:
 
 
 def read_rare(path: Path, min_users: int) -> Iterator[str]:
-    """The queries that fewer users typed. Without user ids, that is all of them."""
+    """The queries that fewer than `min_users` users typed. Without user ids, that is all of them."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
@@ -87,12 +87,12 @@ def write_groups(path: Path, groups: Iterable[Sequence[str]]) -> int:
 
 
 def write_queries(path: Path, texts: Iterable[str]) -> int:
-    """The same for a `queries` file."""
+    """Write a `queries` file without holding it in memory, and return its number of rows."""
     return _write(path, "text", iter(texts))
 
 
 def _column(values: list[Any], kind: "pa.DataType") -> "pa.Array":
-    """Of strings, or lists of them. `pa.array` would first import pandas, which takes longer than most corpora do."""
+    """An Arrow array of strings, or of lists of them. It avoids `pa.array`, which spends long importing pandas."""
     import pyarrow as pa
 
     nested = pa.types.is_large_list(kind)

@@ -20,7 +20,7 @@ def count() -> int:
 
 
 def configure_threads() -> None:
-    """Set what the user has not, for this process and its children. OpenMP reads it once, when torch is imported."""
+    """Set the OpenMP variables that the user has not. Call it before importing torch, which reads them once."""
     if SHORT_SPIN.keys().isdisjoint(os.environ):
         os.environ.update(SHORT_SPIN)
     if count() < _visible():  # torch would start a thread for each core of the host.
@@ -38,7 +38,7 @@ def _visible() -> int:
 
 
 def _quota() -> int | None:
-    """In whole CPUs, from cgroup v2 or v1. No quota is `max` in the first and -1 in the second."""
+    """The container's CPU quota, rounded up, from cgroup v2 or v1. None if it has no limit (`max` or -1)."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):
             quota, period = map(int, " ".join((CGROUP / name).read_text() for name in names).split())

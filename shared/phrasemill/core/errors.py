@@ -48,7 +48,7 @@ class CannotProceed(PhrasemillError):
 
 
 class Damaged(CannotProceed):
-    """Something in the store is not as it was written. Over the network, it is a `CannotProceed` with this reason."""
+    """A stored file is corrupt. Over the network, this becomes a `CannotProceed` with the same reason."""
 
     REASON = "DAMAGED_ARTIFACT"
 
@@ -107,7 +107,7 @@ def says_out_of_memory(text: str) -> bool:
 
 
 def memory_limit_hint() -> str:
-    """A clause for a failure with no known cause. Past `ulimit -v`, libraries fail in many ways that name no memory."""
+    """A hint to add to an unexplained failure if `ulimit -v` is set, since libraries then fail in obscure ways."""
     with suppress(ImportError):
         import resource
 
@@ -145,7 +145,7 @@ def explain(error: BaseException) -> PhrasemillError:
 
 @contextmanager
 def explained_imports() -> Iterator[None]:
-    """Around imports that `phrasemill-client` may lack, in code whose errors do not pass through `explain`."""
+    """Turn a failed import into advice on what to install, in code whose errors do not pass through `explain`."""
     try:
         yield
     except ModuleNotFoundError as error:

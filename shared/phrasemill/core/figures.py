@@ -1,4 +1,4 @@
-"""How a figure is written for people."""
+"""Formats numbers and percentages for reports and the terminal."""
 
 
 def show(value: float, is_share: bool = False) -> str:

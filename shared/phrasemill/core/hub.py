@@ -1,4 +1,4 @@
-"""Pre-trained models from the Hugging Face hub: the one thing that Phrasemill downloads without being told to."""
+"""Downloads and caches pre-trained models from the Hugging Face hub, the only thing that Phrasemill fetches unasked."""
 
 import os
 from contextlib import suppress

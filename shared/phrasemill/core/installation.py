@@ -1,4 +1,4 @@
-"""Which distribution is installed, `phrasemill` or the smaller `phrasemill-client`, and what the smaller one lacks."""
+"""Tells whether `phrasemill` or the smaller `phrasemill-client` is installed, and what to install for a lacking module."""
 
 EXTRAS = {
     "scoring": {"llvmlite", "numba", "numpy", "rapidfuzz", "regex", "sacrebleu"},

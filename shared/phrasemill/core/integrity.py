@@ -30,7 +30,7 @@ def version(path: Path) -> tuple[int, ...]:
 
 
 def stamp(folder: Path, files: Sequence[ArtifactFile]) -> None:
-    """Take files that have just been written and hashed as checked."""
+    """Record files that have just been written and hashed as checked, so that their first use does not hash them."""
     _write_stamp(folder, _state(folder, files))
 
 
@@ -43,7 +43,7 @@ def sizes_in(folder: Path, files: Sequence[ArtifactFile]) -> dict[str, int]:
 
 
 def size_fault(sizes: Mapping[str, int], files: Sequence[ArtifactFile]) -> str | None:
-    """In words, the first of `files` that is missing from `sizes` or has another size there."""
+    """Describe the first of `files` that is missing from `sizes` or has another size there. None if all match."""
     for file in files:
         if file.name not in sizes:
             return f"{file.name} is missing"
@@ -53,7 +53,7 @@ def size_fault(sizes: Mapping[str, int], files: Sequence[ArtifactFile]) -> str |
 
 
 def fault(folder: Path, files: Sequence[ArtifactFile]) -> str | None:
-    """In words, the first of `files` that `folder` does not hold byte for byte."""
+    """Describe the first of `files` that `folder` does not hold byte for byte. None if all match."""
     if found := size_fault(sizes_in(folder, files), files):
         return found
     state = _state(folder, files)  # Before hashing, so that a change made meanwhile is noticed next time.

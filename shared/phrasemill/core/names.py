@@ -1,4 +1,4 @@
-"""Names for models, such as `queries@current`.
+"""Stores the names of models, such as `queries@current`, each of which points to an artifact.
 
 Each change is a new record, `names/NAME/VERSION.json`, which is written only if it does not exist. So a reader sees the
 old model or the new one, two writers cannot lose each other's change, and the history is kept.

@@ -19,7 +19,7 @@ Options: TypeAlias = M | Mapping[str, Any] | None
 """How callers may give options: the message, or its fields by name. A dotted name reaches into a nested message."""
 
 SMALL_BYTES = 512
-"""What is worked out from options of up to this size is remembered."""
+"""Results that are computed from options are cached only for options of up to this size."""
 WITHHELD = "<withheld>"
 """What a manifest or a report has in place of a sensitive option's items."""
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -85,7 +85,7 @@ def resolve(message: M, prefix: str = "", *, defaults: bool = True) -> M:
 
 @functools.lru_cache(1024)
 def _resolved(cls: type[Message], given: bytes, prefix: str) -> Message | None:
-    """None if nothing changes. Callers repeat their options, and resolving them is most of a small call's time."""
+    """The options with their defaults, or None if they had them all. Cached, as it is most of a small call's time."""
     filled = resolve(cls.FromString(given), prefix)
     return None if filled.SerializeToString() == given else filled
 
@@ -99,7 +99,7 @@ def without_operational(message: M) -> M:
 
 
 def only_operational(message: M) -> M:
-    """A copy with only the options that `without_operational` leaves out."""
+    """A copy with only the options that change how a job runs, and not its result."""
     copy = build(type(message), message)
     for field, _ in without_operational(message).ListFields():
         copy.ClearField(field.name)

@@ -1,4 +1,4 @@
-"""Writing users' output so that it appears whole or not at all.
+"""Writes users' output files and folders atomically, so that they appear whole or not at all.
 
 Files are written to a draft folder beside their destination. A replaced file keeps its mode and, where the system
 allows, its owner. A symbolic link is written through, and a pipe or a device is written to.
@@ -18,7 +18,7 @@ from phrasemill.core.errors import InvalidInput
 _DRAFT = ".phrasemill-"
 _WRITING, _STALE = "writing", "stale"
 _INDEXES = ("model.json", "report.json")
-"""They describe the files beside them, so they are the first to go and the last to arrive."""
+"""These files describe the others in their folder, so they are removed first and written last."""
 
 
 def check_destination(path: Path, *, folder: bool = False) -> None:
@@ -55,12 +55,12 @@ def atomic_file(path: Path) -> Iterator[Path]:
     if is_stream(path):
         with scratch.download() as folder:
             yield folder / path.name
-            _pour(folder / path.name, path)
+            _copy_to_stream(folder / path.name, path)
         return
     target = real_path(path)
     with _draft(target.parent) as folder:
         yield folder / path.name
-        _inherit(folder / path.name, target)
+        _copy_permissions(folder / path.name, target)
         _move(folder / path.name, target)
 
 
@@ -82,10 +82,10 @@ def atomic_folder(path: Path, stale: Collection[Path] = (), *, private: Collecti
                 mark.touch()
         for name in _names(folder):
             if is_stream(path / name):
-                _pour(folder / name, path / name)
+                _copy_to_stream(folder / name, path / name)
                 (folder / name).unlink()
                 continue
-            _inherit(folder / name, path / name)
+            _copy_permissions(folder / name, path / name)
             if name.name in private:
                 (folder / name).chmod(0o600)
         if not path.exists():
@@ -117,7 +117,7 @@ def _draft(destination: Path) -> Iterator[Path]:
 
 
 def _ready(draft: Path) -> Path:
-    """Where a draft's files are once all are written. The name fits no copy, such as one in a stranger's archive."""
+    """Where a draft's files go once all are written. The name has the lock's inode, so a copied draft never counts."""
     lock = (draft / scratch.LOCK).stat()
     return draft / f"ready-{lock.st_ino}-{lock.st_ctime_ns}"
 
@@ -161,7 +161,7 @@ def _move(source: Path, target: Path) -> None:
         source.unlink()
 
 
-def _inherit(file: Path, replaced: Path) -> None:
+def _copy_permissions(file: Path, replaced: Path) -> None:
     if replaced.is_file():
         old = replaced.stat()
         for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
@@ -173,7 +173,7 @@ def _inherit(file: Path, replaced: Path) -> None:
             file.chmod(mode)
 
 
-def _pour(file: Path, stream: Path) -> None:
+def _copy_to_stream(file: Path, stream: Path) -> None:
     with file.open("rb") as source, stream.open("wb") as target:
         shutil.copyfileobj(source, target)
 

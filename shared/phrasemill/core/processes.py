@@ -44,7 +44,7 @@ class Child:
             return file.read().decode(errors="replace")
 
     def ran_out_of_memory(self) -> bool:
-        """Whether its last words say so. A library in C++ or Rust aborts the process when an allocation fails."""
+        """Whether the end of its log says so. A library in C++ or Rust aborts the process when an allocation fails."""
         return says_out_of_memory("\n".join(self.output().splitlines()[-_LAST_LINES:]))
 
     def failure(self, what: str, reason: str) -> CannotProceed:

@@ -1,4 +1,4 @@
-"""Temporary folders that can be told apart from those of a killed process.
+"""Temporary folders that hold a lock while in use, so that those of a killed process can be found and removed.
 
 The owner holds a lock on a file in the folder, and the system frees the lock however the owner ends.
 """
@@ -52,7 +52,7 @@ def abandoned(parent: Path, prefix: str) -> Iterator[Path]:
 
 
 def remove(left: Path) -> None:
-    """The lock goes last, so that what a kill leaves of the folder is still found as abandoned."""
+    """Remove an abandoned folder. Its lock goes last, so that it is found again if this is interrupted."""
     _empty(left)
     shutil.rmtree(left, ignore_errors=True)
 

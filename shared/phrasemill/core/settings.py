@@ -1,4 +1,4 @@
-"""Where state lives."""
+"""The folders in which Phrasemill keeps its state (PHRASEMILL_HOME) and its cache (PHRASEMILL_CACHE)."""
 
 import os
 from pathlib import Path

@@ -1,6 +1,6 @@
-"""The privacy ledgers as they are stored: one artifact of kind `spending` for each run with `epsilon`.
+"""Stores the privacy ledgers, which add up the ε spent on a log: one `spending` artifact for each run with `epsilon`.
 
-No call that deletes artifacts takes them. Only `erase` does, which is given a ledger's name.
+The calls that delete artifacts refuse these. Only `erase`, which is given a ledger's name, removes them.
 """
 
 import hashlib
@@ -48,7 +48,7 @@ def runs(store: Store, ledger: str) -> list[Spend]:
         if entry.content is None:
             raise Damaged(
                 f"the privacy ledger's entry {entry.id} is damaged, so the ε spent is unknown; restore "
-                f"artifacts/{entry.id} in the store from a backup, or give up its record with `{_erasing(entry)}`"
+                f"artifacts/{entry.id} in the store from a backup, or give up its record with `{_erase_command(entry)}`"
             )
         values = json.loads(entry.content)
         spend = Spend(values["epsilon"], values["delta"])
@@ -61,7 +61,7 @@ def runs(store: Store, ledger: str) -> list[Spend]:
 def refusal_to_delete(store: Store, artifact_id: str) -> CannotProceed:
     return CannotProceed(
         f"{artifact_id} is part of a privacy ledger, which keeps later runs within their budget; to erase that whole "
-        f"ledger, run `{_erasing(_entry(store, artifact_id))}`",
+        f"ledger, run `{_erase_command(_entry(store, artifact_id))}`",
         "LEDGER_ENTRY",
     )
 
@@ -74,7 +74,7 @@ def erase(store: Store, ledger: str) -> list[str]:
     return ids
 
 
-def _erasing(entry: _Entry) -> str:
+def _erase_command(entry: _Entry) -> str:
     return f"phrasemill data erase-ledger {shlex.quote(_name(entry))}"
 
 
@@ -95,7 +95,7 @@ def _entries(store: Store) -> Iterator[_Entry]:
 
 
 def _entry(store: Store, artifact_id: str) -> _Entry:
-    """The file counts if it matches the manifest or, when that cannot be read, the id, which is a hash of it too."""
+    """Read an entry, and verify its file against the manifest or, failing that, against the id, which hashes it."""
     content = store.read_unchecked(artifact_id, f"files/{_FILE}") or b""
     file = ArtifactFile(name=_FILE, size=len(content), sha256=hashlib.sha256(content).hexdigest())
     manifest, is_damaged = Artifact(), False

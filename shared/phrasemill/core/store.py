@@ -76,7 +76,7 @@ def _sync(path: Path) -> None:
 class Store:
     """Holds `artifacts/ID/files/*`, `artifacts/ID/manifest.json` and unfinished `work/`, in a folder or a bucket.
 
-    The default is PHRASEMILL_STORE, or a folder under the home. A bucket has the last word on what exists, and
+    The default is PHRASEMILL_STORE, or a folder under the home. With a bucket, the bucket decides what exists, and
     `root` is then this machine's cache of it: `cache`, or a folder under the home.
     """
 
@@ -107,7 +107,7 @@ class Store:
         return settings.private_folder(self._work / name)
 
     def push(self, path: Path) -> None:
-        """Share a file under `root` with the other machines. They see all of it or none."""
+        """Publish a file under `root` to the other machines. They see all of it or none."""
         if self.bucket:
             self.bucket.put(self._key(path), path)
 
@@ -253,7 +253,7 @@ class Store:
         return folder
 
     def ids(self, kind: str = "") -> list[str]:
-        """Of every artifact of a kind, or of all. In a bucket, also of uploads that have no manifest yet."""
+        """The id of every artifact of a kind, or of any. In a bucket, that includes uploads with no manifest yet."""
         if self.bucket:
             names = {key.split("/")[1] for key in self.bucket.under("artifacts")}
         else:
@@ -335,6 +335,6 @@ class Store:
                 raise
 
     def _discard(self, folder: Path) -> None:
-        """Remove a local folder so that nobody takes half of it for the whole."""
+        """Remove a local folder, renaming it first so that no reader sees it half removed."""
         with self.draft() as trash, suppress(FileNotFoundError):
             folder.rename(trash)

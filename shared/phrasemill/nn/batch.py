@@ -14,7 +14,7 @@ Integers = NDArray[np.int64]
 
 
 def to_device(array: NDArray[np.generic], device: torch.device) -> Tensor:
-    """From pinned memory, the copy joins a GPU's queue, and the host goes on to prepare the next batch."""
+    """Copy an array to the device. It uses pinned memory, so the host goes on without waiting for a GPU."""
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 

@@ -1,4 +1,4 @@
-"""`model.json`, which says what a saved model is. Reading it needs no torch."""
+"""Reads and writes the model card, `model.json`, which says what a saved model is. It needs no torch."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ PARAPHRASE = "paraphrase"
 TASKS = {"queries": QUERIES, "groups": PARAPHRASE}
 """The task that each kind of corpus trains."""
 PUBLIC, RULES, EPSILON = "public", "rules", "epsilon"
-"""What can protect a query model's log."""
+"""The privacy modes in which a query model can be trained."""
 
 
 def read(folder: Path) -> ModelCard:

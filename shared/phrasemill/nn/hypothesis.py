@@ -1,4 +1,4 @@
-"""What a search finds, whichever back end ran it."""
+"""A hypothesis: one output of a search, with its score. Both generation back ends return these."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Attention over unpadded tokens: several short sequences share a row, and a mask keeps them apart."""
+"""Sequence packing for attention: several short sequences go in one row, and a mask keeps them apart."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +14,7 @@ from phrasemill.nn.devices import round_up
 _ROW_TOKENS = 32
 
 
-def share_rows(*sides: Sequences) -> Integers:
+def assign_rows(*sides: Sequences) -> Integers:
     """The row of each example, the same on every side, so that a target's row holds its source too."""
     sizes = np.maximum.reduce([side.lengths for side in sides])
     rows: Integers = np.unique((np.cumsum(sizes) - sizes) // _ROW_TOKENS, return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""Checking that a model gives the scores that `transformers` gives, so that no import or export ruins it unseen."""
+"""Checks that a model gives the scores that `transformers` gives, so that a faulty import or export is caught."""
 
 from collections.abc import Iterator
 from typing import Any

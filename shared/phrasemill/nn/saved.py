@@ -1,4 +1,4 @@
-"""A model's folder: `model.json`, `model.safetensors` and `tokenizer.json`. None of them can hold code."""
+"""Saves and loads a model's folder: `model.json`, `model.safetensors` and `tokenizer.json`. None can hold code."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -58,9 +58,9 @@ def with_weights(shape: Shape, weights: Mapping[str, Tensor]) -> Model:
 
 
 def _untie(model: Model, weights: Mapping[str, Tensor]) -> None:
-    """Part two names that the model ties and `weights` give different values, or one would overwrite the other.
+    """Untie two parameters to which `weights` gives different values, since one would overwrite the other.
 
-    `transformers` builds every T5 with its output layer tied to its embeddings, and parts them so for Flan-T5.
+    `transformers` builds every T5 with its output layer tied to its embeddings, and unties them for Flan-T5.
     """
     first: dict[int, Tensor] = {}
     for name, parameter in list(model.named_parameters(remove_duplicate=False)):

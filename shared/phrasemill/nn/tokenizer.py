@@ -1,4 +1,4 @@
-"""Text to tokens and back. The tokenizers that Phrasemill trains lose no character; others refuse what they would."""
+"""Trains, loads and runs tokenizers. Ours lose no character, and a text that an imported one would change is refused."""
 
 import bisect
 import itertools

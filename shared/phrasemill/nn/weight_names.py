@@ -1,4 +1,4 @@
-"""How the Transformer's weights lie in the GPT-2, BART and mBART of `transformers`, for going either way."""
+"""Maps the weights of our Transformer to and from those of GPT-2, BART and mBART in `transformers`."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""What a channel is, and the one to a service in this process. Every channel raises Phrasemill's own errors."""
+"""The `Channel` interface that stubs call, and the in-process channel. Every channel raises Phrasemill's own errors."""
 
 import functools
 import time
@@ -53,7 +53,7 @@ class LocalChannel(Channel):
 
 
 def _copy(request: Message) -> Message:
-    """The dispatcher fills in defaults, which must not show in the caller's message."""
+    """A copy for the dispatcher, which fills in defaults that must not show in the caller's message."""
     copy = type(request)()
     copy.CopyFrom(request)
     return copy

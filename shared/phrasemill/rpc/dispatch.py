@@ -1,4 +1,4 @@
-"""The one call path: find a method's handler, resolve its request, and map its errors."""
+"""Dispatches gRPC, JSON and in-process calls alike: finds the handler, fills in defaults, and maps errors."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +28,7 @@ class Call:
             raise Cancelled("the caller cancelled")
 
     def require_token(self, action: str) -> None:
-        """For whatever changes the store, in a service that is otherwise open to all."""
+        """Raise if the caller has no token. It guards what changes the store, in a service otherwise open to all."""
         if self.is_anonymous:
             raise Unauthenticated(f"{action} changes the store; set PHRASEMILL_TOKEN to a token that the server knows")
 

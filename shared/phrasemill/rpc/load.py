@@ -1,7 +1,7 @@
-"""Admission control: what the calls of one server may hold together, and which of them gives way.
+"""Limits what a server's calls may hold together (threads, bytes), and drops stalled calls when it is full.
 
-A call that waits for its client is not at work, so it keeps nobody out. What it still holds, such as a thread or its
-last message, it loses to a call that needs it. There is no idle timeout: a slow client is safe while there is room.
+A call that waits for its client does not count as working. If another call needs what it still holds, such as a thread
+or its last message, it is dropped. There is no idle timeout, so a slow client is safe while there is room.
 """
 
 import threading

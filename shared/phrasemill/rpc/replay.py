@@ -1,4 +1,4 @@
-"""A stream of requests that can be sent again, though its source can be read only once."""
+"""Buffers a stream of requests, so that a streaming call can be retried although its source is read only once."""
 
 import itertools
 import threading

@@ -1,4 +1,4 @@
-"""An artifact's files as a stream of chunks, and back."""
+"""Sends an artifact's files as a stream of chunks, and writes and verifies such a stream."""
 
 import hashlib
 import itertools

@@ -1,4 +1,4 @@
-"""Reading the files that people have: logs, spreadsheets and public corpora, in any common format."""
+"""Reads users' files in any common format: query logs, spreadsheets and public corpora."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path

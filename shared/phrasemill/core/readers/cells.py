@@ -1,4 +1,4 @@
-"""What the cells of a table's first rows look like."""
+"""Tests on a table's first rows, such as whether a column holds numbers, ids or labels, for guessing its layout."""
 
 import re
 from collections.abc import Callable, Sequence

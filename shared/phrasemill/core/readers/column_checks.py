@@ -1,4 +1,4 @@
-"""Checks of a choice of columns against a file's first rows. Each can only stop the job and ask."""
+"""Checks the guessed columns against a file's first rows. A check never changes the guess: it raises and asks."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ def what_else(source: SourceFile, rows: Rows, position: int) -> NotText | None:
 
 
 def check_texts(source: SourceFile, header: Sequence[str], rows: Rows, texts: Sequence[int] | None) -> None:
-    """Columns that the options did not choose must hold text."""
+    """Raise if a guessed text column holds something else, such as ids or markup."""
     if source.options.columns or source.is_corpus:
         return
     width = max(map(len, rows), default=0)
@@ -40,7 +40,7 @@ def check_texts(source: SourceFile, header: Sequence[str], rows: Rows, texts: Se
 
 
 def _check_peers(source: SourceFile, rows: Rows, width: int) -> None:
-    """A column of ids or classes is no paraphrase of the texts beside it. Scripts without spaces are not judged."""
+    """Raise if a column beside the texts holds ids or classes. Scripts without spaces are not judged."""
     every = [cells.filled(rows, i) for i in range(width)]
     is_word = re.compile(r"[!-~]+").fullmatch
     is_code = re.compile(r"[!-~]*\d[!-~]*").fullmatch
@@ -57,7 +57,7 @@ def _check_peers(source: SourceFile, rows: Rows, width: int) -> None:
 
 
 def check_user(source: SourceFile, header: Sequence[str], rows: Rows) -> None:
-    """Ids of something else would make one person's queries seem common."""
+    """Raise if several columns could hold the user. The wrong ids would make one person's queries seem common."""
     if source.options.user_column:
         return
     best, every = known.find(header, "person", "device"), known.find_all(header, "person", "device")
@@ -71,7 +71,7 @@ def check_user(source: SourceFile, header: Sequence[str], rows: Rows) -> None:
 def check_counts(
     source: SourceFile, header: Sequence[str], rows: Rows, text: int, extras: Mapping[str, int], export: Export
 ) -> None:
-    """Ids that pass for counts would make every query seem common."""
+    """Raise if a column of counts may hold ids, which would make every query seem common."""
     for role, what in (("users", "counts people"), ("count", "counts searches")):
         if role not in extras or getattr(source.options, f"{role}_column") or export.counts_users:
             continue
@@ -101,7 +101,7 @@ def _are_within_counts(rows: Rows, extras: Mapping[str, int], is_aggregated: boo
 
 
 def check_labels(source: SourceFile, rows: Rows, others: Iterable[int], extras: Mapping[str, int]) -> None:
-    """A label under an unknown name would let pairs that differ in meaning pass for paraphrases."""
+    """Raise on an unread yes-or-no column. It may be a label that marks some pairs as not paraphrases."""
     if "label" in extras or source.options.label_column or len(rows) <= 2:
         return
     for i in others:

@@ -1,4 +1,4 @@
-"""Which column holds what: by the options, by the columns' names or, with no header, by what the cells look like."""
+"""Decides which column holds the text, the user and so on: by the options, by the header, or by the cells."""
 
 import functools
 import re
@@ -55,7 +55,7 @@ def candidates(names: Sequence[str], role: str) -> list[int]:
 
 
 def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: Export | None = None) -> Columns:
-    """`rows` are the first ones under the header that are not blank."""
+    """Choose the columns by the header. `rows` are the first ones under it that are not blank."""
     export = export or Export()
     texts = [_position(source, name, header) for name in source.options.columns]
     if not texts and source.want != "groups":

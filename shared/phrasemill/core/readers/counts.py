@@ -1,4 +1,4 @@
-"""Counts as spreadsheets write them, and the rows that add them up."""
+"""Parses counts as spreadsheets write them, such as `1,234` and `1.2K`, and finds rows of totals."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""How files were read, in words. This module is light, since the commands import it."""
+"""Describes to the user how each file was read. It imports little, since the commands import it."""
 
 from collections.abc import Iterable, Iterator
 

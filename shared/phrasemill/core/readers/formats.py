@@ -1,4 +1,4 @@
-"""The formats that a corpus can be saved in. This module is light, so that commands can check a name at once."""
+"""The file formats that a corpus can be saved in, and the guard against spreadsheet formulas. It imports little."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from phrasemill.core.outputs import check_destination
 
 EXTENSIONS = (".txt", ".tsv", ".csv", ".jsonl", ".parquet")
 FORMULA = r"""'*"?[=+\-@\t\r]"""
-"""How a cell starts that needs an apostrophe in front, lest a spreadsheet run it. In a .tsv, it drops a first quote."""
+"""The start of a cell that a spreadsheet would run as a formula. In a .tsv, it drops a leading quote first."""
 
 
 def guarded(cell: str) -> str:

@@ -1,4 +1,4 @@
-"""Any supported file as frames of one shape.
+"""Reads any supported file into polars frames that have the same columns whatever the format.
 
 A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is one of `FLAWS` for a row that is no data.
 Where the file has them, it also has `user`, `users`, `count`, `time`, `label` and `score`, as strings. The `user` of
@@ -115,7 +115,7 @@ def _flawed(condition: pl.Expr, flaw: str, otherwise: pl.Expr) -> pl.Expr:
 
 
 def _unguarded(text: pl.Expr) -> pl.Expr:
-    """`without_guard` copies every text, which would be a third of the time that reading a log takes."""
+    """`without_guard` on only the texts that need it. Copying every text would take a third of a log's reading."""
 
     def work(texts: pl.Series) -> pl.Series:
         where = texts.str.starts_with("'").arg_true()

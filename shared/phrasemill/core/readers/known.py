@@ -1,4 +1,4 @@
-"""Look-ups in `known.toml`: the roles that columns' names stand for, and the exports that are recognised."""
+"""Recognises column names and analytics tools' exports, from the patterns in `known.toml`."""
 
 import functools
 import re

@@ -75,7 +75,7 @@ def recognise(source: SourceFile) -> Layout:
     """The layout of a text file of the kind `table`, which covers plain lines."""
     if source.format == "lines":
         return _as_lines(source)
-    layout = _by_header(source) if source.per_user else _by_head(source)
+    layout = _by_header(source) if source.per_user else _by_first_rows(source)
     column_checks.check_texts(source, layout.header, layout.sample, layout.columns.texts)
     return layout
 
@@ -85,7 +85,7 @@ def _as_lines(source: SourceFile) -> Layout:
 
 
 def _by_header(source: SourceFile) -> Layout:
-    """The layout that follows from the header line, the file's name and the options. Rows can only refuse it."""
+    """The layout from the header line, the file's name and the options alone, as differential privacy needs."""
     options = source.options
     if options.multiline:
         raise InvalidInput("read.multiline lets one user's row swallow others, so unset it", "INVALID_OPTION")
@@ -113,7 +113,7 @@ def _by_header(source: SourceFile) -> Layout:
 
 def _as_list(source: SourceFile, quoted: bool) -> Layout:
     """One text a line, under a header if the first line is one, unless the rows suggest anything else."""
-    usual = _by_head(SourceFile(source.path, source.want, source.options))
+    usual = _by_first_rows(SourceFile(source.path, source.want, source.options))
     if usual.prefix and source.format == "trec":
         return replace(usual, prefix=_NUMBERED)
     if usual.prefix or usual.skip > 1 or any(len(row) > 1 for row in usual.sample):
@@ -130,7 +130,8 @@ def _no_header(source: SourceFile) -> InvalidInput:
     return source.error(f"{problem}; {fix}", "AMBIGUOUS_FILE")
 
 
-def _by_head(source: SourceFile) -> Layout:
+def _by_first_rows(source: SourceFile) -> Layout:
+    """The layout as guessed from the file's first rows."""
     options = source.options
     if source.format == "trec" or (source.format == "text" and _is_trec(source.head)):
         ranked = all(re.match(r"\d+:[1-4]:", line) for line in source.head if line.strip())
@@ -185,9 +186,9 @@ def _may_be_a_text(source: SourceFile, name: str, above: Rows) -> bool:
 
 
 def shows_quoting(source: SourceFile, first: int, block: bytes, delimiter: str) -> bool:
-    """In a TSV, quotes are text, unless they all stand as a CSV writer puts them and some are doubled.
+    """Whether a TSV's quotes enclose cells, and are not part of the text.
 
-    Excel also quotes each cell that has a comma.
+    They do if all stand as a CSV writer puts them, and some are doubled or, as Excel does, they enclose every comma.
     """
     start = block.rfind(b"\n", 0, block.index(b'"')) + 1
     text = block[start : block.find(b"\n", start + 2**18)].decode()
@@ -225,7 +226,7 @@ def find_header(source: SourceFile, rows: Rows) -> int:
 
 
 def _stands_as_header(source: SourceFile, rows: Rows, index: int) -> bool:
-    """Below the first row, a query or a pair may look like a header. A spreadsheet is expected to have one."""
+    """Whether a row with known names is placed as a header is. Below the first row, it may be just a query."""
     row, above, below = rows[index], list(filter(None, rows[:index])), list(filter(None, rows[index + 1 :]))
     if 2 * sum(len(each) > len(row) for each in below) > len(below):
         return False

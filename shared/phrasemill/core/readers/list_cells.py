@@ -1,4 +1,4 @@
-"""Cells that hold a list of texts, as pandas and Hugging Face's datasets write one to CSV."""
+"""Parses cells that hold a list of texts, as pandas and Hugging Face's datasets write one to CSV."""
 
 import ast
 import json
@@ -28,7 +28,7 @@ def _texts(cell: str | None) -> list[str | None]:
 
 
 def _unescaped(literal: str) -> str:
-    """JSON comes first, since it writes an emoji as two escapes that Python would keep apart."""
+    """A string literal's text. JSON is tried first, as it writes an emoji as two escapes that Python keeps apart."""
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError):
             return str(parse(literal))

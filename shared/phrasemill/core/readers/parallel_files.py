@@ -1,4 +1,4 @@
-"""Parallel files, such as `train.src` and `train.tgt`: the lines that have the same number are one group."""
+"""Reads parallel files, such as `train.src` and `train.tgt`: the lines that have the same number are one group."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Files whose fields have names: JSON Lines, JSON (COCO's captions among them) and Parquet.
+"""Reads files whose fields have names: JSON Lines, JSON (COCO's captions among them) and Parquet.
 
 Each gives frames of `line`, of `text0`, `text1` and so on, and of the other roles, all as strings or lists of them.
 """
@@ -123,7 +123,7 @@ def _captions(source: SourceFile, annotations: Any) -> list[dict[str, Any]]:
 def _decoded(
     source: SourceFile, head: list[str], blocks: Callable[[], Iterable[tuple[int, bytes]]]
 ) -> Iterator[pl.DataFrame]:
-    """A first pass finds the fields, wherever they first appear. The second reads those that are wanted."""
+    """Parse JSON lines in two passes: one finds every field, wherever it first appears, and one reads those wanted."""
     late = fields.lines_with_new_keys(lines_of(*block).collect() for block in blocks())
     lines = dict(enumerate(head, 1)) | dict(late)
     records = [_parse(source, line, number) for number, line in lines.items() if line.strip()]
@@ -191,7 +191,7 @@ def _choose(source: SourceFile, layout: str, paths: list[Path], sample: Sequence
 
 
 def _check_one_reading(source: SourceFile, names: Sequence[str]) -> None:
-    """Any one record can bring a field, so none may win over another by its name or its place."""
+    """Raise unless each role has one possible field. Under differential privacy, no record may change the choice."""
     for role in ("query", "user", "count", "time"):
         option = "columns" if role == "query" else f"{role}_column"
         given = "".join(source.options.columns) if role == "query" else getattr(source.options, option)

@@ -1,4 +1,4 @@
-"""Logs that are no tables: servers' request logs, and any lines that a pattern takes apart."""
+"""Reads the searches in servers' request logs, and in any other lines that a regular expression takes apart."""
 
 import re
 from collections import Counter
@@ -78,7 +78,7 @@ def _unquoted(value: str) -> str | None:
 
 
 def _raw_value(urls: pl.Series, parameter: str) -> pl.Series:
-    """A cell may hold a request's whole first line, which ends in the protocol."""
+    """The parameter's value in each URL, still encoded. A cell may be a whole request line, with its protocol."""
     values = urls.str.extract(f"(?:^|[?&]){pl.escape_regex(parameter)}=([^&#]*)")
     return values.str.replace(r" HTTP/[0-9.]+$", "")
 

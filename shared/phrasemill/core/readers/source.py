@@ -1,4 +1,4 @@
-"""A user's file as bytes or as blocks of lines, out of whatever compressed it."""
+"""Opens a user's file, decompressing and decoding it, as bytes or as blocks of lines."""
 
 import codecs
 import io
@@ -32,7 +32,7 @@ _FORMATS = {
 
 
 class SourceFile:
-    """With `per_user`, rows may make the reading of the file fail, but never change how another row is read."""
+    """A file to read. With `per_user`, a row may make the reading fail, but never changes how another is read."""
 
     def __init__(
         self, path: Path, want: Want, options: ReadOptions, is_corpus: bool = False, per_user: bool = False

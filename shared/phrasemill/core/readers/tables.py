@@ -1,4 +1,4 @@
-"""Text files and workbooks as frames of `line` and cells.
+"""Reads delimited text files and Excel workbooks into frames of `line` and cells.
 
 A frame has a column for each cell that its layout uses, named by its position. Where a layout takes all the cells
 of a row, however many, it has the list `cells`.
@@ -29,14 +29,14 @@ _TABLE_END = (
 _LEAD = b"-\n"  # polars skips blank lines at the start of its input, and takes a leading `x^` for zlib.
 
 
-def _led(first: int, block: bytes) -> tuple[bytes, int]:
-    """The block and the number of its first line, after a line of no meaning if polars could misread its start."""
+def _with_safe_start(first: int, block: bytes) -> tuple[bytes, int]:
+    """The block and its first line's number, with a dummy line in front if polars could misread its start."""
     return (block, first) if re.match(rb'[0-9A-Za-wyz"{]', block) else (_LEAD + block, first - 1)
 
 
 def lines_of(first: int, block: bytes) -> pl.LazyFrame:
     """A frame of `line` and `text`."""
-    block, start = _led(first, block)
+    block, start = _with_safe_start(first, block)
     return pl.scan_lines(block, name="text", row_index_name="line", row_index_offset=start).slice(first - start)
 
 
@@ -99,7 +99,7 @@ def _line_cells(lines: pl.LazyFrame, delimiter: str, quoted: bool) -> pl.LazyFra
 
 def _regular_cells(layout: Layout, first: int, block: bytes, quoted: bool) -> pl.LazyFrame:
     names = [str(position) for position in layout.positions]
-    block, start = _led(first, block)
+    block, start = _with_safe_start(first, block)
     return (
         pl.scan_csv(
             block,
@@ -143,7 +143,7 @@ def _unquoted(source: SourceFile, layout: Layout, first: int, block: bytes) -> t
 
 
 def _check_span(source: SourceFile, layout: Layout, row: str, line: int) -> None:
-    """Two stray quotes make one cell of all the rows between them. In a narrow table, a few lines prove nothing."""
+    """Raise if a quoted cell spans lines that look like rows, as it does between two stray quotes."""
     width = layout.columns.width or median_low(map(len, layout.sample or [[]]))
     lines = [each.split(layout.delimiter) for each in row.split("\n") if each]
     if len(lines) > (1 if width > 2 else 3) and mostly(lines, lambda cells: len(cells) >= width):
@@ -180,7 +180,7 @@ def sheet_cells(source: SourceFile) -> tuple[Layout, pl.LazyFrame]:
 
 
 def _checked_workbook(source: SourceFile) -> bytes:
-    """A sheet is loaded as a full grid, so one stray cell in a far corner would take all the memory."""
+    """The workbook's bytes, unless a sheet is too large. It loads as a full grid, so one far cell can fill memory."""
     data = source.whole()
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
         for part in archive.infolist():

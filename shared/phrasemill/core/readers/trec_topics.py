@@ -1,4 +1,4 @@
-"""Topics in tags, as TREC and CLEF publish them. The older ones close few of their tags, so they are not XML."""
+"""Reads topic files in tags, as TREC and CLEF publish them. Older ones leave tags open, so they are not XML."""
 
 import html
 import re

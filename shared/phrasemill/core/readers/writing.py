@@ -62,7 +62,7 @@ def _table(frame: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _header(path: Path, frame: pl.LazyFrame) -> str:
-    """Nothing, unless the first rows would be read back as something else, such as a header, and one prevents it."""
+    """A header line, if the first rows would be misread without one, such as for a header. Usually it is empty."""
     names = frame.collect_schema().names()
     if "reason" in names:
         return ""

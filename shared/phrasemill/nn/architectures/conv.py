@@ -16,7 +16,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
-from phrasemill.nn.packing import Packing, attention, share_rows
+from phrasemill.nn.packing import Packing, assign_rows, attention
 from phrasemill.v1.model_pb2 import Shape
 
 _HALF = math.sqrt(0.5)  # Keeps the variance of a sum of two terms.
@@ -92,7 +92,7 @@ class Convolutional(Model):
 
     def forward(self, batch: Batch) -> Tensor:
         assert batch.source is not None
-        rows = share_rows(batch.source, batch.inputs)
+        rows = assign_rows(batch.source, batch.inputs)
         source, target = Packing.of(batch.source, rows), Packing.of(batch.inputs, rows)
         keys, values = map(source.pack, self._encode(batch.source))
         mask = target.mask(source)

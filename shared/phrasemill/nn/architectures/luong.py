@@ -35,7 +35,7 @@ class Luong(Model):
 
     @torch.no_grad()
     def _lean_to_copying(self) -> None:
-        """Start with a path along which a word reaches the output as itself. Finding one takes an LSTM long."""
+        """Initialise the weights so that the model starts by copying its source, which an LSTM is slow to learn."""
         width, half = self.shape.width, self.shape.width // 2
         weights = dict(self.named_parameters())
         for index in range(self.shape.encoder_layers):  # A cell's third gate is its new content.

@@ -15,14 +15,14 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
-from phrasemill.nn.packing import Packing, attention, share_rows
+from phrasemill.nn.packing import Packing, assign_rows, attention
 from phrasemill.v1.model_pb2 import Shape
 
 Attend = Callable[[Tensor], Tensor]
 
 
 class Layer(nn.Module):
-    """The caller supplies the attention, which is all that differs between a full pass and a step."""
+    """One Transformer layer. The caller supplies the attention, as only it differs between training and decoding."""
 
     def __init__(self, shape: Shape, cross: bool) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ class Transformer(Model):
 
     @torch.no_grad()
     def _draw_weights(self) -> None:
-        """Paraphrasing is mostly copying, so attention to the source starts by passing on the words that it finds."""
+        """Initialise the weights. Cross-attention starts by passing words on, as paraphrasing is mostly copying."""
         width = self.shape.width
         for module in self.modules():
             if isinstance(module, nn.Linear):
@@ -113,7 +113,7 @@ class Transformer(Model):
 
     def forward(self, batch: Batch) -> Tensor:
         sides = [batch.inputs] if batch.source is None else [batch.inputs, batch.source]
-        rows, compiled = share_rows(*sides), self._compiled if self.training else None
+        rows, compiled = assign_rows(*sides), self._compiled if self.training else None
         packings = [Packing.of(side, rows, fixed=compiled is not None) for side in sides]
         return compiled(*packings)[: len(batch.labels)] if compiled else self._scores(*packings)
 
@@ -133,7 +133,7 @@ class Transformer(Model):
 
     def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         if source is not None:
-            memories = self._encode(Packing.of(source, share_rows(source)))
+            memories = self._encode(Packing.of(source, assign_rows(source)))
             state.per_source = [*map(source.pad, memories), source.mask[:, None, None]]
         size = (steps, state.capacity, 2 * self.shape.width)
         state.per_step = [self.embedding.weight.new_empty(size) for _ in self.decoder.layers]
