@@ -1,4 +1,4 @@
-"""Tells whether `phrasemill` or the smaller `phrasemill-client` is installed, and what to install for a lacking module."""
+"""Tells whether `phrasemill` or the smaller `phrasemill-client` is installed, and how to get a missing module."""
 
 EXTRAS = {
     "scoring": {"llvmlite", "numba", "numpy", "rapidfuzz", "regex", "sacrebleu"},

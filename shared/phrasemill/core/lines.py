@@ -27,7 +27,7 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 
 
 def marked_encoding(start: bytes) -> str:
-    """`utf-16` if the bytes start with its byte-order mark, or else `utf-8`. Pass only the first three bytes."""
+    """`utf-16` if the bytes start with its byte-order mark, or else `utf-8`. Given three, `json` guesses no more."""
     return json.detect_encoding(start[:3].ljust(3)).removesuffix("-sig")
 
 

@@ -1,4 +1,4 @@
-"""Trains, loads and runs tokenizers. Ours lose no character, and a text that an imported one would change is refused."""
+"""Trains, loads and runs tokenizers. Ours lose no character; a text that an imported one would change is refused."""
 
 import bisect
 import itertools

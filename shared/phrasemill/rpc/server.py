@@ -68,7 +68,7 @@ class Server:
         return self._server.stop(grace)
 
     def _add_probes(self, middleware: Middleware) -> None:
-        """Add health checks and reflection, under the load limits. Without those, idle streams could take every thread."""
+        """Add health checks and reflection, under the load limits, so that idle streams cannot take every thread."""
         mirror = reflection.ReflectionServicer([*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME])
 
         def check(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterable[Message]:
