@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasemill.generation.filters import _REPEATED_LETTERS, flaw
-from phrasemill.generation.gate import _Lengths
+from phrasemill.generation.gate import _LengthBalancer
 
 
 def released(chance_to_pass):
-    chance, lengths, kept = random.Random(0), _Lengths(), Counter()
+    chance, lengths, kept = random.Random(0), _LengthBalancer(), Counter()
     for words in [1, 2, 3, 4, 5] * 2000:
         kept[words] += lengths.wants(" ".join("a" * words), chance.random() < chance_to_pass(words))
     return [kept[words] / 2000 for words in range(1, 6)]

@@ -10,7 +10,7 @@ from phrasemill.client import Client
 from phrasemill.core.errors import CannotProceed, Exhausted
 from phrasemill.core.store import Store
 from phrasemill.generation import torch_backend
-from phrasemill.generation.model_cache import LoadedModels
+from phrasemill.generation.model_cache import ModelCache
 from phrasemill.generation.service import SAMPLERS
 from phrasemill.rpc.load import LIMITS
 
@@ -19,7 +19,7 @@ def test_models_stay_loaded_until_they_pass_the_cap(client, query_model, paraphr
     first, second = client.load_model(query_model), client.load_model(paraphrase_model)
     for megabytes, stays in [("100", True), ("0", False)]:
         monkeypatch.setenv("PHRASEMILL_MODEL_MEMORY_MB", megabytes)
-        models = LoadedModels()
+        models = ModelCache()
         loaded = models.get(Store(), first, "queries", "float32")
         models.get(Store(), second, "paraphrase", "float32")
         assert (models.get(Store(), first, "queries", "float32") is loaded) == stays

@@ -1,4 +1,4 @@
-"""`phrasemill data`."""
+"""`phrasemill data`: fetch public corpora, list, save and remove artifacts, and name models."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`phrasemill demo`."""
+"""`phrasemill demo`: run the query flow and the paraphrase flow on a small packaged sample."""
 
 from pathlib import Path
 

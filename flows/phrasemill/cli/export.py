@@ -1,4 +1,4 @@
-"""`phrasemill export`."""
+"""`phrasemill export`: write a model in the format of `transformers` or CTranslate2."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""`phrasemill generate`."""
+"""`phrasemill generate`: sample queries from a trained model, to standard output."""
 
 import sys
 from collections import Counter

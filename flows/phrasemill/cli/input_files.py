@@ -1,4 +1,4 @@
-"""The files that a command reads by itself, with no cleaning job, and what it says of them."""
+"""Reads the text files that commands such as `score` and `assess` take directly, and warns if one seems misread."""
 
 import itertools
 import re

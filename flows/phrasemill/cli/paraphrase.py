@@ -1,4 +1,4 @@
-"""`phrasemill paraphrase`."""
+"""`phrasemill paraphrase`: rewrite each line of a file with a trained model."""
 
 import json
 from typing import Any

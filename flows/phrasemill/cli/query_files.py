@@ -1,4 +1,4 @@
-"""Queries in the forms that search tools read. Each writer streams, and writes nothing before the first query."""
+"""Writes generated queries as plain text, CSV, BEIR or TREC topics. Each writer streams."""
 
 import html
 import json

@@ -1,4 +1,4 @@
-"""The texts of a review, from systems' files: queries, paraphrases line by line, or a run's table of paraphrases."""
+"""Reads the systems' outputs for a review: queries, paraphrases line by line, or a run's table of paraphrases."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`phrasemill synthesize`."""
+"""`phrasemill synthesize`: have an LLM paraphrase a file's texts, to make training data."""
 
 import shutil
 from pathlib import Path

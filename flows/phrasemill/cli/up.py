@@ -1,4 +1,4 @@
-"""`phrasemill up`."""
+"""`phrasemill up`: start all five services, Prefect and the schedules' worker on this machine."""
 
 import re
 import shlex

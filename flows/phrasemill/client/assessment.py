@@ -1,4 +1,4 @@
-"""Comparing generated queries with real ones, for realism and for leaks."""
+"""Client calls that compare generated queries with real ones: `assess` for realism, and `audit` for leaks."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar

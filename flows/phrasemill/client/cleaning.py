@@ -1,4 +1,4 @@
-"""Calls to the cleaning service."""
+"""Client calls that clean query logs and paraphrase pairs into corpora."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Calls to the generation service."""
+"""Client calls that sample queries, paraphrase texts and export models."""
 
 import itertools
 from collections import Counter

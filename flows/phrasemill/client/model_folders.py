@@ -1,4 +1,4 @@
-"""A model as a folder on the user's disk."""
+"""Writes a model's folder on the user's disk atomically, and refuses to replace another kind of model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +12,7 @@ FILES = ("model.json", "model.safetensors", "tokenizer.json", "seen.bin")
 
 
 def check_model_destination(folder: Path, task: str) -> None:
-    """A model may replace a Phrasemill model for the same task, whose files it shares, and no other files."""
+    """Raise if `folder` holds a model's files, unless they are those of a Phrasemill model for the same task."""
     outputs.check_destination(folder, folder=True)
     if any((folder / name).exists() for name in FILES):
         with suppress(InvalidInput):
@@ -32,7 +32,7 @@ def recover(folder: Path) -> None:
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder for a model, which replaces the one in `folder` if the block succeeds.
 
-    One that learnt a private log is as private.
+    If the model learnt a private log under the rules, only the owner can read its files.
     """
     private: list[str] = []
     with outputs.atomic_folder(folder, [folder / name for name in FILES], private=private) as draft:

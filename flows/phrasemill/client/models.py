@@ -1,4 +1,4 @@
-"""Naming a model to a service: by its id in the store, or as a folder that the client uploads."""
+"""Turns a user's reference to a model (an id, a name or a local folder) into one that a service can use."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from phrasemill.v1.artifacts_pb2 import Artifact
 
 
 def is_stored_or_local(name: str) -> bool:
-    """A folder is written with a slash, as in `./lstm`, so that it never hides the preset of the same name."""
+    """Whether `name` is an artifact's id or a folder. A folder needs a slash, as in `./lstm`, or it is a preset."""
     is_path = name.startswith((".", "/")) or ("/" in name and Path(name).is_dir())
     return is_path or store.is_artifact_id(name)
 
@@ -21,7 +21,7 @@ def is_model_name(model: Source) -> bool:
 
 
 def provide_model(client: ArtifactCalls, service: str, model: Source, *, pretrained: bool = False) -> str:
-    """With `pretrained`, a folder in the format of `transformers` will do too."""
+    """Get a model into the service's store, and return its id. `pretrained` allows a `transformers` folder too."""
     if isinstance(model, Artifact) or (store.is_artifact_id(str(model)) and not Path(model).exists()):
         return client.provide(service, model)
     recover(folder := Path(model))

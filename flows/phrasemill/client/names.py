@@ -1,4 +1,4 @@
-"""Names for models, such as `queries@current`. They are kept in the generation service's store."""
+"""Client calls that set, list and resolve the names of models, such as `queries@current`."""
 
 from phrasemill.client.artifacts import ArtifactCalls, Source
 from phrasemill.client.models import is_model_name, provide_model

@@ -1,4 +1,4 @@
-"""Telling Phrasemill's earlier outputs from a user's own files.
+"""Keeps Phrasemill from overwriting a user's own files, by telling them from its earlier outputs.
 
 A file that the user names is replaced. One whose name Phrasemill chooses, such as `queries.txt` in a folder, replaces
 only an earlier output. A run's report lists its files. Other outputs are known by their content.

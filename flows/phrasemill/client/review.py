@@ -1,4 +1,4 @@
-"""Blind reviews of models' outputs."""
+"""Client calls that create a blind review of models' outputs, and tally its ratings."""
 
 from collections.abc import Iterable, Mapping
 

@@ -1,4 +1,4 @@
-"""Calls to the training service."""
+"""Client calls that train a model, or check its options beforehand."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -129,7 +129,7 @@ class ParaphraseOptions(_message.Message):
     reordering: _builtins.float
     """Like `novelty`, but for runs of two to four words, so that the source's words may stay in another order."""
     consensus: _builtins.float
-    """How much it counts for a candidate to hold what the others hold. It favours complete and typical wording."""
+    """The weight of minimum Bayes risk: how much of the other candidates one holds. It favours complete, typical wording."""
     def __init__(
         self,
         *,

@@ -53,15 +53,15 @@ class PrivacyOptions(_message.Message):
     canaries: _builtins.int
     """The most invented secrets to plant in the log, for the audit. A small log gets fewer."""
     epsilon: _builtins.float
-    """Train with differential privacy at this ε, in place of the rules."""
+    """Train with differential privacy (DP-SGD) at this ε, in place of the rules."""
     delta: _builtins.float
     """With `epsilon`: δ. Keep it well under one in the number of users."""
     batch_users: _builtins.int
-    """With `epsilon`: the expected number of users in an update. Each gives it one query."""
+    """With `epsilon`: the expected number of users that a step samples. Each gives one query."""
     ledger: _builtins.str
-    """With `epsilon`: the account that the run is charged to. Logs that share users belong in one account."""
+    """With `epsilon`: the ledger that the run is charged to. Logs with users in common belong in one ledger."""
     budget: _builtins.float
-    """With `epsilon`: refuse a run that would take the account's total ε past this."""
+    """With `epsilon`: refuse a run that would take the ledger's total ε past this."""
     @_builtins.property
     def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The public word lists. A word that is in one is never rare by itself. `auto` takes those that cover the log's
@@ -295,12 +295,12 @@ class Guarantee(_message.Message):
     noisy_units: _builtins.int
     """The number of units, with noise added."""
     sampling_rate: _builtins.float
-    """The chance that an update takes a given unit."""
+    """The probability with which each step samples each unit (Poisson sampling)."""
     noise_multiplier: _builtins.float
-    """The noise's standard deviation, in multiples of the bound on one unit's gradient."""
+    """The noise's standard deviation, in multiples of the clip norm."""
     steps: _builtins.int
     ledger: _builtins.str
-    """The account that was charged, and its totals with this run."""
+    """The ledger that was charged, and its totals with this run."""
     total_epsilon: _builtins.float
     total_delta: _builtins.float
     total_runs: _builtins.int

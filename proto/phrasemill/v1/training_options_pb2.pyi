@@ -59,9 +59,9 @@ class TrainingOptions(_message.Message):
     batch_tokens: _builtins.int
     """Real target tokens in an update, over all workers."""
     accumulate: _builtins.int
-    """Parts that each worker splits an update into, to save memory."""
+    """Gradient accumulation: the number of parts that each worker splits an update into, to save memory."""
     learning_rate: _builtins.float
-    """AdamW's peak rate."""
+    """AdamW's peak learning rate."""
     schedule: _builtins.str
     """How the rate falls after the warm-up."""
     warmup_steps: _builtins.int

@@ -1,4 +1,4 @@
-"""Rejoining text that a tokeniser took apart. Text that shows no sign of one stays as it is.
+"""Detokenises text, such as `do n't -LRB- yet -RRB- .` Text that shows no sign of a tokeniser stays as it is.
 
 Moses' detokeniser places brackets, currency signs and straight quotes. It does not know the Penn Treebank's
 spellings, so they are mapped for it. Most texts need only a closed space before a mark, which polars does in bulk.

@@ -1,4 +1,4 @@
-"""Hashes that are the same in every version of every library, for what is stored or decides a split.
+"""Stable hashes, the same in every version of every library, for what is stored or decides a split.
 
 polars' own hash is several times faster, but may change with its version, so it only finds repeats within a job.
 """

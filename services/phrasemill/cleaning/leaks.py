@@ -1,4 +1,4 @@
-"""Finding the rows that hold a pair or a sentence of a held-out set. Sentences are 64-bit hashes of skeletons."""
+"""Finds test-set leakage: rows that hold a pair or a sentence of a held-out set. Sentences are compared by hash."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -60,5 +60,5 @@ def _pairs(flat: pl.DataFrame) -> pl.DataFrame:
 
 
 def _among(values: pl.Series, known: NDArray[np.uint64]) -> pl.Series:
-    """A binary search, since `is_in` would build its table again for each frame."""
+    """Whether each value is in `known`, by binary search. `is_in` would build its table again for each frame."""
     return pl.Series(fingerprints.contains(known, values.to_numpy()))

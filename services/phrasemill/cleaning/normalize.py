@@ -1,4 +1,4 @@
-"""One form for each text, and the keys under which texts count as the same."""
+"""Helpers for the cleaning rules: limits on length, and the canonical form under which two texts are repeats."""
 
 import polars as pl
 

@@ -125,7 +125,7 @@ def _quality(rows: pl.DataFrame, options: PairCleaningOptions) -> dict[str, pl.E
 
 
 def _check_ratings(scores: pl.Series) -> None:
-    """People's ratings of similarity, as in STS, cover unrelated pairs too.
+    """Raise if the scores are people's ratings of similarity, as in STS, whose rows include unrelated pairs.
 
     They are told from a model's cosines, as in ParaNMT, by going over 1 or by being exactly 0.
     """

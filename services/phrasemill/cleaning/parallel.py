@@ -1,4 +1,4 @@
-"""Working on several frames at once. polars leaves Python idle, so threads are enough."""
+"""An ordered, bounded `map` over a thread pool. polars releases the GIL, so threads are enough."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _THREADS = min(pl.thread_pool_size(), 8)
 _POOL = ThreadPoolExecutor(_THREADS, thread_name_prefix="clean")
-"""All jobs share it, since polars compiles each regex again in each new thread."""
+"""One pool serves all jobs, since polars compiles each regex again in each new thread."""
 
 
 def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

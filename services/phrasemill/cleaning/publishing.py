@@ -1,4 +1,4 @@
-"""Writing a closed table's rows to the store: the corpus, its splits and the list of rejects."""
+"""Writes a cleaning job's rows to the store: the corpus, its dev and test splits, and the list of rejects."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack

@@ -1,4 +1,4 @@
-"""What can become of a row. A verdict is one byte: a split that keeps the row, or the reason that rejects it."""
+"""The verdicts on a row: the split that keeps it, or the reason that rejects it. Each has a one-byte code."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""The account of a job's rows: a verdict for each, and which row stands for each set of repeats.
+"""The table of a cleaning job's rows: it holds each row's verdict, finds the repeats, and adds up their counts.
 
 Text is written once and read once. Repeats are found among 64-bit keys, one partition of the keys at a time, so memory
 holds a few bytes a row however long the texts are.
@@ -27,7 +27,7 @@ _BUFFER_ROWS = 2**20
 _KEY_COLUMNS = ("key", "spelling", "count", "user", "users", "unit")
 _NOTE_COLUMNS = ("sentences", "dropped")
 _TEXTS, _NOTES = range(2)
-"""Notes are read several times, and in one file with the text would pull it from the disk too."""
+"""Notes are spilled apart from the texts, as they are read several times and the texts only once."""
 
 
 class RowTable:
@@ -87,7 +87,7 @@ class RowTable:
         self._places = np.empty(self.rows, np.uint32)
         end = 0
         partitions = self._each_partition()
-        for partition in partitions if repeats else in_order(partial(_winners, totals=totals), partitions):
+        for partition in partitions if repeats else in_order(partial(_deduplicated, totals=totals), partitions):
             check()
             rows = partition["spelling"].to_numpy().view(np.int64) & (2**32 - 1)
             start, end = end, end + len(partition)
@@ -146,7 +146,7 @@ def _filled(partition: pl.DataFrame, name: str, absent: int) -> NDArray[Any] | i
     return (partition[name].fill_null(absent) if partition[name].has_nulls() else partition[name]).to_numpy()
 
 
-def _winners(partition: pl.DataFrame, totals: bool) -> pl.DataFrame:
+def _deduplicated(partition: pl.DataFrame, totals: bool) -> pl.DataFrame:
     if "user" in partition:
         partition = partition.with_columns(is_new_user=_is_new_user(partition))
     winners = partition.lazy().group_by("key").agg(pl.col("spelling").min(), *_totals(partition) if totals else ())

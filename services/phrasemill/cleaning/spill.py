@@ -1,4 +1,4 @@
-"""Frames that wait for a later pass: in memory while they are few, and then on disk."""
+"""Holds frames for a later pass: in memory up to a limit, and then spilled to disk."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Seeded sampling and splitting. A row's place depends on its key and the seed, never on where it stood."""
+"""Seeded sampling and train/dev/test splits. They depend on each row's key and the seed, not on the rows' order."""
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ MAX_COMPONENT_ROWS = 10_000_000
 
 
 def is_seeded(options: SplitOptions) -> bool:
-    """Whether the seed has a say. The keys must then be stable hashes."""
+    """Whether the options sample or split. The keys must then be stable hashes."""
     return bool(options.sample or options.dev or options.test)
 
 
@@ -45,11 +45,11 @@ def split_rows(table: RowTable, options: SplitOptions) -> None:
 
 
 def split_units(table: RowTable, options: SplitOptions) -> None:
-    """Split by each row's `unit` alone. No row has a say in another's split, so the sizes are not exact."""
+    """Split by a hash of each row's `unit`. No row affects another's split, so the sizes are not exact."""
     kept = table.verdicts == KEPT
-    shares = (ranks(table.values("unit", kept).view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
+    draws = (ranks(table.values("unit", kept).view(np.uint64), options.seed) >> np.uint64(11)) / 2**53
     codes = np.array([CODES["test"], CODES["dev"], KEPT], np.uint8)
-    table.verdicts[kept] = codes[np.digitize(shares, [options.test, options.test + options.dev])]
+    table.verdicts[kept] = codes[np.digitize(draws, [options.test, options.test + options.dev])]
 
 
 def split_components(table: RowTable, options: SplitOptions) -> None:

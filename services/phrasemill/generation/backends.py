@@ -1,4 +1,4 @@
-"""The two ways to run a model, behind one interface. Limits, filters and reranking sit above both."""
+"""The interface over the two ways to run a model, PyTorch and CTranslate2, and the choice between them."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ class Backend(Protocol):
 
 
 def open_backend(folder: Path, card: ModelCard, precision: str, scratch: Callable[[], Path]) -> Backend:
-    """On a CPU, CTranslate2 in int8 is the fastest for the paraphrasers that it can run."""
+    """Load a model in the fastest back end. On a CPU, that is CTranslate2 in int8 for the paraphrasers it can run."""
     fits = card.task == cards.PARAPHRASE and cards.is_portable(card)
     if precision == "int8" and not fits:
         raise InvalidInput("int8 is for Transformer and BART paraphrasers; use another precision", "INVALID_OPTION")

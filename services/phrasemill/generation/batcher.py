@@ -1,4 +1,4 @@
-"""Joins the work of concurrent callers into batches, without a thread of its own and without waiting for more."""
+"""Dynamic batching: joins concurrent callers' items into batches, with no thread of its own and no added wait."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -14,7 +14,7 @@ MAX_ITEMS = 256
 
 
 @dataclass(eq=False)
-class _Share:
+class _Call:
     key: Hashable
     items: list[Any]
     run: Callable[[list[Any], Callable[[], None]], list[Any]]
@@ -23,12 +23,12 @@ class _Share:
 
 
 class Batcher:
-    """While all `lanes` run a batch, calls queue up. The oldest then runs in its thread, with those like it."""
+    """Runs up to `lanes` batches at once. Other calls queue, and the oldest runs those with its key in its thread."""
 
     def __init__(self, lanes: int = 1) -> None:
         self._lanes = lanes
-        self._waiting: list[_Share] = []
-        self._running: list[list[_Share]] = []
+        self._waiting: list[_Call] = []
+        self._running: list[list[_Call]] = []
         self._changed = threading.Condition()
 
     def __call__(
@@ -40,7 +40,7 @@ class Batcher:
     ) -> list[R]:
         """`run(items, check)`, perhaps with other items of the same `key`. `check` raises on a cancel or deadline."""
         while True:
-            mine = _Share(key, items, run, check)
+            mine = _Call(key, items, run, check)
             if batch := self._wait(mine):
                 try:
                     _run(batch)
@@ -52,10 +52,10 @@ class Batcher:
             if not mine.result.cancelled():
                 return mine.result.result()
 
-    def _wait(self, mine: _Share) -> list[_Share]:
+    def _wait(self, mine: _Call) -> list[_Call]:
         """The batch to run, or none if `mine` ran in another's."""
         with self._changed:
-            batch: list[_Share] = [mine]
+            batch: list[_Call] = [mine]
             self._waiting.append(mine)
             try:
                 self._changed.wait_for(
@@ -63,39 +63,39 @@ class Batcher:
                 )
                 if mine.result.done():
                     return []
-                # One lane's part of the work in hand, or it would take nearly all and leave the others the crumbs.
-                load = sum(len(share.items) for shares in (self._waiting, *self._running) for share in shares)
+                # Take only one lane's part of the pending work, so that the other lanes have some too.
+                load = sum(len(call.items) for calls in (self._waiting, *self._running) for call in calls)
                 room = min(MAX_ITEMS, -(-load // self._lanes)) - len(mine.items)
-                for share in self._waiting[1:]:
-                    if share.key == mine.key and len(share.items) <= room:
-                        batch.append(share)
-                        room -= len(share.items)
+                for call in self._waiting[1:]:
+                    if call.key == mine.key and len(call.items) <= room:
+                        batch.append(call)
+                        room -= len(call.items)
                 self._running.append(batch)
                 return batch
             finally:  # Also after an interrupt, or the calls behind this one would wait for ever.
                 if mine in self._waiting:
-                    self._waiting = [share for share in self._waiting if share not in batch]
+                    self._waiting = [call for call in self._waiting if call not in batch]
                     self._changed.notify_all()
 
 
-def _run(batch: list[_Share]) -> None:
+def _run(batch: list[_Call]) -> None:
     def check_all() -> None:
-        """The batch stops only when nobody is left who wants it."""
-        for share in batch:
+        """Raise only if every call in the batch has been cancelled or has run out of time."""
+        for call in batch:
             try:
-                return share.check()
+                return call.check()
             except PhrasemillError:
-                if share is batch[-1]:
+                if call is batch[-1]:
                     raise
         return None
 
     try:
-        results = iter(batch[0].run([item for share in batch for item in share.items], check_all))
-        for share in batch:
-            share.result.set_result([next(results) for _ in share.items])
+        results = iter(batch[0].run([item for call in batch for item in call.items], check_all))
+        for call in batch:
+            call.result.set_result([next(results) for _ in call.items])
     except Exception as error:
-        for share in batch:
-            share.result.set_exception(error)
+        for call in batch:
+            call.result.set_exception(error)
     finally:
-        for share in batch:
-            share.result.cancel()  # Only if this thread was interrupted. The other callers then queue again.
+        for call in batch:
+            call.result.cancel()  # Only if this thread was interrupted. The other callers then queue again.

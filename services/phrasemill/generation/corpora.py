@@ -1,4 +1,4 @@
-"""The generation service's jobs, each of which makes an artifact."""
+"""The generation service's jobs: sample a corpus of queries, paraphrase a corpus, and export a model."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def paraphrase(
         for batch in corpus.read_groups(store.folder(request.corpus) / corpus.FILE):
             for first in range(0, len(batch), _PART_ROWS):
                 sources = [group[0] for group in batch[first : first + _PART_ROWS]]
-                # One such row must not cost a flow its report, so it is counted, and gets no paraphrase.
+                # A source that the model cannot read is counted and gets no paraphrase, so that the job goes on.
                 limit = model.card.shape.max_tokens
                 faults = [fault(tokens, limit) for tokens in model.tokenizer.encode(sources)]
                 sources = ["" if reason else text for text, reason in zip(sources, faults, strict=True)]

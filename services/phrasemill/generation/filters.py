@@ -1,4 +1,4 @@
-"""Text that no user wants from a model."""
+"""Detects degenerate model output: text that is empty, has broken characters, or loops."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Which sampled queries are released."""
+"""Filters sampled queries before release: it drops degenerate text, repeats, personal data and the log's rare text."""
 
 from collections import Counter
 
@@ -23,7 +23,7 @@ class Gate:
         # Tokens carry their space in front, so a space at the end of the prefix cannot be forced.
         self._start = " ".join([*options.prefix.split(), ""]) if options.prefix.endswith(" ") else ""
         self._released: set[int] = set()
-        self._lengths = None if self._rare is None else _Lengths()
+        self._lengths = None if self._rare is None else _LengthBalancer()
 
     def admit(self, texts: list[str], most: int, dropped: Counter[str]) -> list[str]:
         hashes = fingerprints.of_queries(texts)
@@ -52,7 +52,7 @@ class Gate:
         return leak
 
     def _leaks(self, texts: list[str], hashes: fingerprints.Hashes) -> dict[int, str]:
-        """The reason for each text that could give something away, by its place."""
+        """The reason to withhold each text that could reveal something of the log, by the text's index."""
         if self._mode == cards.PUBLIC:
             return {}
         personal = holds_personal_data(pl.Series(texts, dtype=pl.String), self._personal)
@@ -63,10 +63,10 @@ class Gate:
         return rare | leaks | dict.fromkeys(fingerprints.contains(self._rare, hashes).nonzero()[0].tolist(), "copy")
 
 
-class _Lengths:
-    """A long sample is likelier to hold something rare, so the rules alone would leave queries too short.
+class _LengthBalancer:
+    """Keeps the distribution of lengths, which the rules would skew, as long samples more often hold something rare.
 
-    Each length in words is therefore released at the rate at which long samples pass, or half the rate of all.
+    Each length in words is released at the rate at which long samples pass, or half the overall rate if that is more.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The models that are in memory. When they pass a cap, the one that was used longest ago goes."""
+"""An LRU cache of loaded models, bounded by the memory that their weights take."""
 
 import os
 import threading
@@ -33,13 +33,13 @@ class LoadedModel:
 
     @cached_property
     def rare(self) -> "Hashes":
-        """What a query model must not repeat of its log."""
+        """The fingerprints of the log's rare text, which a query model must not repeat."""
         from phrasemill.text import fingerprints
 
         return fingerprints.load(self.folder)
 
 
-class LoadedModels:
+class ModelCache:
     def __init__(self) -> None:
         megabytes = os.environ.get("PHRASEMILL_MODEL_MEMORY_MB", str(_DEFAULT_MEGABYTES))
         if not megabytes.isdecimal():

@@ -1,4 +1,4 @@
-"""Paraphrasing: search for candidates, drop the useless ones, and rank the rest."""
+"""Paraphrases texts: beam search for candidates, drop copies and degenerate ones, and rerank the rest."""
 
 import re
 import statistics
@@ -42,7 +42,7 @@ def paraphrase(
 
 
 def rank(source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions) -> list[str]:
-    merits = _merits(source, candidates, scores, options)
+    merits = _rerank_scores(source, candidates, scores, options)
     taken = set() if options.allow_copy else {skeleton(source)}
     best = []
     for _, text in sorted(zip(merits, candidates, strict=True), reverse=True):
@@ -52,14 +52,16 @@ def rank(source: str, candidates: Sequence[str], scores: Sequence[float], option
     return best[: options.count]
 
 
-def _merits(source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions) -> list[float]:
+def _rerank_scores(
+    source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions
+) -> list[float]:
     theirs, grams = _grams(source), [_grams(text) for text in candidates]
     merits = [score - options.novelty * _overlap(theirs, ours) for ours, score in zip(grams, scores, strict=True)]
     for at, text in enumerate(candidates):
         if options.reordering:
-            merits[at] -= options.reordering * _share(_grams(text, _PHRASES), _grams(source, _PHRASES))
+            merits[at] -= options.reordering * _recall(_grams(text, _PHRASES), _grams(source, _PHRASES))
         if options.consensus:  # Minimum Bayes risk, with recall as the gain and the beam as the sample.
-            merits[at] += options.consensus * statistics.fmean(_share(other, grams[at]) for other in grams)
+            merits[at] += options.consensus * statistics.fmean(_recall(other, grams[at]) for other in grams)
     return merits
 
 
@@ -80,7 +82,7 @@ def _grams(text: str, sizes: Sequence[int] = (1, 2)) -> Grams:
     return Counter(tuple(words[start : start + size]) for size in sizes for start in range(len(words) - size + 1))
 
 
-def _share(part: Grams, within: Grams) -> float:
+def _recall(part: Grams, within: Grams) -> float:
     return (part & within).total() / max(1, part.total())
 
 

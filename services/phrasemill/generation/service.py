@@ -8,7 +8,7 @@ from typing import Any
 from phrasemill.core.errors import InvalidInput, PermissionDenied
 from phrasemill.core.names import Names
 from phrasemill.generation import corpora, paraphrases
-from phrasemill.generation.model_cache import LoadedModel, LoadedModels
+from phrasemill.generation.model_cache import LoadedModel, ModelCache
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
@@ -27,7 +27,7 @@ class GenerationService(Service):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._models = LoadedModels()
+        self._models = ModelCache()
         self._samplers = ThreadPoolExecutor(SAMPLERS, "sampler")
 
     def warm(self) -> None:
@@ -104,7 +104,7 @@ class GenerationService(Service):
         return model
 
     def _keep_to_the_rules(self, model: str, options: pb.QueryOptions) -> None:
-        """A token for generation does not open the model's weights, so it must not open its unfiltered samples."""
+        """Refuse a server's callers unfiltered samples of a private model, as their token does not open its weights."""
         if not (options.public and self._host.served):
             return
         if cards.privacy_of(cards.read(self._host.store.folder(model, "model"))) == cards.RULES:

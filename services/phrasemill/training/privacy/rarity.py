@@ -48,8 +48,8 @@ class Rare:
         queries = log.group_by("query").agg(people=_people()).filter(pl.col("people") < options.min_users)
         words = ngrams.words(log)
         anonymous = pl.col("user").is_null()
-        drafts = wordings.drafts(words.select("row", "ngram").filter(words["user"].is_null()))
-        words = words.with_columns(is_wording=anonymous & ~pl.col("row").is_in(drafts.implode()))
+        unfinished = wordings.unfinished_rows(words.select("row", "ngram").filter(words["user"].is_null()))
+        words = words.with_columns(is_wording=anonymous & ~pl.col("row").is_in(unfinished.implode()))
         is_public = _is_public(words["ngram"], options)
         unlisted = words.filter(~is_public)
         rare_words = _rare(unlisted, options)["ngram"]

@@ -1,4 +1,4 @@
-"""Finds signs that several queries are one person's, in a log without user ids: keystrokes, drafts and bursts."""
+"""Finds signs that several queries are one person's, in a log without user ids: keystrokes, prefixes and bursts."""
 
 import polars as pl
 
@@ -34,7 +34,7 @@ def stretches(texts: pl.Series) -> pl.Series:
     return rows if is_sorted else rows * _STRETCHES // max(1, len(texts))
 
 
-def drafts(words: pl.DataFrame) -> pl.Series:
+def unfinished_rows(words: pl.DataFrame) -> pl.Series:
     """The rows that another row extends, at the end or within one word. `words` has `row` and `ngram`.
 
     A log that keeps only some keystrokes has too few of them in a row to be recognised. Each would count as a wording.
