@@ -39,8 +39,7 @@ _FIELDS: dict[str, tuple[str, type | None, str]] = {
     "ter.asian_support": ("--ter-asian-support", None, "Apply those two to CJK text as well."),
 }
 _FILE_LISTS, _NAME_LISTS = {"--ref", "-r", "--input", "-i"}, {"--metrics", "-m"}
-_SEVERAL_OUTPUTS = {"diversity", "distinct1", "distinct2"}  # For these, tabs separate one system's outputs.
-_WITHOUT_REFERENCES = _SEVERAL_OUTPUTS | {"self_bleu", "copy_rate", "meaning"}
+_AGAINST_SOURCES = {"self_bleu", "copy_rate", "meaning"}
 _NO_HYPOTHESES = "Pipe the hypotheses in, or name their file first and the references after --ref."
 
 
@@ -115,6 +114,7 @@ def score(
     are the references, as in sacreBLEU: `cat HYP | phrasemill score REF`, or `phrasemill score REF -i HYP`.
     """
     from phrasemill.cli.score_output import Printer, print_everything
+    from phrasemill.client.scoring import SEVERAL_OUTPUTS
     from phrasemill.core.options import build
     from phrasemill.v1.scoring_pb2 import ScoreOptions
 
@@ -126,7 +126,8 @@ def score(
     values |= {"metrics": ",".join(metrics), "meaning": False if no_meaning else None}
     options = build(ScoreOptions, values | {"language": _target_language(language_pair)}, settings)
     asked = {name.lower() for name in options.metrics}
-    needs_references, has_outputs = not asked or not asked <= _WITHOUT_REFERENCES, bool(asked & _SEVERAL_OUTPUTS)
+    needs_references = not asked or bool(asked - SEVERAL_OUTPUTS - _AGAINST_SOURCES)
+    has_outputs = bool(asked & SEVERAL_OUTPUTS)
     is_piped_in = needs_references and not (inputs or refs)  # sacreBLEU's `cat HYP | sacrebleu REF`
     systems, refs = (inputs or ("-",), files + refs) if inputs or is_piped_in else (files or ("-",), refs)
     if needs_references and not refs:

@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from phrasemill.client.artifacts import Source
 from phrasemill.client.assessment import AssessmentCalls
 from phrasemill.client.jobs import JobCalls
-from phrasemill.client.scoring import ScoringCalls, in_order
+from phrasemill.client.scoring import SEVERAL_OUTPUTS, ScoringCalls, in_order
 from phrasemill.client.stubs import JobServiceStub
 from phrasemill.core import installation
 from phrasemill.core.errors import explained_imports
@@ -44,7 +44,7 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         chosen = resolve(build(ScoreOptions, options))
 
         def work(job: "JobContext") -> ScoreResponse:
-            best, sources = self._best(paraphrases, job), self._best(test, job)
+            best, sources = self._hypotheses(paraphrases, test, chosen, job), self._best(test, job)
             references = (row[1:] for row in self.rows(test))
             return ScoreResponse(scores=self.score(best, references, sources=sources, options=chosen))
 
@@ -57,7 +57,8 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         chosen = resolve(build(ScoreOptions, options))
 
         def work(job: "JobContext") -> ScoreResponse:
-            systems = {"baseline": self._best(baseline, job), "rival": self._best(rival, job)}
+            corpora = {"baseline": baseline, "rival": rival}
+            systems = {name: self._hypotheses(each, test, chosen, job) for name, each in corpora.items()}
             references = (row[1:] for row in self.rows(test))
             first, second = self.compare(systems, references, sources=self._best(test, job), options=chosen).values()
             return ScoreResponse(scores=first, rivals=[RivalScores(scores=second)])
@@ -126,6 +127,12 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
             for batch in corpus.read_groups(folder / corpus.FILE):
                 check()
                 yield from batch
+
+    def _hypotheses(self, corpus: Artifact, test: Artifact, options: ScoreOptions, job: "JobContext") -> Iterator[str]:
+        """Each row's best text or, for diversity, all. A row of `test` has one output, its source."""
+        if corpus.id == test.id or SEVERAL_OUTPUTS.isdisjoint(map(str.lower, options.metrics)):
+            return self._best(corpus, job)
+        return map("\t".join, self.rows(corpus, job.check))
 
     def _best(self, corpus: Artifact, job: "JobContext") -> Iterator[str]:
         return (texts[0] if texts else "" for texts in self.rows(corpus, job.check))

@@ -14,6 +14,9 @@ References = Iterable[Sequence[str | None] | str]
 Block = tuple[list[list[str]], list[Any], list[str]]
 """A run of segments: every system's hypotheses, the references, and any sources."""
 
+SEVERAL_OUTPUTS = {"diversity", "distinct1", "distinct2"}
+"""For these metrics, a hypothesis is one system's several outputs, with tabs between them."""
+
 _PART_SEGMENTS = 4096
 _PART_BYTES = 4 << 20
 

@@ -78,6 +78,11 @@ def test_meteor_says_that_it_is_for_english(client, texts, language):
     assert "are English" in client.score(*texts, ["meteor"], language=language)["meteor"].note
 
 
+@pytest.mark.slow
+def test_the_check_of_meaning_says_that_it_is_for_english(client):
+    assert "knows only English" in client.score(*RUSSIAN, ["meaning"], sources=RUSSIAN[0])["meaning"].note
+
+
 @pytest.mark.parametrize("language", ["en-zh", "Chinese"])
 def test_a_language_is_one_code(client, language):
     with pytest.raises(InvalidInput, match="the code of the references' language alone"):

@@ -120,9 +120,8 @@ class BertScore(MeanF1):
         return score
 
     def caveat(self, references: Survey) -> str:
-        if self._is_english_only and (self._language != "en" or references.has_non_latin or references.has_accents):
-            return f"{self._model} knows only English, which these references seem not to be; set language or the model"
-        return ""
+        found = self._is_english_only and references.english_model_caveat(self._model, self._language)
+        return f"{found}; set language, and leave bertscore.model to it" if found else ""
 
 
 def _match(hypothesis: "TokenStates", reference: "TokenStates") -> tuple[float, float, float, float]:

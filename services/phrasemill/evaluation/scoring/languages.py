@@ -88,6 +88,12 @@ class Survey:
     def has_accents(self) -> bool:
         return self.accented >= _ACCENTED_SHARE * self.total
 
+    def english_model_caveat(self, model: str, language: str) -> str:
+        """The note of a metric whose model knows only English."""
+        if language in ("", "en") and not self.has_non_latin and not self.has_accents:
+            return ""
+        return f"{model} knows only English, which these references seem not to be"
+
     def fraction(self, count: int) -> str:
         return f"{count:,} of {self.total:,} references"
 

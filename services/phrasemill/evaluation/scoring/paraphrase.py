@@ -7,6 +7,7 @@ import numpy as np
 from phrasemill.evaluation.scoring.batch import Batch
 from phrasemill.evaluation.scoring.bleu import Bleu
 from phrasemill.evaluation.scoring.kernels import Array
+from phrasemill.evaluation.scoring.languages import Survey, primary
 from phrasemill.evaluation.scoring.metric import Metric
 from phrasemill.text import embeddings
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
@@ -51,7 +52,7 @@ class _MeanOverSources(Metric):
     uses_references, uses_sources = False, True
 
     def __init__(self, options: ScoreOptions) -> None:
-        """These have no options."""
+        """It has no options."""
 
     def statistics(self, batch: Batch) -> Array:
         hypotheses, sources = list(batch.hypotheses), list(batch.sources)
@@ -82,6 +83,13 @@ class Meaning(_MeanOverSources):
 
     name = "meaning"
     settings = f"model:{embeddings.MODEL.partition('/')[2]}|sim:cosine"
+
+    def __init__(self, options: ScoreOptions) -> None:
+        self._language = primary(options.language)
+
+    def caveat(self, references: Survey) -> str:
+        found = references.english_model_caveat("its model", self._language)
+        return found and f"{found}; use bertscore with the sources as references"
 
     def compare(self, hypotheses: list[str], sources: list[str]) -> Array:
         ours, theirs = np.split(embeddings.embed(hypotheses + sources), 2)
