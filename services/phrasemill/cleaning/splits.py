@@ -24,7 +24,8 @@ def sizes(rows: int, options: SplitOptions) -> dict[str, int]:
     taken: dict[str, int] = {}
     for name in ("test", "dev"):
         share, cap = getattr(options, name), getattr(options, f"max_{name}") or rows
-        spare = rows - 1 - sum(taken.values()) - (name == "test" and options.dev > 0 and rows > 2)
+        reserves_a_dev_row = name == "test" and options.dev > 0 and rows > 2
+        spare = rows - 1 - sum(taken.values()) - reserves_a_dev_row
         taken[name] = max(0, min(max(1, round(share * rows)), cap, spare)) if share else 0
     return taken
 

@@ -57,9 +57,9 @@ class Budget:
         """Set aside the most that a request can take, or return None if that would pass a cap."""
         hold = self.bound(input_tokens, output_tokens, batched=batched)
         self.held.add(*hold)
-        if (self.cap_tokens is not None and self.spent.tokens + self.held.tokens > self.cap_tokens) or (
-            self.cap_cost is not None and self._cost(self.spent) + self._cost(self.held) > self.cap_cost
-        ):
+        is_over_tokens = self.cap_tokens is not None and self.spent.tokens + self.held.tokens > self.cap_tokens
+        is_over_cost = self.cap_cost is not None and self._cost(self.spent) + self._cost(self.held) > self.cap_cost
+        if is_over_tokens or is_over_cost:
             self.release(hold)
             return None
         return hold

@@ -53,8 +53,9 @@ def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) 
             + ", ".join(name for name, preset in presets().items() if preset["task"] == task),
             "INVALID_OPTION",
         )
-    fixed = {field.name for field, _ in wanted.shape.ListFields()} - {"dropout"}
-    if origin.folder and (fixed := fixed if origin.is_ours else fixed - {"max_tokens"}):
+    changeable = {"dropout"} if origin.is_ours else {"dropout", "max_tokens"}
+    fixed = {field.name for field, _ in wanted.shape.ListFields()} - changeable
+    if origin.folder and fixed:
         raise InvalidInput(f"shape.{min(fixed)} cannot change when training starts from weights", "INVALID_OPTION")
     return origin
 

@@ -30,7 +30,8 @@ def configure_threads() -> None:
 def threads_for_each(jobs: int) -> int:
     """Threads for each of several jobs that run side by side. A number that the user set holds for each job."""
     given = os.environ.get("OMP_NUM_THREADS", "")
-    return int(given) if given.isdecimal() and 0 < int(given) != count() else max(1, count() // jobs)
+    is_set_by_user = given.isdecimal() and int(given) not in (0, count())  # `configure_threads` may set `count()`.
+    return int(given) if is_set_by_user else max(1, count() // jobs)
 
 
 def _visible() -> int:

@@ -81,8 +81,9 @@ class RemoteChannel(Channel):
                 if replay and replay.failure:
                     raise replay.failure from None
                 self._has_answered |= error.reason != "UNREACHABLE"
-                worth_it = may_repeat and self._has_answered and error.reason in _WORTH_RETRYING
-                if not worth_it or time.monotonic() + pause > start + patience or (replay and not replay.rewind()):
+                is_retryable = may_repeat and self._has_answered and error.reason in _WORTH_RETRYING
+                is_out_of_time = time.monotonic() + pause > start + patience
+                if not is_retryable or is_out_of_time or (replay and not replay.rewind()):
                     raise
             time.sleep(random.uniform(pause / 2, pause))
             pause = min(2 * pause, 1)

@@ -96,12 +96,13 @@ def _spaced(texts: list[str]) -> pl.Series:
 
 
 def _findings(response: AuditResponse, canaries: Sequence[Canary], options: AuditOptions) -> Iterator[str]:
+    min_held_out = MIN_HELD_OUT if response.member_count >= _TESTABLE else MIN_QUERIES
     if response.member_count < MIN_QUERIES:
         yield (
             f"Only {response.member_count} training queries are rare, so nothing was tested; check which column was "
             "read as the number of users, raise privacy.min_users and privacy.min_devices, or use --public."
         )
-    elif response.held_out_count < (MIN_HELD_OUT if response.member_count >= _TESTABLE else MIN_QUERIES):
+    elif response.held_out_count < min_held_out:
         yield "Too few rare queries are held out to test membership; hold out more with split.test and split.max_test."
     if failed := [test for test in response.membership if test.failed]:
         yield _membership_finding(max(failed, key=lambda test: abs(test.auc - 0.5)), response)

@@ -1,4 +1,4 @@
-"""Segments in columns, checked against the limits and cut into chunks that fit the processor's cache."""
+"""Batches of segments to score: checked against the limits, and cut into chunks that fit the processor's cache."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field

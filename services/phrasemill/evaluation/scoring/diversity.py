@@ -1,4 +1,4 @@
-"""How much the several outputs for one input differ from each other. These need no references."""
+"""Diversity metrics for several outputs of one input: pairwise BLEU and Distinct-n. They need no references."""
 
 from itertools import chain
 

@@ -1,4 +1,4 @@
-"""A pre-trained encoder's state for each token, for BERTScore. Of scoring, only this file needs torch."""
+"""Runs a pre-trained encoder to get each token's vector, for BERTScore. Of scoring, only this file needs torch."""
 
 import functools
 import threading

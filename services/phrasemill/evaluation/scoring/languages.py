@@ -1,4 +1,4 @@
-"""What the references' language and script mean for scoring, so that no metric misreads a text in silence."""
+"""Detects the references' script, to choose a tokenizer that suits it and to warn of metrics that do not."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The contract of a metric. Corpus scores, segment scores, intervals and tests are all built on it."""
+"""The base class of all metrics: statistics for each segment, and a formula that turns their sums into a score."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -70,7 +70,7 @@ def signature(**items: str | int) -> str:
 
 
 def sacrebleu_settings(**items: str | int) -> str:
-    """Importing sacreBLEU takes longer than scoring a test set, so a metric does that only if it must."""
+    """A signature with sacreBLEU's version, found without importing it, which takes longer than most scoring."""
     return signature(**items, version=_sacrebleu_version())
 
 

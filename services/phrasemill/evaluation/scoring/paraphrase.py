@@ -1,4 +1,4 @@
-"""Checks against the sources, which show whether a paraphraser earns its score or copies its input."""
+"""Metrics against the source, which show whether a paraphraser copies: self-BLEU, iBLEU, copy rate and meaning."""
 
 from typing import cast
 

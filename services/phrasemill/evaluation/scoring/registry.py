@@ -44,14 +44,14 @@ class Selection:
 
 
 def selection(options: ScoreOptions, has_sources: bool) -> Selection:
-    """Callers repeat their options, and building the metrics again would take as long as scoring a sentence."""
+    """The request's metrics, cached by its options. Building them again takes as long as scoring a sentence."""
     serialized = options.SerializeToString()
     return _remembered(serialized, has_sources) if len(serialized) <= SMALL_BYTES else Selection(options, has_sources)
 
 
 @functools.lru_cache(128)
 def _remembered(serialized: bytes, has_sources: bool) -> Selection:
-    """From bytes, since a request's own options would keep the whole request, with its texts, in memory."""
+    """The cache's key is bytes, since the options message would keep its whole request, with the texts, in memory."""
     return Selection(ScoreOptions.FromString(serialized), has_sources)
 
 

@@ -68,7 +68,8 @@ def kind(source: SourceFile) -> str:
 def _is_request_log(lines: list[str]) -> bool:
     """Whether most lines are requests, or some are and most others have a time, as in a server's general log."""
     others = [line for line in lines if not any(re.match(log.pattern, line[:4000]) for log in known.REQUEST_LOGS)]
-    return len(others) < len(lines) > 2 * sum(not re.search(r"\d\d:\d\d:\d\d|^\s+at ", line) for line in others)
+    unlike_a_log = sum(not re.search(r"\d\d:\d\d:\d\d|^\s+at ", line) for line in others)
+    return len(others) < len(lines) and 2 * unlike_a_log < len(lines)
 
 
 def recognise(source: SourceFile) -> Layout:

@@ -13,10 +13,11 @@ from phrasemill.core.readers.tables import lines_of
 def joined(sources: list[SourceFile]) -> list[SourceFile]:
     """The sources, or only the first with the others `beside` it, if each has one text a line.
 
-    More than two must share their name up to the last dot, or they might be several pairs of files.
+    More than two must have the same name up to the last dot, or they might be several pairs of files.
     """
     stems = {(each.path.with_suffix("") if each.is_packed else each.path).stem for each in sources}
-    if len(sources) < 2 or (len(sources) > 2 and len(stems) > 1) or not all(map(_is_list, sources)):
+    may_be_several_pairs = len(sources) > 2 and len(stems) > 1
+    if len(sources) < 2 or may_be_several_pairs or not all(map(_is_list, sources)):
         return sources
     sources[0].beside = sources[1:]
     return sources[:1]

@@ -62,7 +62,8 @@ def _as_text(path: Path, dtype: pl.DataType) -> pl.Expr:
 
 def _typed_value(source: SourceFile, role: str, path: Path, dtype: Any) -> pl.Expr:
     value, is_list = fields.column_at(path), isinstance(dtype, pl.List | pl.Array)
-    if (dtype.inner if is_list and _takes_lists(source, role) else dtype).is_nested():
+    item_type = dtype.inner if is_list and _takes_lists(source, role) else dtype
+    if item_type.is_nested():
         raise _not_single(source, role, path)
     if dtype == pl.Binary and role == "user":
         return value.bin.encode("hex")

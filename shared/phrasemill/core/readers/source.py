@@ -152,8 +152,8 @@ class SourceFile:
         if wanted := self.options.member:
             chosen = [name for name in names if wanted in (name, PurePosixPath(name).name)]
         else:
-            chosen = [name for name in names if known.find([PurePosixPath(name).name], "member")]
-        if len(chosen := chosen if chosen or self.options.member else names) != 1:
+            chosen = [name for name in names if known.find([PurePosixPath(name).name], "member")] or names
+        if len(chosen) != 1:
             raise self.error(f"choose a file with --set read.member=NAME; it has {names[:10]}", "AMBIGUOUS_FILE")
         return chosen[0]
 

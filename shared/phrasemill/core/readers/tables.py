@@ -146,7 +146,8 @@ def _check_span(source: SourceFile, layout: Layout, row: str, line: int) -> None
     """Raise if a quoted cell spans lines that look like rows, as it does between two stray quotes."""
     width = layout.columns.width or median_low(map(len, layout.sample or [[]]))
     lines = [each.split(layout.delimiter) for each in row.split("\n") if each]
-    if len(lines) > (1 if width > 2 else 3) and mostly(lines, lambda cells: len(cells) >= width):
+    min_lines = 2 if width > 2 else 4
+    if len(lines) >= min_lines and mostly(lines, lambda cells: len(cells) >= width):
         problem = f"quotes enclose {len(lines):,} lines that look like rows"
         raise source.error(f"{problem}; {_QUOTE_FIX}, or =true if they are one cell", "BAD_QUOTES", line)
 
