@@ -45,7 +45,7 @@ class ScoringCalls(Connection):
         Args:
             hypotheses: One text for each segment.
             references: For each hypothesis, a list of its references, or just one.
-            metrics: Any of bleu, chrf, chrf++, ter and meteor.
+            metrics: Names such as bleu, chrf, ter, meteor, rougeL, wer, bertscore and diversity.
             sources: For each hypothesis, the text that it paraphrases. Adds the paraphrase checks and `copy_score`.
             options: `ScoreOptions`, or its fields by name.
             settings: More of those fields, such as `segments=True`, `confidence=True` or `bleu={"lowercase": True}`.
