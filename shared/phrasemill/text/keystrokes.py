@@ -41,7 +41,7 @@ def suspects(texts: pl.Series) -> pl.Series:
     """
 
     def slots(of: pl.Series) -> NDArray[np.uint64]:
-        return of.hash().to_numpy() % np.uint64(len(is_there))
+        return np.asarray(of.hash().to_numpy() % np.uint64(len(is_there)))
 
     is_there = np.zeros(32 * len(texts) + 1, bool)
     is_there[slots(texts)] = True
