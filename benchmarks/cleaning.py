@@ -21,7 +21,8 @@ from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.cleaning import detokenize, queries
 from phrasemill.client import Client
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
+from phrasemill.rpc.serving import Listening
 from phrasemill.text import personal_data, tidying
 from phrasemill.text.personal.rule import EDGE
 

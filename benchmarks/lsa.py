@@ -18,10 +18,11 @@ from gensim.parsing.preprocessing import STOPWORDS
 from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.client import Client
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
 from phrasemill.core.lines import read_lines
 from phrasemill.evaluation.assessment import lsa
 from phrasemill.evaluation.assessment.queries import Queries, normal_form
+from phrasemill.rpc.serving import Listening
 
 WORD = re.compile(r"\w+(?:'\w+)*")
 BATCH = 512

@@ -78,7 +78,16 @@ services:
     ports: ["127.0.0.1:7464:7464", "127.0.0.1:8464:8464"]
     healthcheck: {<<: *patience, test: "curl -fsS --cacert /etc/phrasemill/tls.crt https://localhost:8464/healthz"}
 
-  # Other teams call this one, so it gets no key to the store.
+  # Runs the flows' scores, assessments and audits, on corpora in the store.
+  evaluation-jobs:
+    <<: *server
+    command: phrasemill serve evaluation --port 7466 --http-port 8466
+    environment: {<<: [*access, *store]}
+    volumes: ["evaluation-jobs:/data", *files]
+    ports: ["127.0.0.1:7466:7466", "127.0.0.1:8466:8466"]
+    healthcheck: {<<: *patience, test: "curl -fsS --cacert /etc/phrasemill/tls.crt https://localhost:8466/healthz"}
+
+  # Other teams call this one, so it gets no key to the store, and runs no jobs.
   evaluation:
     <<: *server
     depends_on: {}
@@ -101,7 +110,7 @@ services:
       PHRASEMILL_SYNTHESIS_ADDRESS: synthesis:7462
       PHRASEMILL_TRAINING_ADDRESS: training:7463
       PHRASEMILL_GENERATION_ADDRESS: generation:7464
-      PHRASEMILL_EVALUATION_ADDRESS: evaluation:7465
+      PHRASEMILL_EVALUATION_ADDRESS: evaluation-jobs:7466
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: ${PREFECT_API_AUTH_STRING:?}
     volumes: ["cli:/data", &certificate "./secrets/mounted/tls.crt:/etc/phrasemill/tls.crt:ro"]
@@ -173,5 +182,5 @@ services:
         curl --head "$$@" || curl --request PUT "$$@"
 
 volumes:
-  {cleaning: {}, synthesis: {}, training: {}, generation: {}, evaluation: {}, cli: {}, postgres: {}, ray-head: {},
-   ray-worker: {}, s3: {}}
+  {cleaning: {}, synthesis: {}, training: {}, generation: {}, evaluation-jobs: {}, evaluation: {}, cli: {},
+   postgres: {}, ray-head: {}, ray-worker: {}, s3: {}}

@@ -1,14 +1,23 @@
 #!/bin/sh
 # Makes passwords and a self-signed certificate beside this script. Arguments are more host names for the certificate.
+# With --renew as the first argument, it replaces the certificate and keeps the passwords and tokens.
 set -eu
 cd "$(dirname "$0")"
-if [ -e .env ] || [ -e secrets ]; then
-    echo "error: .env or secrets/ exists in $PWD; remove both to start again" >&2
+renew=
+if [ "${1-}" = --renew ]; then
+    renew=1
+    shift
+    if [ ! -e .env ]; then
+        echo "error: there is no .env in $PWD; run this without --renew" >&2
+        exit 1
+    fi
+elif [ -e .env ] || [ -e secrets ]; then
+    echo "error: .env or secrets/ exists in $PWD; use --renew for a new certificate, or remove both" >&2
     exit 1
 fi
 
 names=IP:127.0.0.1,DNS:localhost
-for name in cleaning synthesis training generation evaluation evaluation.phrasemill.svc "$@"; do
+for name in cleaning synthesis training generation evaluation-jobs evaluation evaluation.phrasemill.svc "$@"; do
     names="$names,DNS:$name"
 done
 
@@ -17,6 +26,11 @@ umask 077
 mkdir -p secrets/mounted
 openssl req -x509 -newkey rsa:3072 -nodes -days 365 -subj /CN=phrasemill -addext "subjectAltName=$names" \
     -keyout secrets/mounted/tls.key -out secrets/mounted/tls.crt 2>secrets/openssl.log
+if [ "$renew" ]; then
+    chmod a+r secrets/mounted/tls.key secrets/mounted/tls.crt
+    echo "wrote $PWD/secrets/mounted/tls.crt; restart the servers, and give it to their callers" >&2
+    exit
+fi
 printf '[scoring]\ntoken = "%s"\nservices = ["evaluation"]\n' "$(openssl rand -hex 32)" >secrets/mounted/tokens.toml
 chmod -R a+rX secrets/mounted
 

@@ -14,7 +14,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from phrasemill.client import Client
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
+from phrasemill.rpc.serving import Listening
 
 pytest_plugins = [
     "fixtures.browser",

@@ -8,10 +8,11 @@ import pytest
 from fixtures.servers import free_ports, wait_until
 
 from phrasemill.client import Client
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
 from phrasemill.core import errors
 from phrasemill.core.store import Store
 from phrasemill.evaluation.service import EvaluationService
+from phrasemill.rpc.serving import Listening
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.scoring_pb2 import ScoreRequest, ScoreResponse
 

@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from fixtures.servers import wait_until
@@ -71,6 +73,15 @@ def test_what_a_running_job_reads_is_neither_pruned_nor_removed(store, client, l
     phrasemill("jobs", "cancel", job.id)
     client.remove(corpus)
     assert corpus not in store
+
+
+def test_pruning_takes_the_old_records_of_the_clients_evaluation_jobs(home, phrasemill):
+    shutil.copytree(Path(__file__).parents[1] / "formats/v1/home/jobs/own", folder := home / "jobs/own")
+    os.utime(folder)
+    phrasemill("prune")
+    assert folder.exists()
+    phrasemill("prune", "--days", 0)
+    assert not list(home.glob("jobs/own*"))
 
 
 def test_a_killed_process_holds_nothing(store, client, log):

@@ -5,9 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from fixtures.deployment import DEPLOY, compose_services, image_variables, kubernetes_objects
+from fixtures.deployment import DEPLOY, SERVERS, compose_services, image_variables, kubernetes_objects
 
-from phrasemill.client import wiring
 from phrasemill.flows import promotion, recipe
 
 
@@ -50,7 +49,7 @@ def test_the_manifests_match_kubernetes_schemas(objects):
 
 
 def test_kubernetes_runs_the_commands_and_settings_of_compose(objects, compose):
-    for name in [*wiring.SERVICES, "prefect", "schedules"]:
+    for name in [*SERVERS, "prefect", "schedules"]:
         (container,) = pods(objects)[name]["spec"]["containers"]
         assert (container["command"], container["image"]) == (compose[name]["command"], compose[name]["image"])
         ports = {port["target"] for port in compose[name].get("ports", [])}
@@ -68,7 +67,7 @@ def test_every_pod_is_bounded_and_has_what_it_refers_to(objects, compose, folder
         assert {
             each["valueFrom"]["secretKeyRef"]["key"] for each in container["env"] if "valueFrom" in each
         } <= passwords
-        if name in wiring.SERVICES:
+        if name in SERVERS:
             assert container["readinessProbe"] and container["livenessProbe"] and len(container["volumeMounts"]) == 3
     for service in (each for each in objects if each["kind"] == "Service"):
         assert service["spec"]["selector"] == pods(objects)[service["metadata"]["name"]]["metadata"]["labels"]
@@ -79,6 +78,14 @@ def test_evaluation_stands_alone_and_cannot_reach_the_store(compose):
     assert list(pods(alone)) == ["evaluation"] and "store" not in str(alone)
     assert not {"PHRASEMILL_STORE", "AWS_SECRET_ACCESS_KEY"} & compose["evaluation"]["environment"].keys()
     assert not compose["evaluation"].get("depends_on")
+
+
+def test_the_flows_call_an_evaluation_server_that_has_the_store_and_a_token(compose, objects):
+    name, port = compose["schedules"]["environment"]["PHRASEMILL_EVALUATION_ADDRESS"].split(":")
+    assert compose[name]["command"][:5] == ["phrasemill", "serve", "evaluation", "--port", port]
+    assert compose[name]["environment"] == compose["cleaning"]["environment"]
+    ours, cleaning = (pods(objects)[each]["spec"]["containers"][0] for each in (name, "cleaning"))
+    assert (ours["env"], ours["envFrom"]) == (cleaning["env"], cleaning["envFrom"])
 
 
 def test_compose_opens_ports_on_loopback_only_and_the_image_is_not_root(compose):
@@ -97,6 +104,16 @@ def test_secrets_are_private_and_never_replaced(compose, folder):
     assert not any((folder / name).stat().st_mode & 0o077 for name in (".env", "secrets"))
     assert subprocess.run([folder / "make-secrets.sh"], capture_output=True).returncode == 1
     assert (folder / ".env").read_text() == before
+
+
+def test_renewing_replaces_only_the_certificate(compose, folder):
+    files = [folder / ".env", *(folder / "secrets/mounted").iterdir()]
+    before = {file: (file.read_text(), file.stat().st_mode) for file in files}
+    subprocess.run([folder / "make-secrets.sh", "--renew", "search.example"], check=True)
+    changed = {file.name for file in files if file.read_text() != before[file][0]}
+    assert changed == {"tls.key", "tls.crt"} and all(file.stat().st_mode == before[file][1] for file in files)
+    shown = subprocess.check_output(["openssl", "x509", "-text", "-in", folder / "secrets/mounted/tls.crt"], text=True)
+    assert {*SERVERS, "search.example"} <= set(re.findall(r"DNS:([\w.-]+)", shown))
 
 
 @pytest.mark.slow

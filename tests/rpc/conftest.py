@@ -9,11 +9,12 @@ import pytest
 from google.protobuf import descriptor_pool, json_format, message_factory
 
 from phrasemill.client import wiring
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
 from phrasemill.core import errors
 from phrasemill.rpc import auth
 from phrasemill.rpc.channels import Channel, LocalChannel
 from phrasemill.rpc.remote import RemoteChannel
+from phrasemill.rpc.serving import Listening
 
 
 def send_post(url, path, body, token=None, headers=None):

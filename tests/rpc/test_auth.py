@@ -11,10 +11,10 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from phrasemill.client import Client, wiring
-from phrasemill.client.serving import Listening
 from phrasemill.core.errors import InvalidInput, NotFound, PermissionDenied, Unauthenticated, Unavailable
 from phrasemill.core.store import Store
 from phrasemill.rpc import auth
+from phrasemill.rpc.serving import Listening
 from phrasemill.v1.assessment_pb2 import AssessRequest
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 
@@ -64,7 +64,7 @@ def test_with_no_setup_only_evaluation_is_open_and_the_owner_gets_in(name, serve
     addresses = servers(name)
     found = statuses(post, name, addresses, None)
     refused = {path for path, (_, status) in found.items() if status == 401}
-    assert refused == ({"/phrasemill.v1.JobService/PruneJobs"} if name == "evaluation" else found.keys())
+    assert refused == {path for path in found if not path.startswith("/phrasemill.v1.EvaluationService/")}
     with Client(addresses[0]) as owner:
         assert owner.jobs(name) == []
     assert stat.S_IMODE((home / "secrets/token").stat().st_mode) == 0o600
@@ -100,8 +100,14 @@ def test_a_team_may_use_a_service_without_reading_its_store(servers, tokens, cli
             team.paraphrase("model-" + "0" * 24, ["a text"])
 
 
+def test_a_token_for_evaluation_opens_neither_its_jobs_nor_its_store(servers, post, tokens):
+    found = statuses(post, "evaluation", servers("evaluation", tokens_file=tokens("evaluation")), TEAM)
+    allowed = {path.split("/")[1] for path, (_, status) in found.items() if status != 403}
+    assert allowed == {"phrasemill.v1.EvaluationService"} and any("ScoreCorpus" in path for path in found)
+
+
 def test_a_change_to_the_tokens_file_needs_no_restart(servers, tokens, tmp_path):
-    address, _ = servers("evaluation", tokens_file=tokens("evaluation"))
+    address, _ = servers("evaluation", tokens_file=tokens("artifacts"))
     with Client(address, token=TEAM) as team, Client(address) as owner:
         assert team.jobs("evaluation") == []
         for content, error in (("", Unauthenticated), ("[half", Unavailable)):

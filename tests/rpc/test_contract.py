@@ -5,6 +5,7 @@ import hashlib
 import os
 
 import pytest
+from fixtures.models import store_corpus
 
 from phrasemill.core import errors
 from phrasemill.evaluation.service import EvaluationService
@@ -12,6 +13,8 @@ from phrasemill.v1 import artifacts_pb2 as pb
 from phrasemill.v1 import cleaning_pb2, jobs_pb2, scoring_pb2
 from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
 from phrasemill.v1.cleaning_pb2_grpc import CleaningServiceStub
+from phrasemill.v1.corpus_evaluation_pb2 import ScoreCorpusRequest
+from phrasemill.v1.corpus_evaluation_pb2_grpc import CorpusEvaluationServiceStub
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
 
@@ -81,9 +84,16 @@ def test_a_path_is_not_an_artifact(channel, tmp_path):
         CleaningServiceStub(channel("cleaning")).CleanQueries(cleaning_pb2.CleanQueriesRequest(inputs=[str(log)]))
 
 
-def test_evaluation_does_not_offer_the_store(channel):
-    with pytest.raises(errors.Unimplemented):
-        list(ArtifactServiceStub(channel("evaluation")).ListArtifacts(pb.ListArtifactsRequest()))
+def test_stored_corpora_are_scored_as_a_job(channel):
+    to = channel("evaluation")
+    request = ScoreCorpusRequest(
+        hypotheses=store_corpus([["a b c d"]]),
+        test=store_corpus([["a source", "a b c e"]]),
+        options={"metrics": ["ter"], "meaning": False},
+    )
+    started = CorpusEvaluationServiceStub(to).ScoreCorpus(request).job
+    *_, last = JobServiceStub(to).WatchJob(jobs_pb2.WatchJobRequest(id=started.id))
+    assert last.job.scoring.scores["ter"].score == 25
 
 
 def test_every_error_keeps_its_class_reason_and_words(channel, monkeypatch, home):

@@ -14,10 +14,11 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
 from phrasemill.client import Client
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
 from phrasemill.core import errors
 from phrasemill.evaluation.service import EvaluationService
 from phrasemill.rpc.load import LIMITS
+from phrasemill.rpc.serving import Listening
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.scoring_pb2 import ScoreRequest, ScoreResponse
 

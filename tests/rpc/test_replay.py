@@ -8,8 +8,9 @@ from fixtures.servers import wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phrasemill.client import Client, serving
+from phrasemill.client import Client
 from phrasemill.core import errors
+from phrasemill.rpc import serving
 from phrasemill.rpc.replay import Replay
 from phrasemill.v1.assessment_pb2 import AssessResponse
 

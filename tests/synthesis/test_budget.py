@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasemill.core.errors import Exhausted
-from phrasemill.rpc.endpoint import Endpoint
 from phrasemill.synthesis.budget import Budget
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
 

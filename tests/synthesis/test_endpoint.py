@@ -3,7 +3,7 @@
 import pytest
 
 from phrasemill.core import errors
-from phrasemill.rpc.endpoint import Endpoint
+from phrasemill.synthesis.endpoint import Endpoint
 
 KEY = "sk-test-0123456789abcdef"
 

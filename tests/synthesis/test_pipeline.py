@@ -125,7 +125,7 @@ def test_bad_options_are_refused_before_anything_is_sent(client, teacher, questi
 
 
 def test_a_private_log_is_not_sent_to_another_machine(client, teacher, monkeypatch, tmp_path):
-    monkeypatch.setattr("phrasemill.rpc.endpoint.Endpoint.on_this_machine", False)
+    monkeypatch.setattr("phrasemill.synthesis.endpoint.Endpoint.on_this_machine", False)
     (log := tmp_path / "log.txt").write_text("my secret illness\n")
     with pytest.raises(CannotProceed, match="query log is not sent"):
         client.synthesize(client.clean_queries([log]).corpus, teacher.options())

@@ -24,7 +24,7 @@ spec:
             - {name: PHRASEMILL_SYNTHESIS_ADDRESS, value: "synthesis:7462"}
             - {name: PHRASEMILL_TRAINING_ADDRESS, value: "training:7463"}
             - {name: PHRASEMILL_GENERATION_ADDRESS, value: "generation:7464"}
-            - {name: PHRASEMILL_EVALUATION_ADDRESS, value: "evaluation:7465"}
+            - {name: PHRASEMILL_EVALUATION_ADDRESS, value: "evaluation-jobs:7466"}
             - {name: PREFECT_API_URL, value: "http://prefect:4200/api"}
             - {name: PREFECT_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: passwords, key: PREFECT_API_AUTH_STRING}}}
           resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 4Gi}}

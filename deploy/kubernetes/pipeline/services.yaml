@@ -102,3 +102,29 @@ apiVersion: v1
 kind: Service
 metadata: {name: generation}
 spec: {selector: {app: generation}, ports: [{name: grpc, port: 7464}, {name: https, port: 8464}]}
+---
+# Runs the flows' scores, assessments and audits. Other teams call the replicas in ../evaluation, which have no store.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: evaluation-jobs, labels: {role: server}}
+spec:
+  serviceName: evaluation-jobs
+  selector: {matchLabels: {app: evaluation-jobs}}
+  template:
+    metadata: {labels: {app: evaluation-jobs}}
+    spec:
+      containers:
+        - name: server
+          command: [phrasemill, serve, evaluation, --port, "7466", --http-port, "8466"]
+          ports: [{name: grpc, containerPort: 7466}, {name: https, containerPort: 8466}]
+          resources: {requests: {cpu: "1", memory: 2Gi}, limits: {memory: 8Gi}}
+          envFrom:
+            - configMapRef: {name: store}
+            - secretRef: {name: store}
+  volumeClaimTemplates:
+    - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: evaluation-jobs}
+spec: {selector: {app: evaluation-jobs}, ports: [{name: grpc, port: 7466}, {name: https, port: 8466}]}

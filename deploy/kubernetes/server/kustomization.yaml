@@ -1,4 +1,4 @@
-# What the five servers have in common. Set the image here.
+# What the servers have in common. Set the image here.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 namespace: phrasemill

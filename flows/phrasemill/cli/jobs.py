@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from phrasemill.client import Client
     from phrasemill.v1.jobs_pb2 import Job
 
-_SERVICES = ("cleaning", "synthesis", "training", "generation")
-
 
 @click.group(invoke_without_command=True)
 @json_option
@@ -30,7 +28,7 @@ def jobs(context: click.Context, as_json: bool) -> None:
 def list_jobs(limit: int | None, as_json: bool) -> None:
     """Each service's newest jobs."""
     with connect() as client:
-        found = [job for service in _SERVICES for job in client.jobs(service, limit)]
+        found = [job for service in client.job_services() for job in client.jobs(service, limit)]
     _print(found, as_json)
 
 
@@ -61,10 +59,10 @@ def cancel(job_id: str) -> None:
 def _find(client: "Client", job_id: str) -> tuple[str, "Job"]:
     from phrasemill.core.errors import NotFound
 
-    for service in _SERVICES[:-1]:
+    for service in client.job_services():
         with suppress(NotFound):
             return service, client.job(service, job_id)
-    return _SERVICES[-1], client.job(_SERVICES[-1], job_id)
+    raise NotFound(f"there is no job {job_id[:80]!r}; see `phrasemill jobs`", "NO_SUCH_JOB")
 
 
 def _print(found: list["Job"], as_json: bool) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from phrasemill.client import wiring
-from phrasemill.client.serving import Listening, serving
 from phrasemill.core import processes
 from phrasemill.rpc import telemetry
+from phrasemill.rpc.serving import Listening
 
 _FILE = click.Path(exists=True, dir_okay=False)
 _SWITCH_SECONDS = 0.002  # A small call takes the interpreter's lock several times, and may wait this long for each.
@@ -38,7 +38,8 @@ def _setting(flag: str, **how: Any) -> Callable[[Callable[..., None]], Callable[
 def serve(service: str, port: int | None, log_level: str, with_parent: bool, **flags: Any) -> None:
     """Start one service, with health checks and reflection, until it is interrupted.
 
-    Callers must send PHRASEMILL_TOKEN if it is set, or a token of the tokens file.
+    Callers must send PHRASEMILL_TOKEN if it is set, or a token of the tokens file. An evaluation server that other
+    machines reach runs the flows' jobs only if PHRASEMILL_STORE is set; without it, it is a replica for other teams.
     """
     if with_parent:
         processes.end_with_parent()
@@ -46,6 +47,6 @@ def serve(service: str, port: int | None, log_level: str, with_parent: bool, **f
     sys.setswitchinterval(_SWITCH_SECONDS)
     port = wiring.SERVICES[service].port if port is None else port
     listening = Listening(port=port, token=os.environ.get("PHRASEMILL_TOKEN") or None, **flags)
-    with serving(service, listening) as addresses, suppress(KeyboardInterrupt):
+    with wiring.serving(service, listening) as addresses, suppress(KeyboardInterrupt):
         click.echo(f"{service} is serving on {' and '.join(addresses)}")
         threading.Event().wait()

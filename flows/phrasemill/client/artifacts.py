@@ -9,7 +9,16 @@ from phrasemill.client import model_folders, own_files, wiring
 from phrasemill.client.connection import Connection
 from phrasemill.client.stubs import ArtifactServiceStub
 from phrasemill.core import integrity, outputs, scratch, store
-from phrasemill.core.errors import CannotProceed, Damaged, InvalidInput, NotFound, PermissionDenied, explain
+from phrasemill.core.errors import (
+    CannotProceed,
+    Damaged,
+    InvalidInput,
+    NotFound,
+    PermissionDenied,
+    Unauthenticated,
+    Unimplemented,
+    explain,
+)
 from phrasemill.rpc import transfer
 from phrasemill.v1 import artifacts_pb2 as pb
 
@@ -108,13 +117,32 @@ class ArtifactCalls(Connection):
             transfer.write_chunks(self._chunks(service, manifest), manifest, folder)
             yield folder
 
-    def store_holders(self) -> list[str]:
-        """One service for each address that offers a store, the embedded one first."""
-        holders: dict[str, str] = {}
-        for name, each in wiring.SERVICES.items():
-            if each.offers_store:
-                holders.setdefault(self.addresses[name] or "", name)
-        return [holders[address] for address in sorted(holders)]
+    def store_holders(self) -> Iterator[str]:
+        """One service for each address that offers a store: the embedded one first, and evaluation last."""
+        holders = {self.addresses[name] or "": name for name in reversed(wiring.SERVICES)}
+        order = sorted(holders, key=lambda address: (holders[address] == "evaluation", address))
+        return filter(self.offers_store, (holders[address] for address in order))
+
+    def offers_store(self, service: str) -> bool:
+        """Whether the service has a store and jobs for this client. Only an evaluation server may have neither."""
+        try:
+            if service == "evaluation":
+                self.check_evaluation_store()
+        except (Unimplemented, Unauthenticated, PermissionDenied):
+            return False
+        return True
+
+    def check_evaluation_store(self) -> None:
+        """Fail unless the evaluation service has a store that this client's token opens, as its jobs need."""
+        try:
+            with suppress(NotFound):
+                self._get("evaluation", "none")
+        except Unimplemented:
+            raise Unimplemented(
+                f"the evaluation server at {self.addresses['evaluation']} has no store, so it cannot evaluate corpora; "
+                "set PHRASEMILL_EVALUATION_ADDRESS to one of this version that has PHRASEMILL_STORE, or unset it",
+                "NO_STORE",
+            ) from None
 
     def _get(self, service: str, artifact_id: str, *, verify: bool = False) -> pb.Artifact:
         request = pb.GetArtifactRequest(id=artifact_id, verify=verify)

@@ -1,14 +1,16 @@
 """What `phrasemill data` does: fetching public corpora, and listing, saving and removing artifacts."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from phrasemill.client.artifacts import ArtifactCalls, in_no_store
 from phrasemill.client.stubs import ArtifactServiceStub
-from phrasemill.core import scratch
+from phrasemill.core import corpus, scratch
 from phrasemill.core.errors import InvalidInput, NotFound, explained_imports
 from phrasemill.core.readers.formats import check_output
-from phrasemill.v1.artifacts_pb2 import Artifact, CheckDeletionRequest, DeleteArtifactRequest, EraseLedgerRequest
+from phrasemill.v1 import artifacts_pb2 as pb
+from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.jobs_pb2 import Job, Progress
 
 
@@ -29,6 +31,12 @@ class DataCalls(ArtifactCalls):
                 raise InvalidInput("that artifact is not a corpus; see `phrasemill data list`", "NOT_A_CORPUS")
             save(rows, Path(path))
 
+    def rows(self, artifact: Artifact) -> Iterator[list[str]]:
+        """The rows of a corpus. A query is a row of one text."""
+        with explained_imports(), self.opened(artifact) as folder:
+            for batch in corpus.read_groups(folder / corpus.FILE):
+                yield from batch
+
     def fetch(self, name: str, url: str | None = None) -> list[Artifact]:
         """Download a public corpus here, from `url` if it is given, and put each of its files in the store."""
         from phrasemill.client import catalog
@@ -45,7 +53,7 @@ class DataCalls(ArtifactCalls):
         holders = []
         for service in self.store_holders():
             with suppress(NotFound):
-                self.stub(service, ArtifactServiceStub).CheckDeletion(CheckDeletionRequest(id=artifact_id))
+                self.stub(service, ArtifactServiceStub).CheckDeletion(pb.CheckDeletionRequest(id=artifact_id))
                 holders.append(service)
         if not holders:
             raise in_no_store(artifact_id)
@@ -58,11 +66,21 @@ class DataCalls(ArtifactCalls):
         """
         for service in self.check_removal(artifact_id):
             with suppress(NotFound):  # Services may share a store.
-                self.stub(service, ArtifactServiceStub).DeleteArtifact(DeleteArtifactRequest(id=artifact_id))
+                self.stub(service, ArtifactServiceStub).DeleteArtifact(pb.DeleteArtifactRequest(id=artifact_id))
+
+    def prune_artifacts(
+        self, kinds: Sequence[str], days: float | None = None, *, dry_run: bool = False
+    ) -> list[pb.PruneArtifactsResponse]:
+        """Delete artifacts of these kinds that are over `days` old from every store, and say what became of each."""
+        request = pb.PruneArtifactsRequest(kinds=kinds, days=days, dry_run=dry_run)
+        stubs = (self.stub(service, ArtifactServiceStub) for service in self.store_holders())
+        # Services that share a store each report the same artifact.
+        found = {(each.artifact.id, each.kept_because): each for stub in stubs for each in stub.PruneArtifacts(request)}
+        return list(found.values())
 
     def erase_ledger(self, ledger: str) -> list[str]:
         """Delete a privacy ledger from the training service's store, and return the ids of its entries."""
-        erased = self.stub("training", ArtifactServiceStub).EraseLedger(EraseLedgerRequest(ledger=ledger)).entries
+        erased = self.stub("training", ArtifactServiceStub).EraseLedger(pb.EraseLedgerRequest(ledger=ledger)).entries
         if not erased:
             raise NotFound(
                 f"there is no ledger {ledger!r}; see `phrasemill data list --kind spending`", "NO_SUCH_LEDGER"

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 
@@ -34,6 +34,10 @@ class JobCalls(ArtifactCalls):
         if job.state != pb.JOB_STATE_SUCCEEDED:
             raise errors.from_code(job.failure.code, job.failure.message, job.failure.reason)
         return job
+
+    def job_services(self) -> Iterator[str]:
+        """The services that run jobs for this client: all five, unless evaluation offers it no store."""
+        return filter(self.offers_store, self.addresses)
 
     def jobs(self, service: str, limit: int | None = None) -> list[pb.Job]:
         """The service's jobs, newest first."""

@@ -1,8 +1,8 @@
 """A client that finds out what is done already, and starts nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from google.protobuf.message import Message
 
@@ -11,11 +11,9 @@ from phrasemill.client.stubs import JobServiceStub
 from phrasemill.core import store
 from phrasemill.rpc.channels import Channel
 from phrasemill.rpc.job_service import starts_a_job
-from phrasemill.rpc.jobs import UNFINISHED, only_looking
+from phrasemill.rpc.jobs import UNFINISHED
 from phrasemill.v1 import jobs_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
-
-M = TypeVar("M", bound=Message)
 
 
 class NotDone(Exception):
@@ -39,15 +37,7 @@ class Lookout(Client):
     def upload(self, service: str, kind: str, files: list[Path]) -> Artifact:
         return store.describe(kind, files)
 
-    def remembered(
-        self, step: str, inputs: Sequence[Artifact], options: Message, work: Callable[[Any], M], key: str = ""
-    ) -> M:
-        with only_looking():
-            return super().remembered(step, inputs, options, work, key)
-
     def _open(self, service: str) -> Channel:
-        if service not in self.addresses:
-            return super()._open(service)
         return self._client.stub(service, _Looking)
 
 

@@ -13,6 +13,7 @@ from phrasemill.rpc.channels import Channel
 from phrasemill.v1 import (
     artifacts_pb2,
     cleaning_pb2,
+    corpus_evaluation_pb2,
     evaluation_pb2,
     generation_pb2,
     jobs_pb2,
@@ -23,6 +24,7 @@ from phrasemill.v1 import (
 __all__ = [
     "ArtifactServiceStub",
     "CleaningServiceStub",
+    "CorpusEvaluationServiceStub",
     "EvaluationServiceStub",
     "GenerationServiceStub",
     "JobServiceStub",
@@ -47,6 +49,7 @@ class _Stub:
 if TYPE_CHECKING:
     from phrasemill.v1.artifacts_pb2_grpc import ArtifactServiceStub
     from phrasemill.v1.cleaning_pb2_grpc import CleaningServiceStub
+    from phrasemill.v1.corpus_evaluation_pb2_grpc import CorpusEvaluationServiceStub
     from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
     from phrasemill.v1.generation_pb2_grpc import GenerationServiceStub
     from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
@@ -55,6 +58,9 @@ if TYPE_CHECKING:
 else:
     ArtifactServiceStub = partial(_Stub, artifacts_pb2.DESCRIPTOR.services_by_name["ArtifactService"])
     CleaningServiceStub = partial(_Stub, cleaning_pb2.DESCRIPTOR.services_by_name["CleaningService"])
+    CorpusEvaluationServiceStub = partial(
+        _Stub, corpus_evaluation_pb2.DESCRIPTOR.services_by_name["CorpusEvaluationService"]
+    )
     EvaluationServiceStub = partial(_Stub, evaluation_pb2.DESCRIPTOR.services_by_name["EvaluationService"])
     GenerationServiceStub = partial(_Stub, generation_pb2.DESCRIPTOR.services_by_name["GenerationService"])
     JobServiceStub = partial(_Stub, jobs_pb2.DESCRIPTOR.services_by_name["JobService"])

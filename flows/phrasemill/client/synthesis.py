@@ -30,5 +30,10 @@ class SynthesisCalls(JobCalls):
         request = pb.EstimateSynthesisRequest(options=built, sources=self._sources_id(sources))
         return self.stub("synthesis", SynthesisServiceStub).EstimateSynthesis(request)
 
+    def check_teacher_address(self, base_url: str) -> None:
+        """Refuse an address that is malformed or may hold a key. Call it before the address is stored anywhere."""
+        request = pb.CheckTeacherAddressRequest(base_url=base_url)
+        self.stub("synthesis", SynthesisServiceStub).CheckTeacherAddress(request)
+
     def _sources_id(self, sources: Source | None) -> str:
         return "" if sources is None else self.provide("synthesis", sources)

@@ -1,8 +1,11 @@
 """The five services, and how one is put together, for a server or for use in this process."""
 
+import os
 import pkgutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from phrasemill.core import cpus
 from phrasemill.core.errors import explained_imports
@@ -11,12 +14,14 @@ from phrasemill.rpc.dispatch import Dispatcher, Service
 from phrasemill.rpc.host import Host
 from phrasemill.rpc.job_service import JobService
 
+if TYPE_CHECKING:
+    from phrasemill.rpc.serving import Listening
+
 
 @dataclass(frozen=True)
 class Wiring:
     port: int
     jobs_at_once: Callable[[], int] = lambda: 2
-    offers_store: bool = True
 
 
 SERVICES = {
@@ -24,18 +29,30 @@ SERVICES = {
     "synthesis": Wiring(7462),
     "training": Wiring(7463, jobs_at_once=lambda: pkgutil.resolve_name("phrasemill.training.slots:jobs_at_once")()),
     "generation": Wiring(7464),
-    # Other teams call this one, and must not reach a store that it shares with the rest.
-    "evaluation": Wiring(7465, offers_store=False),
+    "evaluation": Wiring(7465),
 }
 
 
 @explained_imports()
-def assemble(name: str, *, served: bool = False) -> tuple[Host, Dispatcher]:
+def assemble(name: str, *, served: bool = False, offers_store: bool = True) -> tuple[Host, Dispatcher]:
+    """The service's host, and a dispatcher of its RPCs and, if it offers its store, those for jobs and artifacts."""
     cpus.configure_threads()
-    wiring = SERVICES[name]
-    host = Host(name, jobs_at_once=wiring.jobs_at_once(), served=served)
+    host = Host(name, jobs_at_once=SERVICES[name].jobs_at_once(), served=served, offers_store=offers_store)
     services: list[Service] = [pkgutil.resolve_name(f"phrasemill.{name}.service:{name.title()}Service")(host)]
-    services.append(JobService(host, services))
-    if wiring.offers_store:
-        services.append(ArtifactService(host))
+    if offers_store:
+        if name == "evaluation":
+            services.append(pkgutil.resolve_name("phrasemill.evaluation.corpus_service:CorpusEvaluationService")(host))
+        services += [JobService(host, services), ArtifactService(host)]
     return host, Dispatcher(services)
+
+
+def serving(name: str, listening: "Listening", *, warm: bool = True) -> AbstractContextManager[list[str]]:
+    """Serve one service for the length of a block; see `rpc.serving.running`.
+
+    An evaluation server that other machines reach is taken for a replica for other teams, with no store and no jobs,
+    unless PHRASEMILL_STORE names a store. So a private log is never copied to such a replica.
+    """
+    from phrasemill.rpc.serving import running
+
+    is_replica = name == "evaluation" and listening.is_exposed and not os.environ.get("PHRASEMILL_STORE")
+    return running(*assemble(name, served=True, offers_store=not is_replica), listening, warm=warm)

@@ -12,7 +12,6 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.flows import promotion, recurring, report, traffic
 from phrasemill.flows.recipe import R, Recipe, complete, file_lists
 from phrasemill.flows.study.recipe import plan_of
-from phrasemill.rpc.endpoint import Endpoint
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 from phrasemill.v1.studies_pb2 import StudyRecipe
@@ -36,7 +35,7 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
             problem = "generation.public would turn off half of the privacy rules; use --public"
             raise InvalidInput(problem, "INVALID_OPTION")
     elif recipe.teacher.base_url:  # Prefect stores the recipe, so an address with a key in it must not get there.
-        Endpoint.parse(recipe.teacher.base_url)
+        client.check_teacher_address(recipe.teacher.base_url)
     written = {file.resolve() for file in [*(out / name for name in _OUTPUTS), *report.files_beside(out)]}
     for name in (name for files in file_lists(recipe) for name in files):
         check_source(name)
@@ -49,6 +48,7 @@ def check(client: Client, recipe: Recipe, out: Path) -> None:
     check_replaceable(client, out, [*_results(recipe), *report.FILES])
     if not isinstance(recipe, StudyRecipe) and recipe.promotion.ListFields():
         check_replaceable(client, out / REJECTED, report.FILES)
+    client.check_evaluation_store()
     for service, address in client.addresses.items():
         if address and (service != "synthesis" or (not isinstance(recipe, QueryRecipe) and recipe.HasField("teacher"))):
             client.jobs(service, limit=1)  # It needs the server, and a token that the server takes.

@@ -303,6 +303,66 @@ class CheckDeletionResponse(_message.Message):
 Global___CheckDeletionResponse: _TypeAlias = CheckDeletionResponse  # noqa: Y015
 
 @_typing.final
+class PruneArtifactsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KINDS_FIELD_NUMBER: _builtins.int
+    DAYS_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    days: _builtins.float
+    """Newer artifacts are kept."""
+    dry_run: _builtins.bool
+    """Only say which would go."""
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Such as `file`, for uploads. `spending`, the kind of a privacy ledger's entries, is refused."""
+
+    def __init__(
+        self,
+        *,
+        kinds: _abc.Iterable[_builtins.str] | None = ...,
+        days: _builtins.float | None = ...,
+        dry_run: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_days", b"_days", "days", b"days"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_days", b"_days", "days", b"days", "dry_run", b"dry_run", "kinds", b"kinds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__days: _TypeAlias = _typing.Literal["days"]  # noqa: Y015
+    _WhichOneofArgType__days: _TypeAlias = _typing.Literal["_days", b"_days"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__days) -> _WhichOneofReturnType__days | None: ...
+
+Global___PruneArtifactsRequest: _TypeAlias = PruneArtifactsRequest  # noqa: Y015
+
+@_typing.final
+class PruneArtifactsResponse(_message.Message):
+    """One for each artifact that is old enough."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ARTIFACT_FIELD_NUMBER: _builtins.int
+    KEPT_BECAUSE_FIELD_NUMBER: _builtins.int
+    kept_because: _builtins.str
+    """Why it was kept. Unset if it was deleted or, in a dry run, would be."""
+    @_builtins.property
+    def artifact(self) -> Global___Artifact: ...
+    def __init__(
+        self,
+        *,
+        artifact: Global___Artifact | None = ...,
+        kept_because: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kept_because", b"_kept_because", "artifact", b"artifact", "kept_because", b"kept_because"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kept_because", b"_kept_because", "artifact", b"artifact", "kept_because", b"kept_because"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__kept_because: _TypeAlias = _typing.Literal["kept_because"]  # noqa: Y015
+    _WhichOneofArgType__kept_because: _TypeAlias = _typing.Literal["_kept_because", b"_kept_because"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kept_because) -> _WhichOneofReturnType__kept_because | None: ...
+
+Global___PruneArtifactsResponse: _TypeAlias = PruneArtifactsResponse  # noqa: Y015
+
+@_typing.final
 class EraseLedgerRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

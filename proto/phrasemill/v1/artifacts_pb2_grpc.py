@@ -55,6 +55,11 @@ class ArtifactServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionResponse.FromString,
                 _registered_method=True)
+        self.PruneArtifacts = channel.unary_stream(
+                '/phrasemill.v1.ArtifactService/PruneArtifacts',
+                request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.PruneArtifactsRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.PruneArtifactsResponse.FromString,
+                _registered_method=True)
         self.EraseLedger = channel.unary_unary(
                 '/phrasemill.v1.ArtifactService/EraseLedger',
                 request_serializer=phrasemill_dot_v1_dot_artifacts__pb2.EraseLedgerRequest.SerializeToString,
@@ -112,6 +117,13 @@ class ArtifactServiceServicer(object):
 
     def CheckDeletion(self, request, context):
         """Fails as DeleteArtifact would, and deletes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PruneArtifacts(self, request, context):
+        """Deletes the old artifacts of some kinds, except those that DeleteArtifact would refuse.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -179,6 +191,11 @@ def add_ArtifactServiceServicer_to_server(servicer, server):
                     servicer.CheckDeletion,
                     request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionResponse.SerializeToString,
+            ),
+            'PruneArtifacts': grpc.unary_stream_rpc_method_handler(
+                    servicer.PruneArtifacts,
+                    request_deserializer=phrasemill_dot_v1_dot_artifacts__pb2.PruneArtifactsRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_artifacts__pb2.PruneArtifactsResponse.SerializeToString,
             ),
             'EraseLedger': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseLedger,
@@ -320,6 +337,33 @@ class ArtifactService(object):
             '/phrasemill.v1.ArtifactService/CheckDeletion',
             phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionRequest.SerializeToString,
             phrasemill_dot_v1_dot_artifacts__pb2.CheckDeletionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PruneArtifacts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/phrasemill.v1.ArtifactService/PruneArtifacts',
+            phrasemill_dot_v1_dot_artifacts__pb2.PruneArtifactsRequest.SerializeToString,
+            phrasemill_dot_v1_dot_artifacts__pb2.PruneArtifactsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -22,6 +22,8 @@ class ArtifactServiceStub:
     """Refuses a model that has a name, an entry of a privacy ledger, and what a running job needs."""
     CheckDeletion: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.CheckDeletionRequest, _artifacts_pb2.CheckDeletionResponse]
     """Fails as DeleteArtifact would, and deletes nothing."""
+    PruneArtifacts: _grpc.UnaryStreamMultiCallable[_artifacts_pb2.PruneArtifactsRequest, _artifacts_pb2.PruneArtifactsResponse]
+    """Deletes the old artifacts of some kinds, except those that DeleteArtifact would refuse."""
     EraseLedger: _grpc.UnaryUnaryMultiCallable[_artifacts_pb2.EraseLedgerRequest, _artifacts_pb2.EraseLedgerResponse]
     """Deletes a privacy ledger, so that later runs count from zero. The privacy that was spent stays spent."""
     UploadArtifact: _grpc.StreamUnaryMultiCallable[_artifacts_pb2.UploadArtifactRequest, _artifacts_pb2.UploadArtifactResponse]
@@ -65,6 +67,14 @@ class ArtifactServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _artifacts_pb2.CheckDeletionResponse:
         """Fails as DeleteArtifact would, and deletes nothing."""
+
+    @_abc_1.abstractmethod
+    def PruneArtifacts(
+        self,
+        request: _artifacts_pb2.PruneArtifactsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_artifacts_pb2.PruneArtifactsResponse]:
+        """Deletes the old artifacts of some kinds, except those that DeleteArtifact would refuse."""
 
     @_abc_1.abstractmethod
     def EraseLedger(

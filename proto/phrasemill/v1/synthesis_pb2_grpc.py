@@ -45,6 +45,11 @@ class SynthesisServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisResponse.FromString,
                 _registered_method=True)
+        self.CheckTeacherAddress = channel.unary_unary(
+                '/phrasemill.v1.SynthesisService/CheckTeacherAddress',
+                request_serializer=phrasemill_dot_v1_dot_synthesis__pb2.CheckTeacherAddressRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.CheckTeacherAddressResponse.FromString,
+                _registered_method=True)
 
 
 class SynthesisServiceServicer(object):
@@ -65,6 +70,13 @@ class SynthesisServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CheckTeacherAddress(self, request, context):
+        """Refuses a teacher's address that is malformed or may hold a key. The teacher is not contacted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SynthesisServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_SynthesisServiceServicer_to_server(servicer, server):
                     servicer.EstimateSynthesis,
                     request_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisResponse.SerializeToString,
+            ),
+            'CheckTeacherAddress': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckTeacherAddress,
+                    request_deserializer=phrasemill_dot_v1_dot_synthesis__pb2.CheckTeacherAddressRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_synthesis__pb2.CheckTeacherAddressResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +151,33 @@ class SynthesisService(object):
             '/phrasemill.v1.SynthesisService/EstimateSynthesis',
             phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisRequest.SerializeToString,
             phrasemill_dot_v1_dot_synthesis__pb2.EstimateSynthesisResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckTeacherAddress(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.SynthesisService/CheckTeacherAddress',
+            phrasemill_dot_v1_dot_synthesis__pb2.CheckTeacherAddressRequest.SerializeToString,
+            phrasemill_dot_v1_dot_synthesis__pb2.CheckTeacherAddressResponse.FromString,
             options,
             channel_credentials,
             insecure,

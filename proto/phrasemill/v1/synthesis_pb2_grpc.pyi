@@ -20,6 +20,8 @@ class SynthesisServiceStub:
     """Starts the job, or resumes it. Replies that are already stored are not requested again."""
     EstimateSynthesis: _grpc.UnaryUnaryMultiCallable[_synthesis_pb2.EstimateSynthesisRequest, _synthesis_pb2.EstimateSynthesisResponse]
     """Says what `Synthesize` would still have to buy. No source is sent to the teacher."""
+    CheckTeacherAddress: _grpc.UnaryUnaryMultiCallable[_synthesis_pb2.CheckTeacherAddressRequest, _synthesis_pb2.CheckTeacherAddressResponse]
+    """Refuses a teacher's address that is malformed or may hold a key. The teacher is not contacted."""
 
 class SynthesisServiceServicer(metaclass=_abc_1.ABCMeta):
     """Has an LLM, the teacher, write paraphrases."""
@@ -39,5 +41,13 @@ class SynthesisServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _synthesis_pb2.EstimateSynthesisResponse:
         """Says what `Synthesize` would still have to buy. No source is sent to the teacher."""
+
+    @_abc_1.abstractmethod
+    def CheckTeacherAddress(
+        self,
+        request: _synthesis_pb2.CheckTeacherAddressRequest,
+        context: _grpc.ServicerContext,
+    ) -> _synthesis_pb2.CheckTeacherAddressResponse:
+        """Refuses a teacher's address that is malformed or may hold a key. The teacher is not contacted."""
 
 def add_SynthesisServiceServicer_to_server(servicer: SynthesisServiceServicer, server: _grpc.Server) -> None: ...

@@ -4,7 +4,7 @@ import os
 import re
 
 from phrasemill.core.errors import PermissionDenied
-from phrasemill.rpc.endpoint import Endpoint
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?")

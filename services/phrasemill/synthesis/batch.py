@@ -14,9 +14,9 @@ import openai
 from openai.types import Batch
 
 from phrasemill.core.errors import CannotProceed
-from phrasemill.rpc.endpoint import Endpoint
 from phrasemill.synthesis import protocol, sdk
 from phrasemill.synthesis.budget import Hold, Tally
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.synthesis.online import OnlineRun
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.protocol import Bodies, Problem

@@ -10,9 +10,9 @@ import httpx2
 import openai
 
 from phrasemill.core.errors import Cancelled, CannotProceed, Exhausted, Unavailable
-from phrasemill.rpc.endpoint import Endpoint
 from phrasemill.synthesis import protocol, sdk
 from phrasemill.synthesis.budget import Hold
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.protocol import Bodies, Problem
 from phrasemill.synthesis.tasks import Reply, Request

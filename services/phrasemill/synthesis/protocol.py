@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
 from phrasemill.core.errors import CannotProceed, Exhausted, NotFound, PhrasemillError, Unauthenticated
-from phrasemill.rpc.endpoint import Endpoint
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.synthesis.tasks import BYTES_A_TOKEN, Failure, Reply, Task
 
 _NO_MONEY = re.compile(

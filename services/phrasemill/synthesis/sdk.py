@@ -7,7 +7,7 @@ import httpx2
 import openai
 
 from phrasemill.core.errors import InvalidInput, PhrasemillError, Unavailable
-from phrasemill.rpc.endpoint import Endpoint
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.synthesis.protocol import Problem
 
 _CONNECT_SECONDS = 15

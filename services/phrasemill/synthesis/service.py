@@ -4,6 +4,7 @@ import itertools
 
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
+from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.v1 import synthesis_pb2 as pb
 
 VERSION = 2
@@ -34,3 +35,9 @@ class SynthesisService(Service):
 
         synthesis = Synthesis(self._host.store, request.sources, request.options, served=self._host.served)
         return synthesis.estimate(lambda *_: call.check())
+
+    def check_teacher_address(
+        self, request: pb.CheckTeacherAddressRequest, call: Call
+    ) -> pb.CheckTeacherAddressResponse:
+        Endpoint.parse(request.base_url)
+        return pb.CheckTeacherAddressResponse()

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from phrasemill.core import hub
 from phrasemill.core.errors import InvalidInput
-from phrasemill.rpc.endpoint import OPENAI, Endpoint
 from phrasemill.synthesis import access
+from phrasemill.synthesis.endpoint import OPENAI, Endpoint
 from phrasemill.synthesis.orders import Order
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 

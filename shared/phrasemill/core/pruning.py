@@ -22,6 +22,8 @@ def sweep(store: Store, days: float, dry_run: bool) -> int:
     for left in list(downloads.iterdir()):
         if not (left / scratch.LOCK).exists():
             freed += _remove_locally(left, max(days, 1), dry_run)
+    # Version 0.1.0 kept the records of evaluation jobs here. No repeat can use them, since they have other keys.
+    freed += _remove_locally(settings.home("jobs") / "own", days, dry_run)
     for curves in list(store.curves.glob("*")):
         if curves.name not in leased:
             freed += _remove_locally(curves, days, dry_run)

@@ -1,13 +1,14 @@
 """The service through which callers put files into a server's store and take results out."""
 
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from google.protobuf import json_format
 
-from phrasemill.core import leases, spending
-from phrasemill.core.errors import CannotProceed, Damaged, Exhausted, InvalidInput, check_version
+from phrasemill.core import leases, pruning, spending
+from phrasemill.core.errors import CannotProceed, Damaged, Exhausted, InvalidInput, NotFound, check_version
 from phrasemill.core.names import Names, check_unnamed
 from phrasemill.core.store import FORMAT_VERSION, check_kind, file_in
 from phrasemill.rpc import transfer
@@ -50,6 +51,23 @@ class ArtifactService(Service):
             fix = "wait until it ends, or cancel it; see `phrasemill jobs`"
             raise CannotProceed(f"{request.id} is in use by a job or a run; {fix}", "ARTIFACT_IN_USE")
         return pb.CheckDeletionResponse()
+
+    def prune_artifacts(self, request: pb.PruneArtifactsRequest, call: Call) -> Iterator[pb.PruneArtifactsResponse]:
+        if spending.KIND in request.kinds:
+            problem = "privacy ledgers are never pruned, as they keep runs in their budget"
+            raise InvalidInput(f"{problem}; to erase one, run `phrasemill data erase-ledger NAME`", "LEDGER_ENTRY")
+        store, cutoff = self._host.store, time.time() - request.days * pruning.DAY
+        for artifact in (each for each in store if each.kind in request.kinds and each.create_time.seconds <= cutoff):
+            try:
+                self.check_deletion(pb.CheckDeletionRequest(id=artifact.id), call)
+            except NotFound:  # Another caller has just deleted it.
+                continue
+            except CannotProceed as refusal:
+                yield pb.PruneArtifactsResponse(artifact=artifact, kept_because=str(refusal))
+                continue
+            if not request.dry_run:
+                store.delete(artifact.id)
+            yield pb.PruneArtifactsResponse(artifact=artifact)
 
     def erase_ledger(self, request: pb.EraseLedgerRequest, call: Call) -> pb.EraseLedgerResponse:
         return pb.EraseLedgerResponse(entries=spending.erase(self._host.store, request.ledger))

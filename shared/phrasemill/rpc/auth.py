@@ -30,6 +30,17 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def scope_of(server: str, service: str) -> str:
+    """The scope that a token needs for one of a server's gRPC services, which is given by its full name.
+
+    `evaluation` is for teams that must not see a private log, so it opens only the calls that bring their own text.
+    Evaluation's jobs read the store, and so need `artifacts`.
+    """
+    if server == "evaluation":
+        return server if service.endswith(".EvaluationService") else "artifacts"
+    return "artifacts" if service.endswith(".ArtifactService") else server
+
+
 def owner_token() -> str:
     """A secret in the home, which lets the owner's clients, and no other user's, call the owner's local servers."""
     folder = settings.home("secrets")
@@ -54,7 +65,7 @@ def checked_token(token: object, origin: str, shortest: int = 1) -> str:
 class Access:
     """The owner's token and the operator's open everything; a team's, in the tokens file, only what it lists.
 
-    Until the operator sets a token or a file, evaluation needs none, except to change the store.
+    Until the operator sets a token or a file, the scope `evaluation` needs none.
     """
 
     def __init__(self, token: str | None = None, tokens_file: str | None = None) -> None:

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 class Host:
     """The store and the jobs open on first use, so that a plain call touches no disk."""
 
-    def __init__(self, name: str, *, jobs_at_once: int = 2, served: bool = False) -> None:
-        self._name, self._jobs_at_once = name, jobs_at_once
+    def __init__(self, name: str, *, jobs_at_once: int = 2, served: bool = False, offers_store: bool = True) -> None:
+        self.name, self._jobs_at_once = name, jobs_at_once
+        self.offers_store = offers_store
+        """Callers may use the store and start jobs. Only evaluation's replicas for other teams offer neither."""
         self.served = served
         """Callers are remote, so they may not name this machine's files, or addresses for it to call."""
         self._jobs: Jobs | None = None
@@ -30,7 +32,7 @@ class Host:
 
         with self._lock:
             if self._jobs is None:
-                self._jobs = Jobs(self._name, self.store, at_once=self._jobs_at_once, served=self.served)
+                self._jobs = Jobs(self.name, self.store, at_once=self._jobs_at_once, served=self.served)
             return self._jobs
 
     def close(self) -> None:

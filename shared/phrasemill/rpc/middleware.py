@@ -12,7 +12,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from phrasemill.core.errors import PhrasemillError, Unavailable
-from phrasemill.rpc.auth import ANONYMOUS, Access
+from phrasemill.rpc.auth import ANONYMOUS, Access, scope_of
 from phrasemill.rpc.dispatch import Call, Dispatcher, Method
 from phrasemill.rpc.load import LIMITS, Claim, Load
 from phrasemill.rpc.telemetry import Metrics
@@ -46,8 +46,7 @@ class Middleware:
         start, name = time.perf_counter(), method.path.rpartition("/")[2]
         fields = {"method": name, "request_id": request_id, "code": "CANCELLED"}
         try:
-            scope = "artifacts" if method.service.endswith(".ArtifactService") else self._name
-            caller = self._access.caller(scope, headers.get("authorization", ""))
+            caller = self._access.caller(scope_of(self._name, method.service), headers.get("authorization", ""))
             fields["caller"] = caller or "anonymous"
             if not self.ready:
                 raise Unavailable(f"the {self._name} service is starting; try again in a moment", "NOT_READY")

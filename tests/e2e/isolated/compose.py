@@ -12,12 +12,12 @@ from contextlib import ExitStack
 from importlib import resources
 from pathlib import Path
 
-from fixtures.deployment import compose_services, image_variables
+from fixtures.deployment import SERVERS, compose_services, image_variables
 from fixtures.servers import find_tool, wait_until
 
-from phrasemill.client import wiring
 from phrasemill.core import settings
 
+CHECK_EVALUATION = "from phrasemill.client import Client; Client().check_evaluation_store()"
 USE_PREFECT = """
 from phrasemill.flows.orchestrator import orchestrated
 with orchestrated():
@@ -75,7 +75,7 @@ def test_the_stack_becomes_healthy_and_serves(tmp_path):
         wait_for("bucket")
         wait_for("postgres")
         for act in (start, wait_for):
-            for name in [*wiring.SERVICES, "prefect"]:
+            for name in [*SERVERS, "prefect"]:
                 act(name)
 
         log = resources.files("phrasemill.flows") / "sample/queries.txt"
@@ -87,8 +87,12 @@ def test_the_stack_becomes_healthy_and_serves(tmp_path):
         start("schedules")
         wait_until(lambda: "waiting for scheduled runs" in (tmp_path / "schedules.log").read_text())
         team = {"PHRASEMILL_TOKEN": tomllib.loads((files / "tokens.toml").read_text())["scoring"]["token"]}
-        assert "100.0" in run("cli", "phrasemill", "score", "clean.txt", "--ref", "clean.txt", **team)[0]
+        replica = {"PHRASEMILL_EVALUATION_ADDRESS": "evaluation:7465"}
+        refusal = run("cli", "phrasemill", "run", "queries", "--input", log, "--out", "run", **replica)[1]
+        assert "evaluation:7465 has no store" in refusal
+        assert run("cli", "python", "-c", CHECK_EVALUATION)[2] == 0
+        assert "100.0" in run("cli", "phrasemill", "score", "clean.txt", "--ref", "clean.txt", **team, **replica)[0]
         assert "does not open" in run("cli", "phrasemill", "jobs", **team)[1]
-        for name in wiring.SERVICES:
+        for name in SERVERS:
             started[name].terminate()
-        assert [started[name].wait() for name in wiring.SERVICES] == [0] * 5
+        assert [started[name].wait() for name in SERVERS] == [0] * len(SERVERS)

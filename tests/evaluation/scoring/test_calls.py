@@ -6,11 +6,12 @@ import urllib.request
 import pytest
 
 from phrasemill.client import Client
-from phrasemill.client.serving import Listening, serving
+from phrasemill.client.wiring import serving
 from phrasemill.core.errors import Cancelled, InvalidInput
 from phrasemill.core.options import resolve
 from phrasemill.evaluation.scoring import calls
 from phrasemill.rpc.dispatch import Call
+from phrasemill.rpc.serving import Listening
 from phrasemill.v1.evaluation_pb2_grpc import EvaluationServiceStub
 from phrasemill.v1.scoring_pb2 import ScoreOptions, ScoreRequest, ScoreStreamRequest, Segments
 

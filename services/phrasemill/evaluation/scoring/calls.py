@@ -24,7 +24,12 @@ _PACKED_TEXTS = 256  # With fewer, strings are quicker.
 
 
 def score(request: ScoreRequest, call: Call) -> ScoreResponse:
-    *parts, (_, total) = _results([request], call)
+    return score_parts([request], call)
+
+
+def score_parts(requests: Iterable[ScoreRequest], call: Call) -> ScoreResponse:
+    """One response for the segments of all the requests."""
+    *parts, (_, total) = _results(requests, call)
     for _, part in parts:
         for whole, scores in zip(total, part, strict=True):
             for name, each in scores.items():

@@ -1,4 +1,4 @@
-"""One service on the network, from start to clean stop."""
+"""Starting a server: checking how it will listen, opening its ports, resuming its jobs, and stopping it cleanly."""
 
 import ssl
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phrasemill.client import wiring
 from phrasemill.core.errors import InvalidInput
 from phrasemill.rpc import auth
 from phrasemill.rpc.dispatch import Call, Dispatcher
@@ -38,7 +37,7 @@ class Listening:
     def __post_init__(self) -> None:
         if bool(self.tls_key) != bool(self.tls_cert):
             raise InvalidInput("--tls-key and --tls-cert go together")
-        if auth.is_loopback(self.host) and not self.behind_proxy:
+        if not self.is_exposed:
             return
         if self.token:
             auth.checked_token(self.token, "PHRASEMILL_TOKEN", auth.MIN_TOKEN_CHARACTERS)
@@ -52,7 +51,13 @@ class Listening:
                 "provides it"
             )
 
+    @property
+    def is_exposed(self) -> bool:
+        """Whether other machines can reach the server."""
+        return self.behind_proxy or not auth.is_loopback(self.host)
+
     def tls(self) -> tuple[bytes, bytes] | None:
+        """The private key and the certificate chain as PEM, once they are known to match."""
         if not self.tls_key or not self.tls_cert:
             return None
         pair = Path(self.tls_key).read_bytes(), Path(self.tls_cert).read_bytes()
@@ -64,10 +69,9 @@ class Listening:
 
 
 @contextmanager
-def serving(name: str, listening: Listening, *, warm: bool = True) -> Iterator[list[str]]:
-    """Serve `name` until the block ends. Yields the gRPC address and, if it was asked for, the HTTP one."""
-    host, dispatcher = wiring.assemble(name, served=True)
-    middleware = Middleware(name, dispatcher, auth.Access(listening.token, listening.tokens_file))
+def running(host: Host, dispatcher: Dispatcher, listening: Listening, *, warm: bool = True) -> Iterator[list[str]]:
+    """Run a server until the block ends. Yields the gRPC address and, if it was asked for, the HTTP one."""
+    middleware = Middleware(host.name, dispatcher, auth.Access(listening.token, listening.tokens_file))
     servers: list[Server | HttpServer] = [grpc := Server(middleware, listening.host, listening.port, listening.tls())]
     try:
         if listening.http_port is not None:
@@ -77,7 +81,7 @@ def serving(name: str, listening: Listening, *, warm: bool = True) -> Iterator[l
             servers.append(http.HttpServer(middleware, *how))
         for service in dispatcher.services if warm else []:
             service.warm()
-        if wiring.SERVICES[name].offers_store:  # The other has no jobs, and needs no store.
+        if host.offers_store:
             _start_jobs(host, dispatcher, middleware)
         middleware.ready = True
         grpc.ready()
@@ -90,6 +94,7 @@ def serving(name: str, listening: Listening, *, warm: bool = True) -> Iterator[l
 
 
 def _start_jobs(host: Host, dispatcher: Dispatcher, middleware: Middleware) -> None:
+    """Resume the jobs that the last server left unfinished, and count jobs in the metrics."""
     methods = {method.request_type.DESCRIPTOR.full_name: method for method in dispatcher.methods.values()}
 
     def submit(request_type: str, request: bytes) -> None:
