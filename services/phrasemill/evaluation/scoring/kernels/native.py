@@ -27,7 +27,7 @@ from phrasemill.evaluation.scoring.kernels.adapter import Layout
 Parameters = ParamSpec("Parameters")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _ENTRY = "phrasemill_kernel"
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
@@ -64,17 +64,22 @@ def kernel(function: Callable[Parameters, None]) -> Callable[Parameters, None]:
     return call
 
 
-def _load(function: Callable[..., None], layout: Layout) -> Callable[..., int]:
+@functools.cache
+def _host() -> tuple[str, str, bytes]:
+    """The processor's name and features, and a digest of all that the machine code of every kernel depends on."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    versions = cpu, features, llvm.get_process_triple(), llvmlite.__version__, object.__basicsize__
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return cpu, features, hashlib.sha256(b"".join([repr(versions).encode(), *sources])).digest()
+
+
+def _load(function: Callable[..., None], layout: Layout) -> Callable[..., int]:
+    cpu, features, digest = _host()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(cpu=cpu, features=features, opt=3, jit=True)
-    key = hashlib.sha256(
-        repr((adapter.source(layout, ""), cpu, features, target.triple, llvmlite.__version__)).encode()
-    )
-    for source in sorted({*Path(__file__).parent.glob("*.py"), Path(function.__code__.co_filename)}):
-        key.update(source.read_bytes())
+    key = hashlib.sha256(digest + repr(layout).encode() + Path(function.__code__.co_filename).read_bytes())
     name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}.{key.hexdigest()[:24]}.kernel"
 
     code, compiled = _read(name), None
