@@ -76,7 +76,12 @@ def resolve(message: M, prefix: str = "", *, defaults: bool = True) -> M:
             always = not field.is_repeated and field.containing_oneof is None
             for child in [getattr(message, field.name)] if always else _values(message, field):
                 below = "" if path == "options" else path + "."  # Users name a request's options without it.
-                if rule.deferred or not defaults or len(given := child.SerializeToString()) > SMALL_BYTES:
+                if (
+                    rule.deferred
+                    or not defaults
+                    or field.is_repeated
+                    or len(given := child.SerializeToString()) > SMALL_BYTES
+                ):
                     resolve(child, below, defaults=defaults and not rule.deferred)
                 elif (filled := _resolved(cast(Any, type(child)), given, below)) is not None:
                     child.CopyFrom(filled)
