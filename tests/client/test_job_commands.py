@@ -12,6 +12,7 @@ import pytest
 from fixtures.servers import wait_until
 from fixtures.stores import overwrite
 
+from phrasemill.client import Client
 from phrasemill.core import pruning
 from phrasemill.core.store import Store
 from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
@@ -82,6 +83,15 @@ def test_pruning_takes_the_old_records_of_the_clients_evaluation_jobs(home, phra
     assert folder.exists()
     phrasemill("prune", "--days", 0)
     assert not list(home.glob("jobs/own*"))
+
+
+def test_a_server_prunes_only_old_artifacts_of_the_given_kinds(client, log, serve):
+    corpus = client.clean_queries([log]).corpus
+    with Client(serve("cleaning")) as remote:
+        assert remote.prune_artifacts(["file", "queries"], 1) == []
+        planned = remote.prune_artifacts(["file"], 0, dry_run=True)
+        assert [each.artifact.id for each in planned] == corpus.inputs and len(Store().ids()) == 2
+        assert remote.prune_artifacts(["file"], 0) == planned and Store().ids() == [corpus.id]
 
 
 def test_a_killed_process_holds_nothing(store, client, log):

@@ -28,9 +28,9 @@ def prune(days: float | None, kinds: tuple[str, ...], dry_run: bool, as_json: bo
         if each.kept_because:
             note(f"kept {each.artifact.id}: {each.kept_because}")
     deleted = [each.artifact for each in old if not each.kept_because]
-    # This home has litter of its own, such as downloads, even if all the services are remote.
-    litter = [pruning.sweep(Store(), days, dry_run), *(answer.store_bytes for answer in answers)]
-    freed = max(litter) if dry_run else sum(litter)  # In a dry run, services that share a store all count its litter.
+    # This home has leftovers of its own, such as downloads, even if all the services are remote.
+    leftovers = [pruning.sweep(Store(), days, dry_run), *(answer.store_bytes for answer in answers)]
+    freed = max(leftovers) if dry_run else sum(leftovers)  # In a dry run, services that share a store all count them.
     freed += sum(answer.job_bytes for answer in answers) + sum(file.size for each in deleted for file in each.files)
     if as_json:
         print_json({"bytes": freed, "artifacts": [artifact.id for artifact in deleted]})

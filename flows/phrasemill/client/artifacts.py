@@ -119,7 +119,7 @@ class ArtifactCalls(Connection):
 
     def store_holders(self) -> Iterator[str]:
         """One service for each address that offers a store: the embedded one first, and evaluation last."""
-        holders = {self.addresses[name] or "": name for name in reversed(wiring.SERVICES)}
+        holders = {self.addresses[name] or "": name for name in reversed(wiring.SERVICES)}  # The first name wins.
         order = sorted(holders, key=lambda address: (holders[address] == "evaluation", address))
         return filter(self.offers_store, (holders[address] for address in order))
 

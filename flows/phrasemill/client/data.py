@@ -1,4 +1,4 @@
-"""What `phrasemill data` does: fetching public corpora, and listing, saving and removing artifacts."""
+"""Client calls for stored data: fetching public corpora, and reading, saving, removing and pruning artifacts."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -69,7 +69,7 @@ class DataCalls(ArtifactCalls):
                 self.stub(service, ArtifactServiceStub).DeleteArtifact(pb.DeleteArtifactRequest(id=artifact_id))
 
     def prune_artifacts(
-        self, kinds: Sequence[str], days: float | None = None, *, dry_run: bool = False
+        self, kinds: Sequence[str], days: float, *, dry_run: bool = False
     ) -> list[pb.PruneArtifactsResponse]:
         """Delete artifacts of these kinds that are over `days` old from every store, and say what became of each."""
         request = pb.PruneArtifactsRequest(kinds=kinds, days=days, dry_run=dry_run)

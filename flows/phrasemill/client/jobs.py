@@ -50,7 +50,7 @@ class JobCalls(ArtifactCalls):
         return self.stub(service, JobServiceStub).CancelJob(pb.CancelJobRequest(id=job_id)).job
 
     def prune(self, service: str, days: float | None = None, *, dry_run: bool = False) -> pb.PruneJobsResponse:
-        """Remove the work that the service's stopped jobs saved over `days` ago, and litter."""
+        """Remove the work that the service's stopped jobs saved over `days` ago, and what killed processes left."""
         return self.stub(service, JobServiceStub).PruneJobs(pb.PruneJobsRequest(days=days, dry_run=dry_run))
 
     def _follow(self, service: str, job: pb.Job) -> pb.Job:

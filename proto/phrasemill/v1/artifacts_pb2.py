@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dphrasemill/v1/artifacts.proto\x12\rphrasemill.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bphrasemill/v1/options.proto\"\xd7\x02\n\x08\x41rtifact\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x16\n\x0e\x66ormat_version\x18\x03 \x01(\x05\x12*\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1b.phrasemill.v1.ArtifactFile\x12\x0e\n\x06inputs\x18\x05 \x03(\t\x12(\n\x07options\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x06\x63ounts\x18\x07 \x03(\x0b\x32#.phrasemill.v1.Artifact.CountsEntry\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06\x64\x61mage\x18\t \x01(\tH\x00\x88\x01\x01\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\t\n\x07_damage\":\n\x0c\x41rtifactFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"#\n\x05\x43hunk\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"8\n\x12GetArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0e\n\x06verify\x18\x02 \x01(\x08\"@\n\x13GetArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"2\n\x14ListArtifactsRequest\x12\x11\n\x04kind\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_kind\"B\n\x15ListArtifactsResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"+\n\x15\x44\x65leteArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x18\n\x16\x44\x65leteArtifactResponse\"*\n\x14\x43heckDeletionRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x17\n\x15\x43heckDeletionResponse\"n\n\x15PruneArtifactsRequest\x12\r\n\x05kinds\x18\x01 \x03(\t\x12,\n\x04\x64\x61ys\x18\x02 \x01(\x01\x42\x19\xca\xf3\x18\x15\n\x01\x37\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x80\xd2\xe1@H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x42\x07\n\x05_days\"o\n\x16PruneArtifactsResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x19\n\x0ckept_because\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0f\n\r_kept_because\",\n\x12\x45raseLedgerRequest\x12\x16\n\x06ledger\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"&\n\x13\x45raseLedgerResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x03(\t\"s\n\x15UploadArtifactRequest\x12+\n\x08manifest\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.ArtifactH\x00\x12%\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x14.phrasemill.v1.ChunkH\x00\x42\x06\n\x04part\"C\n\x16UploadArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"-\n\x17\x44ownloadArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"?\n\x18\x44ownloadArtifactResponse\x12#\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x14.phrasemill.v1.Chunk\"\x8f\x01\n\x04Name\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08previous\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x66ormat_version\x18\x06 \x01(\x05\"=\n\x0eSetNameRequest\x12\x14\n\x04name\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x15\n\x05model\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x0fSetNameResponse\x12!\n\x04name\x18\x01 \x01(\x0b\x32\x13.phrasemill.v1.Name\".\n\x10ListNamesRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"6\n\x11ListNamesResponse\x12!\n\x04name\x18\x01 \x01(\x0b\x32\x13.phrasemill.v1.Name\")\n\x11\x44\x65leteNameRequest\x12\x14\n\x04name\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x14\n\x12\x44\x65leteNameResponse2\xee\x07\n\x0f\x41rtifactService\x12T\n\x0bGetArtifact\x12!.phrasemill.v1.GetArtifactRequest\x1a\".phrasemill.v1.GetArtifactResponse\x12\\\n\rListArtifacts\x12#.phrasemill.v1.ListArtifactsRequest\x1a$.phrasemill.v1.ListArtifactsResponse0\x01\x12]\n\x0e\x44\x65leteArtifact\x12$.phrasemill.v1.DeleteArtifactRequest\x1a%.phrasemill.v1.DeleteArtifactResponse\x12Z\n\rCheckDeletion\x12#.phrasemill.v1.CheckDeletionRequest\x1a$.phrasemill.v1.CheckDeletionResponse\x12_\n\x0ePruneArtifacts\x12$.phrasemill.v1.PruneArtifactsRequest\x1a%.phrasemill.v1.PruneArtifactsResponse0\x01\x12T\n\x0b\x45raseLedger\x12!.phrasemill.v1.EraseLedgerRequest\x1a\".phrasemill.v1.EraseLedgerResponse\x12_\n\x0eUploadArtifact\x12$.phrasemill.v1.UploadArtifactRequest\x1a%.phrasemill.v1.UploadArtifactResponse(\x01\x12\x65\n\x10\x44ownloadArtifact\x12&.phrasemill.v1.DownloadArtifactRequest\x1a\'.phrasemill.v1.DownloadArtifactResponse0\x01\x12H\n\x07SetName\x12\x1d.phrasemill.v1.SetNameRequest\x1a\x1e.phrasemill.v1.SetNameResponse\x12P\n\tListNames\x12\x1f.phrasemill.v1.ListNamesRequest\x1a .phrasemill.v1.ListNamesResponse0\x01\x12Q\n\nDeleteName\x12 .phrasemill.v1.DeleteNameRequest\x1a!.phrasemill.v1.DeleteNameResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dphrasemill/v1/artifacts.proto\x12\rphrasemill.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bphrasemill/v1/options.proto\"\xd7\x02\n\x08\x41rtifact\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x16\n\x0e\x66ormat_version\x18\x03 \x01(\x05\x12*\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1b.phrasemill.v1.ArtifactFile\x12\x0e\n\x06inputs\x18\x05 \x03(\t\x12(\n\x07options\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x06\x63ounts\x18\x07 \x03(\x0b\x32#.phrasemill.v1.Artifact.CountsEntry\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06\x64\x61mage\x18\t \x01(\tH\x00\x88\x01\x01\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\t\n\x07_damage\":\n\x0c\x41rtifactFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x03\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"#\n\x05\x43hunk\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"8\n\x12GetArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0e\n\x06verify\x18\x02 \x01(\x08\"@\n\x13GetArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"2\n\x14ListArtifactsRequest\x12\x11\n\x04kind\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_kind\"B\n\x15ListArtifactsResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"+\n\x15\x44\x65leteArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x18\n\x16\x44\x65leteArtifactResponse\"*\n\x14\x43heckDeletionRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x17\n\x15\x43heckDeletionResponse\"m\n\x15PruneArtifactsRequest\x12\r\n\x05kinds\x18\x01 \x03(\t\x12+\n\x04\x64\x61ys\x18\x02 \x01(\x01\x42\x18\xca\xf3\x18\x14\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x80\xd2\xe1@(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x42\x07\n\x05_days\"o\n\x16PruneArtifactsResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x19\n\x0ckept_because\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0f\n\r_kept_because\",\n\x12\x45raseLedgerRequest\x12\x16\n\x06ledger\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"&\n\x13\x45raseLedgerResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x03(\t\"s\n\x15UploadArtifactRequest\x12+\n\x08manifest\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.ArtifactH\x00\x12%\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x14.phrasemill.v1.ChunkH\x00\x42\x06\n\x04part\"C\n\x16UploadArtifactResponse\x12)\n\x08\x61rtifact\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"-\n\x17\x44ownloadArtifactRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"?\n\x18\x44ownloadArtifactResponse\x12#\n\x05\x63hunk\x18\x01 \x01(\x0b\x32\x14.phrasemill.v1.Chunk\"\x8f\x01\n\x04Name\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\r\n\x05model\x18\x03 \x01(\t\x12\x10\n\x08previous\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x66ormat_version\x18\x06 \x01(\x05\"=\n\x0eSetNameRequest\x12\x14\n\x04name\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x15\n\x05model\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x0fSetNameResponse\x12!\n\x04name\x18\x01 \x01(\x0b\x32\x13.phrasemill.v1.Name\".\n\x10ListNamesRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"6\n\x11ListNamesResponse\x12!\n\x04name\x18\x01 \x01(\x0b\x32\x13.phrasemill.v1.Name\")\n\x11\x44\x65leteNameRequest\x12\x14\n\x04name\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"\x14\n\x12\x44\x65leteNameResponse2\xee\x07\n\x0f\x41rtifactService\x12T\n\x0bGetArtifact\x12!.phrasemill.v1.GetArtifactRequest\x1a\".phrasemill.v1.GetArtifactResponse\x12\\\n\rListArtifacts\x12#.phrasemill.v1.ListArtifactsRequest\x1a$.phrasemill.v1.ListArtifactsResponse0\x01\x12]\n\x0e\x44\x65leteArtifact\x12$.phrasemill.v1.DeleteArtifactRequest\x1a%.phrasemill.v1.DeleteArtifactResponse\x12Z\n\rCheckDeletion\x12#.phrasemill.v1.CheckDeletionRequest\x1a$.phrasemill.v1.CheckDeletionResponse\x12_\n\x0ePruneArtifacts\x12$.phrasemill.v1.PruneArtifactsRequest\x1a%.phrasemill.v1.PruneArtifactsResponse0\x01\x12T\n\x0b\x45raseLedger\x12!.phrasemill.v1.EraseLedgerRequest\x1a\".phrasemill.v1.EraseLedgerResponse\x12_\n\x0eUploadArtifact\x12$.phrasemill.v1.UploadArtifactRequest\x1a%.phrasemill.v1.UploadArtifactResponse(\x01\x12\x65\n\x10\x44ownloadArtifact\x12&.phrasemill.v1.DownloadArtifactRequest\x1a\'.phrasemill.v1.DownloadArtifactResponse0\x01\x12H\n\x07SetName\x12\x1d.phrasemill.v1.SetNameRequest\x1a\x1e.phrasemill.v1.SetNameResponse\x12P\n\tListNames\x12\x1f.phrasemill.v1.ListNamesRequest\x1a .phrasemill.v1.ListNamesResponse0\x01\x12Q\n\nDeleteName\x12 .phrasemill.v1.DeleteNameRequest\x1a!.phrasemill.v1.DeleteNameResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,7 +43,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKDELETIONREQUEST'].fields_by_name['id']._loaded_options = None
   _globals['_CHECKDELETIONREQUEST'].fields_by_name['id']._serialized_options = b'\312\363\030\002(\001'
   _globals['_PRUNEARTIFACTSREQUEST'].fields_by_name['days']._loaded_options = None
-  _globals['_PRUNEARTIFACTSREQUEST'].fields_by_name['days']._serialized_options = b'\312\363\030\025\n\0017\021\000\000\000\000\000\000\000\000\031\000\000\000\000\200\322\341@'
+  _globals['_PRUNEARTIFACTSREQUEST'].fields_by_name['days']._serialized_options = b'\312\363\030\024\021\000\000\000\000\000\000\000\000\031\000\000\000\000\200\322\341@(\001'
   _globals['_ERASELEDGERREQUEST'].fields_by_name['ledger']._loaded_options = None
   _globals['_ERASELEDGERREQUEST'].fields_by_name['ledger']._serialized_options = b'\312\363\030\002(\001'
   _globals['_DOWNLOADARTIFACTREQUEST'].fields_by_name['id']._loaded_options = None
@@ -79,35 +79,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKDELETIONRESPONSE']._serialized_start=942
   _globals['_CHECKDELETIONRESPONSE']._serialized_end=965
   _globals['_PRUNEARTIFACTSREQUEST']._serialized_start=967
-  _globals['_PRUNEARTIFACTSREQUEST']._serialized_end=1077
-  _globals['_PRUNEARTIFACTSRESPONSE']._serialized_start=1079
-  _globals['_PRUNEARTIFACTSRESPONSE']._serialized_end=1190
-  _globals['_ERASELEDGERREQUEST']._serialized_start=1192
-  _globals['_ERASELEDGERREQUEST']._serialized_end=1236
-  _globals['_ERASELEDGERRESPONSE']._serialized_start=1238
-  _globals['_ERASELEDGERRESPONSE']._serialized_end=1276
-  _globals['_UPLOADARTIFACTREQUEST']._serialized_start=1278
-  _globals['_UPLOADARTIFACTREQUEST']._serialized_end=1393
-  _globals['_UPLOADARTIFACTRESPONSE']._serialized_start=1395
-  _globals['_UPLOADARTIFACTRESPONSE']._serialized_end=1462
-  _globals['_DOWNLOADARTIFACTREQUEST']._serialized_start=1464
-  _globals['_DOWNLOADARTIFACTREQUEST']._serialized_end=1509
-  _globals['_DOWNLOADARTIFACTRESPONSE']._serialized_start=1511
-  _globals['_DOWNLOADARTIFACTRESPONSE']._serialized_end=1574
-  _globals['_NAME']._serialized_start=1577
-  _globals['_NAME']._serialized_end=1720
-  _globals['_SETNAMEREQUEST']._serialized_start=1722
-  _globals['_SETNAMEREQUEST']._serialized_end=1783
-  _globals['_SETNAMERESPONSE']._serialized_start=1785
-  _globals['_SETNAMERESPONSE']._serialized_end=1837
-  _globals['_LISTNAMESREQUEST']._serialized_start=1839
-  _globals['_LISTNAMESREQUEST']._serialized_end=1885
-  _globals['_LISTNAMESRESPONSE']._serialized_start=1887
-  _globals['_LISTNAMESRESPONSE']._serialized_end=1941
-  _globals['_DELETENAMEREQUEST']._serialized_start=1943
-  _globals['_DELETENAMEREQUEST']._serialized_end=1984
-  _globals['_DELETENAMERESPONSE']._serialized_start=1986
-  _globals['_DELETENAMERESPONSE']._serialized_end=2006
-  _globals['_ARTIFACTSERVICE']._serialized_start=2009
-  _globals['_ARTIFACTSERVICE']._serialized_end=3015
+  _globals['_PRUNEARTIFACTSREQUEST']._serialized_end=1076
+  _globals['_PRUNEARTIFACTSRESPONSE']._serialized_start=1078
+  _globals['_PRUNEARTIFACTSRESPONSE']._serialized_end=1189
+  _globals['_ERASELEDGERREQUEST']._serialized_start=1191
+  _globals['_ERASELEDGERREQUEST']._serialized_end=1235
+  _globals['_ERASELEDGERRESPONSE']._serialized_start=1237
+  _globals['_ERASELEDGERRESPONSE']._serialized_end=1275
+  _globals['_UPLOADARTIFACTREQUEST']._serialized_start=1277
+  _globals['_UPLOADARTIFACTREQUEST']._serialized_end=1392
+  _globals['_UPLOADARTIFACTRESPONSE']._serialized_start=1394
+  _globals['_UPLOADARTIFACTRESPONSE']._serialized_end=1461
+  _globals['_DOWNLOADARTIFACTREQUEST']._serialized_start=1463
+  _globals['_DOWNLOADARTIFACTREQUEST']._serialized_end=1508
+  _globals['_DOWNLOADARTIFACTRESPONSE']._serialized_start=1510
+  _globals['_DOWNLOADARTIFACTRESPONSE']._serialized_end=1573
+  _globals['_NAME']._serialized_start=1576
+  _globals['_NAME']._serialized_end=1719
+  _globals['_SETNAMEREQUEST']._serialized_start=1721
+  _globals['_SETNAMEREQUEST']._serialized_end=1782
+  _globals['_SETNAMERESPONSE']._serialized_start=1784
+  _globals['_SETNAMERESPONSE']._serialized_end=1836
+  _globals['_LISTNAMESREQUEST']._serialized_start=1838
+  _globals['_LISTNAMESREQUEST']._serialized_end=1884
+  _globals['_LISTNAMESRESPONSE']._serialized_start=1886
+  _globals['_LISTNAMESRESPONSE']._serialized_end=1940
+  _globals['_DELETENAMEREQUEST']._serialized_start=1942
+  _globals['_DELETENAMEREQUEST']._serialized_end=1983
+  _globals['_DELETENAMERESPONSE']._serialized_start=1985
+  _globals['_DELETENAMERESPONSE']._serialized_end=2005
+  _globals['_ARTIFACTSERVICE']._serialized_start=2008
+  _globals['_ARTIFACTSERVICE']._serialized_end=3014
 # @@protoc_insertion_point(module_scope)

@@ -426,7 +426,7 @@ class PruneJobsResponse(_message.Message):
     job_bytes: _builtins.int
     """What was freed, or would be, of this service's jobs."""
     store_bytes: _builtins.int
-    """The same for the store's litter, which other services may share."""
+    """The same for leftovers in the store, which other services may share."""
     def __init__(
         self,
         *,

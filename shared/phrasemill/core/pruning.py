@@ -1,4 +1,4 @@
-"""Finding and removing what a store no longer needs."""
+"""Frees disk space by removing leftover files from a store and a home. It deletes no artifact."""
 
 import itertools
 import shutil
@@ -15,7 +15,11 @@ ABANDONED_DAYS = 30
 
 
 def sweep(store: Store, days: float, dry_run: bool) -> int:
-    """Remove what killed processes left, old curves and, of a bucket, unused local copies. Returns the bytes."""
+    """Remove the leftovers that belong to no known job, and return their size in bytes.
+
+    They are killed processes' drafts and downloads, old TensorBoard curves, the work of homes that are gone and, for a
+    bucket, unused local copies and broken uploads.
+    """
     freed, leased, downloads = 0, leases.leased(store), settings.home("downloads")
     for left in itertools.chain(scratch.abandoned(store.root / "work", DRAFT), scratch.abandoned(downloads, "")):
         freed += _remove_locally(left, 0, dry_run)
@@ -51,7 +55,7 @@ def _job_folders(store: Store) -> set[str]:
 
 
 def drop_if_idle(store: Store, folder: Path, days: float, dry_run: bool) -> int:
-    """Drop a folder, here and in the bucket, unless some of it changed in the last `days`. Returns the bytes."""
+    """Drop a folder, here and in the bucket, unless some of it changed in the last `days`. Returns its size."""
     entries = _local_entries(folder)
     if store.bucket:
         shared = store.bucket.under(folder.relative_to(store.root).as_posix())

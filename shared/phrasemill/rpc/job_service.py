@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from google.protobuf import descriptor_pool
 from google.protobuf.message import DecodeError
 
+from phrasemill.core import pruning
 from phrasemill.core.errors import InvalidInput
 from phrasemill.rpc.dispatch import Call, Dispatcher, Service
 from phrasemill.rpc.host import Host
@@ -50,7 +51,6 @@ class JobService(Service):
         return pb.CancelJobResponse(job=self._host.jobs.cancel(request.id))
 
     def prune_jobs(self, request: pb.PruneJobsRequest, call: Call) -> pb.PruneJobsResponse:
-        from phrasemill.core import pruning
-
-        litter = pruning.sweep(self._host.store, request.days, request.dry_run)  # First: a full disk may need it.
-        return pb.PruneJobsResponse(store_bytes=litter, job_bytes=self._host.jobs.prune(request.days, request.dry_run))
+        # The sweep comes first, since on a full disk the job table cannot be written until there is space.
+        swept = pruning.sweep(self._host.store, request.days, request.dry_run)
+        return pb.PruneJobsResponse(store_bytes=swept, job_bytes=self._host.jobs.prune(request.days, request.dry_run))
