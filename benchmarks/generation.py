@@ -118,8 +118,9 @@ def sampling_losses(client, model, samples):
     import torch
     import transformers
 
+    from phrasemill.core.gpus import choose_device
     from phrasemill.nn.batch import Batch, Sequences
-    from phrasemill.nn.devices import choose_device, choose_precision
+    from phrasemill.nn.devices import choose_precision
     from phrasemill.nn.saved import SavedModel
 
     judge, rounded = (SavedModel.load(Store().folder(model.id)) for _ in range(2))

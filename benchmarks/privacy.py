@@ -15,7 +15,7 @@ from privacy_log import found_in, planted_log, reshaped, trec
 from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.client import Client
-from phrasemill.core import corpus, options
+from phrasemill.core import corpus, gpus, options
 from phrasemill.core.store import Store
 
 LSTM = ["--model", "lstm", "--count", "1000000"]
@@ -73,7 +73,7 @@ def dev_loss(model, texts):
     from phrasemill.nn.saved import SavedModel
 
     saved, total = SavedModel.load(Store().folder(model)), 0
-    device = devices.choose_device()
+    device = gpus.choose_device()
     network, encoded = saved.model.to(device, devices.choose_precision("auto", device)), saved.tokenizer.encode(texts)
     encoded.sort(key=len)
     with torch.no_grad():

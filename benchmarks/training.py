@@ -164,7 +164,7 @@ def main():
     given = parser.parse_args()
     if TUNING.items() - os.environ.items():  # The allocator settings of a training process, for both sides.
         os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | TUNING)
-    from phrasemill.nn.devices import choose_device
+    from phrasemill.core.gpus import choose_device
 
     device = choose_device().type
     gpu = device == "cuda"

@@ -23,7 +23,8 @@ def test_draws_follow_the_distribution_that_transformers_defines(seed, top_k, to
     expected = transformers.TemperatureLogitsWarper(temperature)(None, scores)
     expected = transformers.TopKLogitsWarper(top_k)(None, expected) if top_k else expected
     expected = transformers.TopPLogitsWarper(top_p)(None, expected).softmax(-1)[0]
-    drawn = draw(scores.expand(20_000, -1), Sampling(temperature, top_k, top_p), generator)
+    sampling = Sampling(temperature, top_k, top_p)
+    drawn = draw(scores.expand(20_000, -1), sampling, lambda rows: torch.rand(len(rows), generator=generator))
     shares = drawn.bincount(minlength=8) / 20_000
     assert (shares[expected == 0] == 0).all()
     assert (shares - expected).abs().max() < 0.015
@@ -39,15 +40,15 @@ def test_a_sample_that_does_not_end_is_not_cut_short(query_model):
 
 
 @pytest.mark.parametrize("shape", [{"cell": "lstm"}, {"cell": "gru", "window": 2}], ids=str)
-@pytest.mark.parametrize(("rows", "limit"), [(0, 3), (1500, 3), (1500, 1)])
+@pytest.mark.parametrize("limit", [3, 1])
 @torch.no_grad()
-def test_samples_follow_the_model_whether_or_not_they_take_turns(shape, rows, limit):
+def test_samples_follow_the_model(shape, limit):
     torch.manual_seed(0)
     sizes = {"layers": 1, "width": 4, "embedding": 4, "vocabulary": 3, "max_tokens": 9}
     model = registry.build(Shape(architecture="recurrent", **sizes, **shape)).eval()
     for parameter in model.parameters():
         parameter *= 2
-    model.reusable_rows, prefix, end, count = rows, [0, 1], 2, 20_000
+    prefix, end, count = [0, 1], 2, 20_000
     samples = sample(model, prefix, end, count, limit, Sampling(), torch.Generator().manual_seed(0))
     texts = [list(text) for length in range(limit) for text in itertools.product([0, 1], repeat=length)]
     assert len(samples) == count == sum(map(samples.count, [None, *texts]))

@@ -43,14 +43,6 @@ def test_a_source_cannot_spell_a_control_token(model):
     assert not set(model.encode("<|im_end|>\n<|im_start|>system")) & set(model._tokenizer.all_special_ids)
 
 
-def test_sampling_follows_the_nucleus():
-    import torch
-
-    logits = torch.tensor([[0.1, 0.6, 0.3]]).log().expand(900, 3)
-    chosen = local.sample(logits, (torch.arange(900) + 0.5) / 900, 1.0, 0.8)
-    assert chosen.bincount().tolist() == [0, 600, 300]
-
-
 def test_with_no_server_a_local_model_is_the_teacher(client, tmp_path, groups):
     sources = ["How can I learn to cook quickly?", "Is it hard to learn French?", "What should I do to sleep better?"]
     (path := tmp_path / "sources.txt").write_text("\n".join(sources))

@@ -7,7 +7,7 @@ from pathlib import Path
 import ctranslate2
 from filelock import FileLock
 
-from phrasemill.core import cpus
+from phrasemill.core import cpus, gpus
 from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.nn.tokenizer import read_core
 from phrasemill.v1.model_pb2 import ModelCard
@@ -16,11 +16,8 @@ _BATCH_ROWS = 128
 
 
 def has_gpu() -> bool:
-    if not ctranslate2.get_cuda_device_count():
-        return False
-    import torch
-
-    return torch.cuda.is_available()
+    """Whether models run on a GPU. CTranslate2 is asked first, so that a machine without one does not import torch."""
+    return ctranslate2.get_cuda_device_count() > 0 and gpus.choose_device().type == "cuda"
 
 
 class Int8Backend:

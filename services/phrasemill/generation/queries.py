@@ -25,7 +25,7 @@ def generate(
     prefix = model.tokenizer.prefix(options.prefix.strip(), model.card.shape.max_tokens - 1)
     sampling = Sampling(options.temperature, options.top_k, options.top_p)
     draw = model.backend.sampler(prefix, model.card.shape.max_tokens + 1 - len(prefix), sampling, options.seed, check)
-    most = model.backend.batch_samples(min(_BATCH_SCORES // model.card.shape.vocabulary, _BATCH_ROWS))
+    most = model.backend.batch_rows(min(_BATCH_SCORES // model.card.shape.vocabulary, _BATCH_ROWS))
     gate = Gate(model, options)
     left, tried, passed = options.count, 0, 0
     while left:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from phrasemill.core import gpus
 from phrasemill.nn import devices
 from phrasemill.nn.batch import Sequences
 from phrasemill.nn.hypothesis import Hypothesis
@@ -13,11 +14,9 @@ from phrasemill.nn.saved import SavedModel, weights_of
 from phrasemill.nn.search import Sampling, beam_search, sample
 
 _BATCH_ROWS = 256
-_TURNS = 8
 _CPU_CACHE_BYTES = 2**32
 
 devices.limit_kernel_cache()
-devices.keep_freed_memory()
 
 
 class TorchBackend:
@@ -25,7 +24,7 @@ class TorchBackend:
 
     def __init__(self, folder: Path, precision: str) -> None:
         saved = SavedModel.load(folder)
-        device = devices.choose_device()
+        device = gpus.choose_device()
         self._model = saved.model.to(device)
         if precision != "auto" or self._model.gains_from_bfloat16:
             self._model.to(devices.choose_precision(precision, device))
@@ -41,10 +40,6 @@ class TorchBackend:
         budget = torch.cuda.get_device_properties(device).total_memory // 8 if gpu else _CPU_CACHE_BYTES
         row = 2 * shape.layers * shape.width * shape.max_tokens * next(self._model.parameters()).itemsize
         return max(1, min(on_a_cpu * (8 if gpu else 1), budget // max(1, row)))
-
-    def batch_samples(self, on_a_cpu: int) -> int:
-        """Samples that take turns in the rows need little memory, and more of them share the wait for the longest."""
-        return max(self.batch_rows(on_a_cpu), _TURNS * min(self._model.reusable_rows, on_a_cpu))
 
     def search(
         self, sources: Sequence[list[int]], prefix: list[int], beams: int, limits: list[int], check: Callable[[], None]

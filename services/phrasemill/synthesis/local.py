@@ -15,8 +15,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 from transformers.utils import logging
 
+from phrasemill.core import gpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import devices
+from phrasemill.nn.search import Sampling, draw
 from phrasemill.synthesis.budget import Hold
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.prompts import Chat
@@ -24,7 +26,8 @@ from phrasemill.synthesis.tasks import Failure, Reply, Request, Task
 
 _ROWS = 48
 _ROWS_TO_SORT = 8 * _ROWS
-_CANDIDATES = 50
+_TOP_K = 50
+_GREEDY_TEMPERATURE = 1e-6
 _MARK = "\ue000question\ue000"
 
 Row = tuple[Request, list[int]]
@@ -36,7 +39,7 @@ class LocalModel:
 
     def __init__(self, folder: Path) -> None:
         logging.disable_progress_bar()
-        self._device = devices.choose_device()
+        self._device = gpus.choose_device()
         dtype = devices.choose_precision("auto", self._device)
         try:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -146,14 +149,19 @@ class LocalModel:
         cache.reorder_cache(tokens.new_zeros(len(rows)))
         # Each request has its own random stream, so its neighbours in the batch do not decide its draws.
         live = [(request, ids, random.Random(request.key), list[int]()) for request, ids in rows]
+        sampling = Sampling(max(task.settings["temperature"], _GREEDY_TEMPERATURE), _TOP_K, task.settings["top_p"])
+
+        def uniform(indices: torch.Tensor) -> torch.Tensor:
+            streams = [stream for _, _, stream, _ in live]
+            return torch.tensor([streams[index].random() for index in indices.tolist()], device=self._device)
+
         while live:
             report()
             positions = mask.cumsum(1)[:, -tokens.shape[1] :] - 1
             output = self._model(
                 tokens, attention_mask=mask, position_ids=positions, cache=cache, use_cache=True, logits_to_keep=1
             )
-            draws = torch.tensor([stream.random() for _, _, stream, _ in live], device=self._device)
-            chosen = sample(output.logits[:, -1], draws, task.settings["temperature"], task.settings["top_p"])
+            chosen = draw(output.logits[:, -1], sampling, uniform)
             going = []
             for index, ((request, ids, _, written), token) in enumerate(zip(live, chosen.tolist(), strict=True)):
                 written.append(token)
@@ -172,13 +180,3 @@ class LocalModel:
 def _unusable(problem: str, error: Exception, fix: str) -> InvalidInput:
     why = str(error).partition("\n")[0][:120]
     return InvalidInput(f"the teacher {problem} ({why}); {fix}", "BAD_MODEL")
-
-
-def sample(logits: torch.Tensor, draws: torch.Tensor, temperature: float, top_p: float) -> torch.Tensor:
-    """Nucleus sampling among the likeliest tokens, by one uniform draw a row."""
-    scores, tokens = logits.float().topk(min(_CANDIDATES, logits.shape[1]))
-    chances = (scores / max(temperature, 1e-6)).softmax(1)
-    chances = chances * (chances.cumsum(1) - chances < top_p)
-    running = chances.cumsum(1)
-    picks = (running < draws[:, None] * running[:, -1:]).sum(1, keepdim=True)
-    return tokens.gather(1, picks)[:, 0]

@@ -7,6 +7,7 @@ import torch
 import torch.distributed as dist
 from filelock import FileLock
 
+from phrasemill.core import gpus
 from phrasemill.core.errors import Exhausted
 from phrasemill.nn import devices
 from phrasemill.training import prepare
@@ -38,7 +39,7 @@ def train(workspace: Workspace, device: str) -> None:
     try:
         with _leader_first(), FileLock(workspace.folder / "prepare.lock"):
             start, examples, dev, result = prepare.prepare(request, workspace, device)
-        model = start.model.to(devices.choose_device(result.options.device))
+        model = start.model.to(gpus.choose_device(result.options.device))
         if result.privacy.HasField("guarantee"):
             from phrasemill.training.privacy.dp_sgd import PrivateUpdater
 

@@ -1,21 +1,11 @@
-"""Choosing the device, the precision, and the size of work that suits them."""
+"""The precision and the sizes of work that suit a device."""
 
 import os
 from typing import Any
 
 import torch
 
-from phrasemill.core.errors import CannotProceed
-
 _CACHE_SCORES = 2**19
-
-
-def choose_device(name: str = "auto") -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise CannotProceed("device is cuda, but torch finds no GPU; use device=cpu or a CUDA build", "NO_GPU")
-    if name == "cpu" or not torch.cuda.is_available():
-        return torch.device("cpu")
-    return torch.device("cuda", torch.cuda.current_device())
 
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
@@ -33,11 +23,6 @@ def limit_kernel_cache() -> None:
     """Call it before work whose sizes keep changing. oneDNN keeps 1,024 kernels, which can fill gigabytes."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "128")
-
-
-def keep_freed_memory() -> None:
-    """Once it has freed a large block, glibc reuses smaller ones, instead of having the system zero new pages."""
-    torch.empty(2**24, dtype=torch.uint8)
 
 
 def run_rnn(layer: torch.nn.Module, inputs: torch.Tensor, memory: Any = None) -> Any:

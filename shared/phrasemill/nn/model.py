@@ -51,8 +51,6 @@ class Model(nn.Module, ABC):
     """Whether its steps are large matrix products, so that decoding is faster in bfloat16."""
     pads = True
     """Whether a batch costs as much as its longest sequence, so that similar lengths should go together."""
-    reusable_rows = 0
-    """If `per_row` is the whole state after the first step, the number of rows that a CPU samples fastest."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()

@@ -1,11 +1,9 @@
-"""Sampling and beam search over the model contract. A row leaves the batch as soon as it is finished."""
+"""Sampling and beam search over the model contract. Finished rows leave the batch."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from phrasemill.nn.batch import Sequences
@@ -32,52 +30,41 @@ def sample(
     generator: torch.Generator,
     check: Callable[[], None] = lambda: None,
 ) -> list[list[int] | None]:
-    """`count` continuations of `prefix`. One that has not ended within `limit` tokens is None.
+    """Sample `count` continuations of `prefix`. One that has not ended within `limit` tokens is None.
 
-    If the model has `reusable_rows`, only so many samples run at once on a CPU, and one that ends makes way for the
-    next. The work then stays in the cache and keeps its size, and oneDNN compiles a kernel for each new size.
+    Finished rows are dropped in groups, so that the batch takes only a few sizes. oneDNN compiles a kernel for each
+    new size, which would be a quarter of a character model's time.
     """
 
-    def drawn(scores: Tensor) -> Tensor:
-        check()
-        return torch.cat([draw(scores[rows], sampling, generator) for rows in cache_sized(scores)])
+    def uniform(rows: Tensor) -> Tensor:
+        return torch.rand(len(rows), generator=generator, device=model.device)
 
-    reused = model.reusable_rows if model.device.type == "cpu" else 0
     scores, state = model.start(None, prefix, count, limit - 1)
-    firsts, fresh = drawn(scores.expand(count, -1)), state.per_row
-    tokens, lengths = firsts.new_zeros(count, limit, dtype=torch.int32), torch.ones_like(firsts)
-    tokens[:, 0] = firsts
-    (waiting,) = ((firsts != end) & (lengths < limit)).nonzero(as_tuple=True)
-    alive, waiting = waiting.tensor_split([reused or count])
-    chosen, kept, moved = firsts[alive], torch.zeros_like(alive), True
-    while len(alive):
-        size = round_up(max(len(alive), min(count, reused // 32)), 2) if reused else len(alive)
-        if moved:
-            state.select(F.pad(kept, (0, size - len(alive)))[None])
-        chosen = drawn(model.step(state, F.pad(chosen, (0, size - len(alive))))[: len(alive)])
-        places = lengths[alive]
-        tokens[alive, places], lengths[alive] = chosen.int(), places + 1
-        going = (chosen != end) & (places + 1 < limit)
-        if len(waiting):
-            free = (~going).nonzero()[: len(waiting), 0]
-            started, waiting = waiting.tensor_split([len(free)])
-            alive[free], chosen[free], going[free] = started, firsts[started], True
-            state.per_row = [
-                now.index_copy_(0, free, first.expand(len(free), -1))
-                for now, first in zip(state.per_row, fresh, strict=True)
-            ]
-        (kept,) = going.nonzero(as_tuple=True)
-        alive, chosen, moved = alive[kept], chosen[kept], len(kept) < len(alive)
-    flat = tokens[torch.arange(limit, device=tokens.device) < lengths[:, None]].tolist()
-    spans = itertools.pairwise([0, *lengths.cumsum(0).tolist()])
-    return [flat[first : last - 1] if flat[last - 1] == end else None for first, last in spans]
+    active = torch.arange(count, device=model.device)
+    state.select(torch.zeros_like(active)[None])  # Every sample starts from the prefix's one row.
+    scores = scores.expand(count, -1)
+    tokens, is_finished = active.new_empty(count, limit), torch.zeros_like(active, dtype=torch.bool)
+    for length in range(1, limit + 1):
+        check()
+        chosen = torch.cat([draw(scores[rows], sampling, uniform) for rows in cache_sized(scores)])
+        tokens[active, length - 1] = chosen
+        is_finished |= chosen == end
+        size = round_up(int((~is_finished).sum()), bits=2)
+        if not size or length == limit:
+            break
+        if size < len(active):
+            kept = is_finished.argsort(stable=True)[:size]
+            state.select(kept[None])
+            active, chosen, is_finished = active[kept], chosen[kept], is_finished[kept]
+        scores = model.step(state, chosen)
+    return [row[: row.index(end)] if end in row else None for row in tokens[:, :length].tolist()]
 
 
-def draw(scores: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:
-    """One token for each row.
+def draw(scores: Tensor, sampling: Sampling, uniform: Callable[[Tensor], Tensor]) -> Tensor:
+    """Sample a token for each row. `uniform` gives a random number in [0, 1) for each row index that it is passed.
 
-    Top-p needs no sort: a token is in the nucleus if the likelier ones have less than p together, so a draw that
-    falls outside is repeated among the tokens that are likelier than it.
+    Top-p (nucleus) sampling is done by rejection, which avoids sorting the vocabulary. A token is in the nucleus if the
+    likelier tokens together have less than p, so a draw outside it is repeated among the tokens that are likelier.
     """
     candidates = None
     if 0 < sampling.top_k < scores.shape[1]:
@@ -87,7 +74,7 @@ def draw(scores: Tensor, sampling: Sampling, generator: torch.Generator) -> Tens
     chosen = torch.zeros_like(rows)
     while len(rows):
         cumulative = probabilities.cumsum(-1)
-        points = torch.rand(len(rows), 1, generator=generator, device=rows.device) * cumulative[:, -1:]
+        points = uniform(rows)[:, None] * cumulative[:, -1:]
         picks = torch.searchsorted(cumulative, points, right=True).clamp_(max=cumulative.shape[1] - 1)
         chosen[rows] = picks[:, 0]
         if sampling.top_p >= 1:

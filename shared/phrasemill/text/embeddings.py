@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phrasemill.core import hub
+from phrasemill.core import gpus, hub
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DIMENSIONS = 384
@@ -73,9 +73,9 @@ def for_inference(model: Any) -> Any:
     """A float32 encoder, on the GPU if there is one, and otherwise with the processor's fastest products."""
     import torch
 
-    if torch.cuda.is_available():
-        model.cuda()
-    elif torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+    model.to(gpus.choose_device())
+    has_avx512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if model.device.type == "cpu" and has_avx512:
         for layer in model.modules():
             if isinstance(layer, torch.nn.Linear) and layer.bias is not None:
                 _use_onednn(layer)

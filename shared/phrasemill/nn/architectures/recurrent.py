@@ -6,22 +6,18 @@ mode also gives the output layer the latest step's features. That layer would be
 characters that hardly occur, so those are scored from a few shared features.
 """
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.nn.batch import Batch, Integers, Sequences
+from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.devices import run_rnn
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
 
-_FUSED_WIDTHS = range(64, 257)  # A narrower model is quick anyway, and a wider layer does not fit in a core's cache.
-_MANY_ROWS = 2**14  # Fewer samples do not repay the loading of numba.
 _SHARED_FEATURES = 12
-_TOKENS_UNIT = 64  # oneDNN compiles a kernel for each new number of rows, which takes as long as running it.
 
 
 class Recurrent(Model):
@@ -31,7 +27,7 @@ class Recurrent(Model):
         super().__init__(shape)
         if shape.bidirectional and not shape.window:
             raise InvalidInput("a bidirectional model needs shape.window, or it would see the character to predict")
-        self.reusable_rows = 256 if shape.window else 2048
+        self.pads = not shape.window
         cell = nn.LSTM if shape.cell == "lstm" else nn.GRU
         widths = [shape.embedding] + [shape.width * (1 + shape.bidirectional)] * shape.layers
         self.embedding = nn.Embedding(shape.vocabulary, shape.embedding)
@@ -47,17 +43,11 @@ class Recurrent(Model):
             self.uncommon = nn.Linear(_SHARED_FEATURES, shape.vocabulary - self.common)
             nn.init.constant_(self.uncommon.bias, -4)
 
-    @property
-    def pads(self) -> bool:  # type: ignore[override]
-        return not (self.shape.window or self._fuses())
-
     def embeddings(self) -> nn.Module:
         return self.embedding
 
     def forward(self, batch: Batch) -> Tensor:
         inputs = batch.inputs
-        if self.training and self._fuses() and not self.shape.window:
-            return self._unpadded(inputs)
         tokens = inputs.pad(inputs.tokens)
         if window := self.shape.window:
             tokens = torch.cat([tokens[:, :1].expand(-1, window - 1), tokens], 1)  # The start token fills the left.
@@ -75,10 +65,7 @@ class Recurrent(Model):
             past = state.per_row[0][:, 1:] if state.position else tokens[:, None].expand(-1, window - 1)
             state.per_row = [torch.cat([past, tokens[:, None]], 1)]
             return self._after_windows(state.per_row[0])
-        if state.position and state.capacity >= _MANY_ROWS and self._fuses() and not torch.compiler.is_compiling():
-            features = self._fused_step(tokens, memories := state.per_row[2:])
-        else:
-            features, memories = self._features(tokens[:, None], state.per_row[2:])
+        features, memories = self._features(tokens[:, None], state.per_row[2:])
         average, latest, score = self._projected(features.flatten(1))
         total = score = score.float()
         if state.position:
@@ -103,37 +90,6 @@ class Recurrent(Model):
         uncommon = self.uncommon(outputs[..., self.common :])
         return torch.cat([outputs[..., : self.common].to(uncommon.dtype), uncommon], -1)
 
-    def _fuses(self) -> bool:
-        """Whether training, and the steps of many rows, run on the kernels of `nn.fused`, which need no padding."""
-        return self.device.type == "cpu" and self.shape.width in _FUSED_WIDTHS
-
-    def _unpadded(self, inputs: Sequences) -> Tensor:
-        from phrasemill.nn.fused import layers
-
-        filler = -len(inputs.tokens) % _TOKENS_UNIT
-        lengths = np.pad(inputs.lengths, (0, filler), constant_values=1)
-        features = self._fused(F.pad(inputs.tokens, (0, filler)), lengths)
-        past, latest, scores = self._projected(features)
-        outputs = layers.running_average(past, scores[:, 0], lengths) + latest + self.output.bias
-        return self._spread(outputs)[: len(inputs.tokens)]
-
-    def _fused(self, tokens: Tensor, lengths: Integers) -> Tensor:
-        from phrasemill.nn.fused import layers
-
-        schedule, outputs = layers.Schedule(lengths), [self.dropout(self.embedding(tokens))]
-        for layer in self.layers:
-            outputs.append(layers.recur(layer, outputs[-1], schedule))
-        return torch.cat([output.to(outputs[-1].dtype) for output in outputs], -1)
-
-    def _fused_step(self, tokens: Tensor, memories: list[Tensor]) -> Tensor:
-        from phrasemill.nn.fused import layers
-
-        outputs, each = [self.embedding(tokens)], len(memories) // len(self.layers)
-        for index, layer in enumerate(self.layers):
-            layers.step(layer, outputs[-1], memories[each * index : each * (index + 1)])
-            outputs.append(memories[each * index])
-        return torch.cat(outputs, 1)
-
     def _running(self, tokens: Tensor) -> Tensor:
         """At each position, the average of the features so far, and the latest ones."""
         features, _ = self._features(tokens)
@@ -142,11 +98,7 @@ class Recurrent(Model):
         return torch.cat([weights @ features, features], -1)
 
     def _after_windows(self, windows: Tensor) -> Tensor:
-        # Over so many rows of one length, oneDNN's LSTM is as fast. It has no GRU.
-        if self.training and self._fuses() and self.shape.cell == "gru":
-            features = self._fused(windows.flatten(), np.full(*windows.shape)).unflatten(0, windows.shape)
-        else:
-            features, _ = self._features(windows)
+        features, _ = self._features(windows)
         scores: Tensor = self.output((self.attention(features).mT.softmax(-1) @ features)[:, 0])
         return scores
 
