@@ -29,9 +29,7 @@ BATCH = 512
 
 
 def ours(generated, real):
-    generated, real = (
-        Queries.split(pl.select(normal_form(pl.lit(pl.Series(texts)))).to_series()) for texts in (generated, real)
-    )
+    generated, real = (Queries.split(normal_form(pl.Series(texts))) for texts in (generated, real))
     return [values.mean() for values in lsa.Index.fit(real, 200, seed=0).compare(generated)[:3]]
 
 

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasemill.cleaning import queries
-from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.reasons import VERDICTS
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import resolve
@@ -97,19 +96,17 @@ def test_a_threshold_on_users_needs_users(client, write):
 
 @pytest.mark.parametrize("settings", [{}, {"keep_websites": True, "max_words": 2}, {"normal_form": "NFC"}])
 @given(st.lists(st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join), min_size=1))
-def test_the_short_cuts_give_the_verdicts_of_the_full_rules(settings, texts):
-    options, texts = resolve(QueryCleaningOptions(**settings)), pl.Series(texts)
-    memo = Memo()
-    for some in (texts[::2], texts, texts.reverse()):  # The memo knows none of them, then some, then all that it can.
-        judged = queries.judge(pl.DataFrame({"line": 1, "text": some, "flaw": None}), options, memo)
-        expected = queries._examine(some, options, Memo()).drop("is_changed")
-        assert judged.select(expected.columns).equals(expected)
+def test_a_row_is_judged_alike_whatever_its_neighbours(settings, texts):
+    def judged(some):
+        return queries.judge(pl.DataFrame({"line": 1, "text": some, "flaw": None}), options)
+
+    options = resolve(QueryCleaningOptions(**settings))
+    assert judged(texts[:4]).equals(pl.concat(judged([text]) for text in texts[:4]))
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_verdict_is_not_shared_with_a_lower_case_that_differs_in_more(order):
-    options, memo = resolve(QueryCleaningOptions(max_chars=2)), Memo()
+def test_a_verdict_is_not_shared_with_a_lower_case_that_differs_in_more():
+    options = resolve(QueryCleaningOptions(max_chars=2))
     expected = {"İs": "corpus", "İs".lower(): "too_long", "J\u030c": "corpus", "j\u030c": "corpus"}
-    for text in list(expected)[::order] * 2:
-        judged = queries.judge(pl.DataFrame({"line": 1, "text": text, "flaw": None}), options, memo)
+    for text in expected:
+        judged = queries.judge(pl.DataFrame({"line": 1, "text": text, "flaw": None}), options)
         assert (judged["text"][0], VERDICTS[judged["verdict"][0]]) == (normalize("NFKC", text), expected[text])

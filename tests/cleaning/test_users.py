@@ -1,6 +1,5 @@
 import random
 
-import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -8,7 +7,6 @@ from hypothesis import strategies as st
 from xxhash import xxh3_64_intdigest
 
 from phrasemill.cleaning import users
-from phrasemill.cleaning.memo import Memo
 from phrasemill.core.errors import InvalidInput
 
 HEADER = ("user", "query")
@@ -92,8 +90,7 @@ def test_inputs_that_hide_the_unit_are_refused(client, write):
 
 @given(st.lists(st.lists(st.sampled_from(["a", " a", "7", "7.0", "-", None, "tea"])), max_size=3))
 def test_an_id_has_one_hash_whatever_came_before(frames):
-    memo, names = Memo(), {"a": "a", " a": "a", "7": "7", "7.0": "7", "tea": "tea"}
-    memo.put(pl.Series(["tea"]).hash().to_numpy(), np.uint8([0]))
+    names = {"a": "a", " a": "a", "7": "7", "7.0": "7", "tea": "tea"}
     for ids in frames:
         expected = [hashed(names[each]) if each in names else None for each in ids]
-        assert users.hashes(pl.Series(ids, dtype=pl.String), memo).to_list() == expected
+        assert users.hashes(pl.Series(ids, dtype=pl.String)).to_list() == expected

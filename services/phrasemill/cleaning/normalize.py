@@ -33,6 +33,5 @@ def canonical(texts: pl.Series, ignore: str) -> pl.Series:
     if ignore == "punctuation":
         return overlap.skeletons(texts)
     if ignore == "word_order":
-        words = texts.str.to_lowercase().str.extract_all(r"[\p{L}\p{M}\p{N}\p{So}]+")
-        return words.list.sort().list.join(" ")
+        return overlap.unordered(texts)
     return texts.str.to_lowercase() if ignore == "case" else texts

@@ -1,6 +1,5 @@
 """A cleaning job from end to end: read and judge the rows, reject repeats, split, and publish."""
 
-import functools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ import polars as pl
 
 from phrasemill.cleaning import pairs, queries, splits, user_columns
 from phrasemill.cleaning.leaks import HeldOut, flatten
-from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
 from phrasemill.cleaning.reasons import CODES, KEPT
@@ -29,18 +27,14 @@ from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, QueryCleaningOptions, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
-_BYTES_A_NEW_TEXT = 128
-"""About how much of a log there is for each distinct query. It only sizes the memo."""
-
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
     sources = _sources(store, request.inputs, "queries", options.read, options.per_user)
-    memo = Memo(sum(source.path.stat().st_size for source in sources) // _BYTES_A_NEW_TEXT)
-    typed = TypedSearches(options, memo, job)
+    typed = TypedSearches(options, job)
 
     def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
-        return queries.judge(typed.in_frame(source, rows), options, memo)
+        return queries.judge(typed.in_frame(source, rows), options)
 
     with _row_table(job, typed.in_files(user_columns.checked(_parts(sources))), judge, options.list_rejects) as table:
         if options.min_users and not table.has("user", "users"):
@@ -163,19 +157,9 @@ def _row_table(
         judged = judge(source, rows)
         return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
 
-    _reuse_memory()
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
         table = RowTable(Path(folder))
         for judged in in_order(work, parts):
             table.add(judged)
             job.progress(table.rows, unit="rows", note="reading")
         yield table
-
-
-@functools.cache
-def _reuse_memory() -> None:
-    """Once glibc has freed so much at one go, it reuses smaller blocks, and maps no fresh pages for each that is read.
-
-    See the dynamic threshold in mallopt(3).
-    """
-    bytes(31 * 2**20)

@@ -11,7 +11,6 @@ from pathlib import Path
 import polars as pl
 
 from phrasemill.cleaning import hashing, users
-from phrasemill.cleaning.memo import Memo
 from phrasemill.cleaning.spill import Spill
 from phrasemill.cleaning.user_columns import Part
 from phrasemill.core.readers.counts import whole_numbers
@@ -32,8 +31,8 @@ _TRIAL_ROWS = 20_000
 
 
 class TypedSearches:
-    def __init__(self, options: QueryCleaningOptions, memo: Memo, job: JobContext) -> None:
-        self._options, self._memo, self._job = options, memo, job
+    def __init__(self, options: QueryCleaningOptions, job: JobContext) -> None:
+        self._options, self._job = options, job
         self._is_off = options.HasField("keystrokes") and not options.keystrokes
         self.by_opening: set[bool] = set()
         """For each file that has `per_user` and no user ids, whether its units are openings or whole queries."""
@@ -96,18 +95,14 @@ class TypedSearches:
 
     def _texts(self, rows: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
         """Each `row`'s `text`, `count` and `group`: its unit, its user or, failing those, its first character."""
-        texts = _folded(rows["text"])
+        texts = tidying.fold(rows["text"])
         group = texts.str.head(1).hash()
         if "unit" in rows or "user" in rows:
-            owner = rows["unit"] if "unit" in rows else users.hashes(rows["user"], self._memo)
+            owner = rows["unit"] if "unit" in rows else users.hashes(rows["user"])
             group = owner.cast(pl.UInt64).fill_null(group)
         count = whole_numbers(rows["count"]).fill_null(1) if "count" in rows else pl.lit(1, pl.Int64)
         table = rows.select(row=numbers, text=texts, group=group, count=count)
         return table.filter(pl.col("text") != "", rows["flaw"].is_null())
-
-
-def _folded(texts: pl.Series) -> pl.Series:
-    return tidying.tidy(texts, "NFKC").str.to_lowercase()
 
 
 def _distinct_texts(rows: pl.DataFrame) -> pl.DataFrame:
@@ -117,7 +112,7 @@ def _distinct_texts(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_openings(rows: pl.DataFrame) -> pl.DataFrame:
-    texts = _folded(rows["text"])
+    texts = tidying.fold(rows["text"])
     openings = hashing.stable(texts.cast(pl.Binary).bin.head(OPENING_BYTES)) // 2
     return rows.with_columns(unit=pl.when(texts.str.len_bytes() >= OPENING_BYTES).then(openings.cast(pl.Int64)))
 

@@ -43,8 +43,7 @@ def _users_return(parts: list[Part], if_too_few: bool) -> bool:
     rows = pl.concat(rows.select(user.hash(), text) for _, rows in parts)
     if (ids := rows["user"].n_unique()) < _LEAST_IDS:
         return if_too_few
-    repeated = rows.filter(user.is_duplicated()).with_columns(text.str.to_lowercase()).sort(user, text)
-    returns = repeated.filter(user == user.shift(-1), ~text.shift(-1).str.starts_with(text))
+    returns = rows.with_columns(text.str.to_lowercase()).filter(~text.max().over(user).str.starts_with(text))
     # One id that many share, such as a placeholder or a crawler's, is not enough.
     return returns["user"].n_unique() >= max(2, _RETURNING_SHARE * ids)
 

@@ -1,11 +1,8 @@
 """User ids: as hashes, and as the units that differential privacy protects."""
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from phrasemill.cleaning import hashing, normalize
-from phrasemill.cleaning.memo import USER, Memo
 from phrasemill.cleaning.reasons import CODES, KEPT
 
 NOBODY = -1
@@ -16,21 +13,16 @@ _PLACEHOLDER = (
 )
 
 
-def hashes(ids: pl.Series, memo: Memo) -> pl.Series:
-    """63 bits for each id, or null for a placeholder. A corpus holds hashes already."""
+def hashes(ids: pl.Series) -> pl.Series:
+    """A stable 63-bit hash of each id, or null for a placeholder. The ids of a stored corpus are hashes already."""
     if ids.dtype == pl.Int64:
         return ids
-    quick = ids.hash().to_numpy()
-    starts = np.flatnonzero(np.r_[True, quick[1:] != quick[:-1]][: len(ids)])  # Logs are often in order of user.
-    values = memo.recall(quick[starts] + USER, lambda new: _stable(ids.gather(starts[new])))
-    return nullable(pl.Series(ids.name, np.repeat(values, np.diff(starts, append=len(ids)))))
-
-
-def _stable(ids: pl.Series) -> NDArray[np.int64]:
+    keys = ids.hash()
+    firsts = keys.arg_unique()  # The stable hash is slow, so each distinct id gets it once.
     # In a column with gaps, pandas writes the id 7 as 7.0.
-    names = normalize.rewritten(ids.fill_null("").str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
-    values = (hashing.stable(names).to_numpy() >> 1).view(np.int64)
-    return np.where(names.str.contains(_PLACEHOLDER).to_numpy(), NOBODY, values)
+    names = normalize.rewritten(ids.gather(firsts).fill_null("").str.strip_chars(), r"^(-?[0-9]+)\.0$", "${1}")
+    hashed = (hashing.stable(names) // 2).cast(pl.Int64).set(names.str.contains(_PLACEHOLDER), None)
+    return keys.replace_strict(keys.gather(firsts), hashed, return_dtype=pl.Int64)
 
 
 def nullable(hashes: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """Paraphrases texts: beam search for candidates, drop copies and degenerate ones, and rerank the rest."""
 
-import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from phrasemill.generation.filters import flaw
 from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.text.overlap import skeleton
+from phrasemill.text.words import words
 from phrasemill.v1.generation_pb2 import ParaphraseOptions
 
 Grams = Counter[tuple[str, ...]]
@@ -78,8 +78,8 @@ def _search(
 
 
 def _grams(text: str, sizes: Sequence[int] = (1, 2)) -> Grams:
-    words = re.findall(r"\w+", text.lower())
-    return Counter(tuple(words[start : start + size]) for size in sizes for start in range(len(words) - size + 1))
+    found = words(text)
+    return Counter(tuple(found[start : start + size]) for size in sizes for start in range(len(found) - size + 1))
 
 
 def _recall(part: Grams, within: Grams) -> float:

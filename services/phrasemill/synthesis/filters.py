@@ -4,15 +4,15 @@ Rules that read words know English only. Meaning is checked afterwards, by embed
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
 
 from phrasemill.synthesis import markup
 from phrasemill.synthesis.tasks import Reply
+from phrasemill.text.overlap import skeleton
+from phrasemill.text.words import lower_case, words
 
 _QUOTES = {'"': '"', "“": "”", "'": "'", "‘": "’", "«": "»", "`": "`", "**": "**"}
-_WORD = re.compile(r"\w+(?:[+#]+)?")
 _REFUSAL = re.compile(
     r"^(?:i'?m sorry|i am sorry|sorry|i apologi[sz]e|unfortunately)?[, ]*(?:but )?"
     r"i(?: can ?not| can't| won't| will not|(?: am|'m) (?:unable|not able) to) "
@@ -71,15 +71,16 @@ _NAME = re.compile(r"(?<=[\w,;] )[^\W\d_a-z]\w+|\b[A-Z]{2,}\w*")
 class Text:
     """A source or a rewrite, in the forms that the rules read."""
 
-    __slots__ = ("lower", "raw", "words")
+    __slots__ = ("lower", "raw", "skeleton", "words")
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
-        self.lower = unicodedata.normalize("NFKC", raw).casefold().replace("’", "'")
-        self.words: list[str] = _WORD.findall(self.lower)
+        self.lower = lower_case(raw)
+        self.words = words(self.lower.replace("'", " "))  # The rules must see the `i` of `i'm`.
+        self.skeleton = skeleton(raw)
 
-    def same_words(self, other: "Text") -> bool:
-        return "".join(self.words) == "".join(other.words)
+    def is_same(self, other: "Text") -> bool:
+        return self.skeleton == other.skeleton
 
 
 def tidy(source: str, text: str) -> str:
@@ -96,7 +97,7 @@ def tidy(source: str, text: str) -> str:
 
 def is_chatter(text: str) -> bool:
     """Whether a line is the model talking to its user."""
-    lower = Text(text).lower
+    lower = lower_case(text)
     return bool(_REFUSAL.search(lower) or _PREAMBLE.search(lower))
 
 
@@ -185,7 +186,7 @@ def _you_became_me(source: Text, rewrite: Text) -> bool:
 
 
 def _lost_names(text: Text, other: Text) -> Iterator[str]:
-    names = [name.casefold() for name in _NAME.findall(text.raw) if name[0].isupper()]
+    names = [lower_case(name) for name in _NAME.findall(text.raw) if name[0].isupper()]
     if len(names) > max(3, 0.6 * len(text.words)):  # A Title, or SHOUTING.
         return
     for name in names:
@@ -221,7 +222,7 @@ def _length(source: Text, rewrite: Text) -> bool:
 RULES: dict[str, Callable[[Text, Text], bool]] = {
     "preamble": _preamble,
     "list": _list,
-    "copy": Text.same_words,
+    "copy": Text.is_same,
     "answer": _answer,
     "question": _question,
     "length": _length,

@@ -63,7 +63,7 @@ class Selection:
             if stored := order.stored(request):
                 rewrite, reason = filters.judge(source, stored.reply, self._skipped)
                 detail = f"cut at max_tokens={stored.max_tokens}; raise max_tokens" if reason == "truncated" else ""
-                repeats = (rewrite.same_words(each.rewrite) for each in group if not each.reason)
+                repeats = (rewrite.is_same(each.rewrite) for each in group if not each.reason)
                 if not reason and "duplicate" not in self._skipped and any(repeats):
                     reason, detail = "duplicate", "if most are, raise temperature or check that the server samples"
             else:

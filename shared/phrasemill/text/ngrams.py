@@ -2,20 +2,21 @@
 
 import polars as pl
 
+from phrasemill.text.words import UNSPACED, WORD
+
 SIZES = (1, 2, 3, 4)
 """The lengths of the n-grams, in words."""
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-"""Scripts without spaces between words. Each of their characters counts as a word."""
 
 
 def words_of(text: pl.Expr) -> pl.Expr:
+    """The words of each text. Apostrophes are dropped, since people search for a name with and without them."""
     plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("['’]", "")
-    return plain.str.extract_all(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+")
+    return plain.str.extract_all(WORD)
 
 
 def chunks_of(texts: pl.Series) -> pl.Series:
     """Each text as it was typed, cut into its spaces, its unspaced characters and what lies between them."""
-    return texts.str.extract_all(rf"[ {_UNSPACED}]|[^ {_UNSPACED}]+")
+    return texts.str.extract_all(rf"[ {UNSPACED}]|[^ {UNSPACED}]+")
 
 
 def words(queries: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import WITHHELD
 from phrasemill.text.personal import addresses, emails, numbers
 from phrasemill.text.personal.rule import Check, Rule
-from phrasemill.text.tidying import patched, refined, tidy
+from phrasemill.text.tidying import fold, patched, refined
 from phrasemill.v1.personal_pb2 import PersonalDataOptions
 
 HINT = f"[0-9]|{emails.SIGN}"
@@ -38,27 +38,30 @@ _SAME = {
     **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50) for digit in range(10)},
 }
 """Characters that are matched as others. The digits are those of Arabic, Persian, Devanagari, Bengali and Thai."""
+_NOT_UNIFIED = f"[{''.join(_SAME)}]"
 
 
 def holds_personal_data(
     texts: pl.Series, options: PersonalDataOptions | None = None, *, is_folded: bool = False
 ) -> pl.Series:
-    """Whether each text seems to hold personal data. `is_folded` says that they are tidy, in NFKC and lower case."""
+    """Whether each text seems to hold personal data. `is_folded` says that `fold` has been applied."""
     options = options or PersonalDataOptions()
-    texts = _unified(texts) if is_folded else _folded(texts)
-    allowed = _folded(pl.Series(options.allow)).to_list() if options.allow else []
+    texts = texts if is_folded else fold(texts)
+    allowed = _unified(fold(pl.Series(options.allow))).to_list() if options.allow else []
 
     def by_kind(kind: ModuleType, some: pl.Series) -> pl.Series:
         return refined(some, some.str.contains(kind.SIGN), _test(kind.RULES, allowed))
 
     def by_built_in_rules(some: pl.Series) -> pl.Series:
+        some = _unified(some)
         has_number = _FOR_NUMBERS.submit(by_kind, numbers, some.clone())
         return by_kind(emails, some) | by_kind(addresses, some) | has_number.result()
 
-    found = refined(texts, texts.str.contains(HINT), by_built_in_rules)
+    found = refined(texts, texts.str.contains(f"{HINT}|{_NOT_UNIFIED}"), by_built_in_rules)
     if not options.patterns:
         return found
-    own = matches_own_pattern(texts, options)
+    texts = _unified(texts)
+    own = texts.str.contains(_union(options.patterns))
     if allowed:  # Each pattern on its own, since in their union an allowed match could hide a longer one.
         doubtful = own & texts.str.contains_any(allowed)
         rules = (Rule(_union([pattern])) for pattern in options.patterns)
@@ -66,16 +69,11 @@ def holds_personal_data(
     return found | own
 
 
-def matches_own_pattern(texts: pl.Series, options: PersonalDataOptions) -> pl.Series:
-    """Whether each folded text matches one of the user's patterns, of which there must be some."""
-    return texts.str.contains(_union(options.patterns))
-
-
 def check(options: PersonalDataOptions) -> None:
     """Refuse patterns and terms that cannot work. An error gives an item's number, since its text may be sensitive."""
     if WITHHELD in (*options.patterns, *options.allow):
         raise _invalid(f"has {WITHHELD}, which a report shows in place of your patterns and terms; put them back")
-    for place in (_folded(pl.Series(options.allow, dtype=pl.String)) == "").arg_true():
+    for place in (_unified(fold(pl.Series(options.allow, dtype=pl.String))) == "").arg_true():
         raise _invalid(f"has a blank term in `allow`, number {place + 1}; remove it")
     for number, pattern in enumerate(options.patterns, 1):
         if problem := _problem(pattern) or _problem(_union([pattern])):
@@ -111,9 +109,5 @@ def _union(patterns: Iterable[str]) -> str:
     return re.sub(r"[^\x00-\x7f]", folded, "|".join(f"(?i:{pattern})" for pattern in patterns))
 
 
-def _folded(texts: pl.Series) -> pl.Series:
-    return _unified(tidy(texts, "NFKC").str.to_lowercase())
-
-
 def _unified(texts: pl.Series) -> pl.Series:
-    return patched(texts, f"[{''.join(_SAME)}]", lambda some: some.str.replace_many(_SAME))
+    return patched(texts, _NOT_UNIFIED, lambda some: some.str.replace_many(_SAME))

@@ -35,6 +35,11 @@ def tidy(texts: pl.Series, form: str) -> pl.Series:
     return patched(texts.fill_null(""), NOT_PLAIN, change)
 
 
+def fold(texts: pl.Series) -> pl.Series:
+    """The form in which rules and measures read texts: tidy, in NFKC and in lower case."""
+    return tidy(texts, "NFKC").str.to_lowercase()
+
+
 def _kept_apart(texts: pl.Series) -> pl.Series:
     """NFKC that keeps a fraction or a power apart from the digit before it. Alone, it turns `10²` into `102`."""
     texts = texts.str.replace_all(f"([0-9])({_FRACTION})", "${1} ${2}").str.replace_all("[™℠]", "")

@@ -14,7 +14,7 @@ def words(queries):
 
 def test_normal_form_ignores_case_width_spacing_and_invisible_characters():
     text = " ＣＨＥＡＰ\u00a0 Cafe\u0301\tdon’t fli\u200bghts\r"
-    assert pl.select(normal_form(pl.lit(text))).item() == "cheap café don't flights"
+    assert normal_form(pl.Series([text])).item() == "cheap café don't flights"
 
 
 def test_punctuation_is_not_a_word(split):

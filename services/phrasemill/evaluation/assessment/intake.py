@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.evaluation.assessment.queries import normal_form, words_of
+from phrasemill.evaluation.assessment.queries import normal_form
+from phrasemill.text.words import WORD
 
 MAX_CHARACTERS = 10_000
 MAX_QUERIES = 100_000_000
@@ -61,10 +62,9 @@ class Intake:
     def _flush(self) -> None:
         text = pl.col("text")
         batch = (
-            pl.DataFrame({"text": pl.Series(self._pending, dtype=pl.String)})
-            .select(normal_form(text))
+            pl.DataFrame({"text": normal_form(pl.Series(self._pending, dtype=pl.String))})
             .filter(text != "")
-            .with_columns(exact=text.hash(), bag=words_of(text).list.eval(pl.element().hash()).list.sum())
+            .with_columns(exact=text.hash(), bag=text.str.extract_all(WORD).list.eval(pl.element().hash()).list.sum())
         )
         self._pending = []
         self._hashes.append(batch.select("exact", "bag"))

@@ -8,18 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phrasemill.text.tidying import fold
+from phrasemill.text.words import WORD
+
 Array = NDArray[Any]
 
 
-def normal_form(text: pl.Expr) -> pl.Expr:
-    """NFKC in lower case, with single spaces, one kind of apostrophe and no invisible characters."""
-    visible = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\p{Cf}", "")
-    return visible.str.replace_all("’", "'", literal=True).str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
-
-
-def words_of(text: pl.Expr) -> pl.Expr:
-    """Runs of letters and digits. An apostrophe within a word is part of it."""
-    return text.str.extract_all(r"\w+(?:'\w+)*")
+def normal_form(texts: pl.Series) -> pl.Series:
+    """Folded texts, with one kind of apostrophe."""
+    return fold(texts).str.replace_all("’", "'", literal=True)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Queries:
     @classmethod
     def split(cls, texts: pl.Series) -> Self:
         """Number the words of texts that are in normal form."""
-        words = pl.select(words_of(pl.lit(texts))).to_series()
+        words = texts.str.extract_all(WORD)
         flat = words.explode(empty_as_null=False)
         vocabulary = flat.unique(maintain_order=True)
         ids = flat.cast(pl.Enum(vocabulary)).to_physical().to_numpy().astype(np.int64)

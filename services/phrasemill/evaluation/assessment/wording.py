@@ -8,9 +8,10 @@ import polars as pl
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.assessment.estimates import Estimates, mean, ratio
-from phrasemill.evaluation.assessment.queries import Array, Queries, normal_form, words_of
+from phrasemill.evaluation.assessment.queries import Array, Queries, normal_form
 from phrasemill.evaluation.assessment.samples import Samples
 from phrasemill.text.word_lists import listed_words
+from phrasemill.text.words import WORD
 
 MAX_WORDS = 10_000_000
 
@@ -26,7 +27,7 @@ def _english() -> pl.Series:
 
 
 def _split(entries: list[str]) -> pl.Series:
-    words = pl.select(words_of(normal_form(pl.lit(pl.Series(entries))))).to_series().explode(empty_as_null=False)
+    words = normal_form(pl.Series(entries)).str.extract_all(WORD).explode(empty_as_null=False)
     if words.is_empty():
         raise InvalidInput("the word list has no words; give one word a line", "EMPTY_INPUT")
     return words
