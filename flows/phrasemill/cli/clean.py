@@ -1,11 +1,7 @@
 """`phrasemill clean`."""
 
-import ctypes
 import os
-import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,7 +16,6 @@ if TYPE_CHECKING:
     from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 M = TypeVar("M", bound="Message")
-_M_ARENA_MAX = -8  # From glibc's malloc.h.
 _SPLITS = ("dev", "test")
 _PATH = click.Path(path_type=Path)
 _SHARED = [
@@ -51,9 +46,6 @@ def clean() -> None:
     FILE is plain lines, CSV, TSV, JSON Lines, JSON, Parquet or a workbook, compressed or not, or an artifact's id.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin at import, and have no work here.
-    sys.setswitchinterval(2e-4)  # The threads here make many short calls outside Python, and wait after each.
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(_M_ARENA_MAX, 1)  # They reuse each other's memory, and need fewer fresh pages.
 
 
 @clean.command()
@@ -66,7 +58,7 @@ def queries(files: tuple[str, ...], public: bool, **flags: Any) -> None:
     options = _options(QueryCleaningOptions, flags, public=public)
     paths = _outputs(options, flags, files)
     with connect() as client:
-        _finish(client, client.clean_queries(_upload(client, files), options), paths, flags["as_json"])
+        _finish(client, client.clean_queries(files, options), paths, flags["as_json"])
 
 
 @clean.command()
@@ -83,8 +75,7 @@ def pairs(
     options = _options(PairCleaningOptions, flags, test_set=test_set)
     paths = _outputs(options, flags, files + exclude_pairs + exclude_texts)
     with connect() as client:
-        inputs = _upload(client, files)
-        result = client.clean_pairs(inputs, options, exclude_pairs=exclude_pairs, exclude_texts=exclude_texts)
+        result = client.clean_pairs(files, options, exclude_pairs=exclude_pairs, exclude_texts=exclude_texts)
         _finish(client, result, paths, flags["as_json"])
 
 
@@ -114,14 +105,6 @@ def _outputs(options: Any, flags: dict[str, Any], inputs: tuple[str, ...]) -> di
             raise InvalidInput(f"{path} is an input or another output; choose another name", "BAD_OUTPUT")
         taken.add(path.resolve())
     return paths
-
-
-def _upload(client: "Client", files: tuple[str, ...]) -> list[str]:
-    """Hashing and copying leave Python idle, so the libraries that are needed next load meanwhile."""
-    import_module("filelock")  # The store needs it first, and two threads that import at once slow each other.
-    with ThreadPoolExecutor(1) as pool:
-        pool.map(import_module, ["phrasemill.core.readers.writing", "numpy"])
-        return [client.provide("cleaning", file) for file in files]
 
 
 def _finish(client: "Client", result: "CleaningResult", paths: dict[str, Path], as_json: bool) -> None:

@@ -1,12 +1,10 @@
 """The entry point. A command's module is imported only when it runs, and every error becomes one line."""
 
-import atexit
 import gc
 import os
 import pkgutil
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -67,19 +65,9 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     gc.set_threshold(100_000)  # Large imports otherwise set off hundreds of collections.
-    status = None
-    atexit.register(lambda: _leave(status))  # The first to be registered runs last, once all threads have ended.
     status = _run()
+    gc.freeze()  # Skip the garbage collection at exit, which is a fifth of a short `generate` or `score`.
     sys.exit(status)
-
-
-def _leave(status: int | None) -> None:
-    """End the process without taking its modules apart, which would be up to a tenth of a short command's time."""
-    if status is not None:
-        with suppress(OSError, ValueError, AttributeError):  # Python's own exit reports a stream that is gone.
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(status)
 
 
 def _run() -> int:

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,7 +19,6 @@ from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
 DRAFT = "draft-"
-_SMALL_BYTES = 2**28
 _MANIFEST = "manifest.json"
 _DAMAGE_MARK = "damaged"  # An object in a bucket, beside the manifest of an artifact whose download failed its hash.
 _KIND = "[a-z_]{1,32}"
@@ -156,33 +154,15 @@ class Store:
         """Copy local files in as an artifact, unless the store has them intact."""
         check_kind(kind)
         before = [integrity.version(path) for path in files]
-        artifact = None if self._is_small_and_new(kind, files) else describe(kind, files)
-        if artifact and self.is_intact(artifact.id):
+        artifact = describe(kind, files)
+        if self.is_intact(artifact.id):
             return self.get(artifact.id)
-        with self.draft() as draft, ThreadPoolExecutor(1) as pool:
-            hashing = pool.submit(lambda: artifact or describe(kind, files))
-            for path in files:
-                shutil.copyfile(path, draft / path.name)
-                _sync(draft / path.name)
-            described = hashing.result()
+        with self.draft() as draft:
             for path, version in zip(files, before, strict=True):
+                shutil.copyfile(path, draft / path.name)
                 if integrity.version(path) != version:
                     raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
-            return self._publish(draft, described)
-
-    def _is_small_and_new(self, kind: str, files: Sequence[Path]) -> bool:
-        """Whether no artifact has files of these names and sizes. They are then hashed while they are copied.
-
-        Only small ones are, since an interrupt has to wait for the hash.
-        """
-        sizes = {path.name: path.stat().st_size for path in files}
-        if self.bucket or sum(sizes.values()) > _SMALL_BYTES:
-            return False
-        for folder in self._artifacts.glob(f"{kind}-*"):
-            with suppress(OSError):
-                if all((folder / "files" / name).stat().st_size == size for name, size in sizes.items()):
-                    return False
-        return True
+            return self._publish(draft, artifact)
 
     def _publish(self, draft: Path, artifact: Artifact) -> Artifact:
         artifact.create_time.GetCurrentTime()

@@ -17,7 +17,6 @@ import polars as pl
 from phrasemill.core.readers import column_checks, layouts
 from phrasemill.core.readers.cells import mostly
 from phrasemill.core.readers.layouts import NO_DELIMITER, Layout
-from phrasemill.core.readers.quoting import is_regular
 from phrasemill.core.readers.source import HEAD_LINES, MAX_WHOLE_BYTES, SourceFile
 
 _MAX_QUOTED_CHARS = 2**17  # The limit of the csv module.
@@ -66,6 +65,14 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
             yield _by_position(layout, _line_cells(lines_of(first, block), layout.delimiter, quoted=False))
     if unfinished:
         raise _quote_error(source, opened)
+
+
+def is_regular(block: bytes, delimiter: str) -> bool:
+    """Whether polars can read a block of CSV: each line is a row whose cells are quoted whole or hold no quote."""
+    mark = rf"\x{{{ord(delimiter):x}}}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
+    is_row = pl.col("text").str.contains(f"^{cell}(?:{mark}{cell})*$")
+    return bool(lines_of(1, block).select(is_row.all()).collect().item())
 
 
 def _row_blocks(source: SourceFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
