@@ -1,4 +1,4 @@
-"""`phrasemill jobs`."""
+"""`phrasemill jobs`: list, watch and cancel the services' jobs."""
 
 from contextlib import suppress
 from datetime import UTC

@@ -1,4 +1,4 @@
-"""`phrasemill prune`."""
+"""`phrasemill prune`: free disk space by removing old jobs' saved work and, if asked, old artifacts."""
 
 import click
 

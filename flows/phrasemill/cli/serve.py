@@ -1,4 +1,4 @@
-"""`phrasemill serve`."""
+"""`phrasemill serve`: run one service as a gRPC server and, if asked, as JSON over HTTP."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Calls to the synthesis service."""
+"""Client calls that have an LLM write paraphrases, or estimate what that would cost."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The evaluation jobs. Each feeds stored corpora, in parts, to the code that evaluates a caller's inline text."""
+"""The evaluation jobs: score, compare, assess and audit stored corpora, by the code that evaluates inline text."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice

@@ -1,4 +1,4 @@
-"""A teacher's address, and whether the key in the environment was set for it."""
+"""Parses the address of an LLM server, and decides whether the API key in the environment may be sent to it."""
 
 import os
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Endpoint:
 
     @classmethod
     def parse(cls, text: str, name: str = "base_url") -> "Endpoint":
-        """The address is never quoted in an error, since a wrong one may hold a key."""
+        """Parse and normalise an address. An error never quotes it, since a wrong one may hold a key."""
         try:
             parts = urlsplit(text.strip())
             host, port = parts.hostname or "", parts.port

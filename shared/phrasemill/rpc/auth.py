@@ -1,4 +1,4 @@
-"""Who may call a server."""
+"""Authenticates a server's callers by bearer token, and checks which services each token may use."""
 
 import hashlib
 import ipaddress
@@ -94,7 +94,7 @@ class Access:
         return grant[0]
 
     def _teams(self) -> _Grants:
-        """The file is read for each call, so that a token can be added or revoked without a restart."""
+        """The teams' grants. The file is read for each call, so a token can be added or revoked without a restart."""
         if self._file and (content := self._file.read_bytes()) != self._last[0]:
             self._last = (content, _parse(content, self._file))
         return self._last[1]

@@ -1,4 +1,4 @@
-"""What a process gives to the service that it hosts."""
+"""A service's runtime context: its artifact store, its job runner, and whether its callers are remote."""
 
 import threading
 from functools import cached_property
@@ -16,9 +16,9 @@ class Host:
     def __init__(self, name: str, *, jobs_at_once: int = 2, served: bool = False, offers_store: bool = True) -> None:
         self.name, self._jobs_at_once = name, jobs_at_once
         self.offers_store = offers_store
-        """Callers may use the store and start jobs. Only evaluation's replicas for other teams offer neither."""
+        """Whether callers may use the store and start jobs. Only evaluation's replicas for other teams may not."""
         self.served = served
-        """Callers are remote, so they may not name this machine's files, or addresses for it to call."""
+        """Whether callers are remote. They may then not name this machine's files, or addresses for it to call."""
         self._jobs: Jobs | None = None
         self._lock = threading.Lock()
 

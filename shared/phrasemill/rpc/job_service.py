@@ -1,4 +1,4 @@
-"""The Jobs service that every server with a store offers."""
+"""The Jobs RPCs (get, find, list, watch, cancel and prune), which every server with a store offers."""
 
 from collections.abc import Iterator, Sequence
 

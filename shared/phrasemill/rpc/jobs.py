@@ -107,9 +107,9 @@ class Jobs:
         job = Job(id=f"{step}-{digest[:16]}", step=step, state=pb.JOB_STATE_QUEUED)
         if _looking.get():
             known = self._table.get(job.id) and self.get(job.id)
-            is_there = known and (known.state != pb.JOB_STATE_SUCCEEDED or self._is_whole(known))
+            is_there = known and (known.state != pb.JOB_STATE_SUCCEEDED or self._is_reusable(known))
             return known if known and is_there else Job(id=job.id, step=step)
-        if (known := self._table.get(job.id)) and self._is_whole(known):  # It reads files, so it holds no lock.
+        if (known := self._table.get(job.id)) and self._is_reusable(known):  # It reads files, so it holds no lock.
             return known
         for made in _made_by(known) if known else []:
             if made in self._store and not self._store.is_intact(made):
@@ -125,7 +125,7 @@ class Jobs:
                         raise Unavailable(f"job {job.id} is still stopping; try again in a moment", "JOB_STOPPING")
                     return known or job
                 try:
-                    if known and self._is_whole(known):
+                    if known and self._is_reusable(known):
                         return known
                     if self._stopping.is_set():
                         raise Unavailable("the service is stopping; try again when it is back", "NOT_READY")
@@ -241,12 +241,12 @@ class Jobs:
             return None
         return lock
 
-    def _is_whole(self, job: Job) -> bool:
+    def _is_reusable(self, job: Job) -> bool:
         """Whether the job succeeded, and what it made is neither removed nor damaged."""
         return job.state == pb.JOB_STATE_SUCCEEDED and all(map(self._store.is_intact, _made_by(job)))
 
     def _owner(self) -> str:
-        """Tells these jobs from those of other homes, which may share the store and have the same ids."""
+        """A random id for this home's jobs. Other homes may use the same store, and have jobs with the same ids."""
         with self._claiming:
             if not (mark := next(self._folder.glob("owner.*"), None)):
                 (mark := self._folder / f"owner.{uuid.uuid4().hex[:8]}").touch()  # Empty, so it fits on a full disk.

@@ -1,4 +1,4 @@
-"""What every call from the network goes through, by gRPC or HTTP: its token, the load limits, metrics and the log."""
+"""Middleware for every gRPC and HTTP call: checks the token, applies the load limits, and records metrics and logs."""
 
 import logging
 import random
@@ -42,7 +42,7 @@ class Middleware:
     def admit(
         self, method: Method, headers: Mapping[str, Any], request_id: str, hang_up: Callable[[], object]
     ) -> Iterator["AdmittedCall"]:
-        """Enter this before reading any of a request. `hang_up` ends the call if it stalls on a full server."""
+        """Authenticate and admit a call before its request is read. `hang_up` ends it if it has to be dropped."""
         start, name = time.perf_counter(), method.path.rpartition("/")[2]
         fields = {"method": name, "request_id": request_id, "code": "CANCELLED"}
         try:
@@ -52,8 +52,9 @@ class Middleware:
                 raise Unavailable(f"the {self._name} service is starting; try again in a moment", "NOT_READY")
             with self._load.claim(caller, hang_up) as claim:
                 claim.holds("streams", 1)
-                claim.holds(slot := "watchers" if name == "WatchJob" else "calls", 1)  # A full server reads nothing.
-                claim.holds(slot, 0)  # Until the request is here.
+                slot = "watchers" if name == "WatchJob" else "calls"
+                claim.holds(slot, 1)  # This raises on a full server, before the request is read.
+                claim.holds(slot, 0)  # The call does not count as working until its request has arrived.
                 yield AdmittedCall(claim, slot, fields)
             fields["code"] = "OK"
         except PhrasemillError as error:
@@ -70,7 +71,7 @@ class Middleware:
 
     @contextmanager
     def admit_probe(self, hang_up: Callable[[], object]) -> Iterator[None]:
-        """For health checks and reflection, which need no token and are never refused: the oldest gives way."""
+        """Admit a health check or reflection call. It needs no token; at the limit, the oldest one is dropped."""
         with self._load.claim(ANONYMOUS, hang_up) as claim:
             claim.stalls_at = time.monotonic()
             claim.holds("probes", 1)
@@ -79,13 +80,13 @@ class Middleware:
 
 @dataclass
 class AdmittedCall:
-    """One admitted call."""
+    """A call that has been let in, through which the server reports what it holds and sends."""
 
     claim: Claim
     slot: str
     """The limit under which it counts once its request has come."""
     fields: dict[str, str]
-    """For its line in the log."""
+    """The fields of its line in the log."""
 
     def call(self, is_active: Callable[[], bool]) -> Call:
         return Call(is_active, self.claim.holds, self.claim.caller == ANONYMOUS)
