@@ -45,5 +45,5 @@ def test_leaks_are_those_that_sets_find(held, train):
     held_out, flat = HeldOut([pl.Series(held, dtype=lists)]), flatten(pl.Series(train, dtype=lists))
     for found, least in ((held_out.rows_with_a_sentence(flat), 1), (held_out.rows_with_a_pair(flat), 2)):
         assert set(found) == {i for i, row in enumerate(train) if any(len({*row} & {*each}) >= least for each in held)}
-    held_out.notice(flat["sentence"])
-    assert held_out.groups_seen() == sum(bool({*each} & {*flat["sentence"]}) for each in held)
+    held_out.mark_trained_on(flat["sentence"])
+    assert held_out.groups_trained_on() == sum(bool({*each} & {*flat["sentence"]}) for each in held)

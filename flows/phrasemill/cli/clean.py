@@ -1,4 +1,4 @@
-"""`phrasemill clean`."""
+"""`phrasemill clean`: filter, deduplicate and split query logs or paraphrase pairs."""
 
 import os
 from collections.abc import Callable

@@ -24,7 +24,7 @@ class HeldOut:
         self._size = len(lists)
         self._flat = flatten(lists)
         self._sentences = self._flat["sentence"].unique().sort().to_numpy()
-        self._seen = np.zeros(len(self._sentences), bool)
+        self._is_trained_on = np.zeros(len(self._sentences), bool)
 
     def __len__(self) -> int:
         return self._size
@@ -37,14 +37,14 @@ class HeldOut:
         pairs = _pairs(flat.select("row", "sentence").filter(_among(flat["sentence"], self._sentences)))
         return pairs.filter(_among(pairs["pair"], self._pairs))["row"]
 
-    def notice(self, sentences: pl.Series) -> None:
+    def mark_trained_on(self, sentences: pl.Series) -> None:
         """Record that these sentences are trained on."""
         known = sentences.filter(_among(sentences, self._sentences))
-        self._seen[np.searchsorted(self._sentences, known.to_numpy())] = True
+        self._is_trained_on[np.searchsorted(self._sentences, known.to_numpy())] = True
 
-    def groups_seen(self) -> int:
-        """How many groups have a sentence that was noticed."""
-        return self._flat.filter(_among(self._flat["sentence"], self._sentences[self._seen]))["row"].n_unique()
+    def groups_trained_on(self) -> int:
+        """How many groups have a sentence that is trained on."""
+        return self._flat.filter(_among(self._flat["sentence"], self._sentences[self._is_trained_on]))["row"].n_unique()
 
     @cached_property
     def _pairs(self) -> NDArray[np.uint64]:

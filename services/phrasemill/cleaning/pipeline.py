@@ -48,21 +48,21 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
                 table.verdicts[kept[table.values(name, kept) < least]] = CODES["rare"]
         splits.sample(table, options.split)
         (splits.split_units if table.has("unit") else splits.split_rows)(table, options.split)
-        about = _about(sources, options, True in typed.by_opening)
-        result = publish(table, corpus.QUERIES, request.inputs, options, store, job, about)
+        metadata = _metadata(sources, options, True in typed.by_opening)
+        result = publish(table, corpus.QUERIES, request.inputs, options, store, job, metadata)
     result.readings.extend(source.reading for source in sources if not source.is_corpus)
     return result
 
 
-def _about(sources: list[SourceFile], options: QueryCleaningOptions, by_opening: bool) -> dict[str, str]:
+def _metadata(sources: list[SourceFile], options: QueryCleaningOptions, by_opening: bool) -> dict[str, str]:
     """The corpus's metadata: what its users are and, with `per_user`, what its units are."""
     kinds = {corpus.user_kind(each.path) if each.is_corpus else each.reading.user_kind for each in sources} - {""}
-    about = {corpus.USER_KIND: corpus.PERSON if kinds == {corpus.PERSON} else corpus.DEVICE} if kinds else {}
+    metadata = {corpus.USER_KIND: corpus.PERSON if kinds == {corpus.PERSON} else corpus.DEVICE} if kinds else {}
     if options.per_user and any(source.reading.user for source in sources):
-        about[corpus.UNIT] = "user" if kinds == {corpus.PERSON} else corpus.DEVICE
+        metadata[corpus.UNIT] = "user" if kinds == {corpus.PERSON} else corpus.DEVICE
     elif options.per_user:
-        about[corpus.UNIT] = "opening" if by_opening else "query"
-    return about
+        metadata[corpus.UNIT] = "opening" if by_opening else "query"
+    return metadata
 
 
 def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> CleaningResult:
@@ -85,12 +85,12 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
         for at, frame in table.frames(["dropped", "sentences"] if held else ["dropped"]):
             dropped += int(frame["dropped"].filter(table.verdicts[at] <= CODES["test"]).sum())
             for each in held:
-                each.notice(frame["sentences"].filter(table.verdicts[at] == KEPT).explode())
+                each.mark_trained_on(frame["sentences"].filter(table.verdicts[at] == KEPT).explode())
         inputs = [*request.inputs, *request.exclude_pairs, *request.exclude_texts]
         result = publish(table, corpus.GROUPS, inputs, options, store, job)
     result.readings.extend(source.reading for source in (*sources, *of_pairs, *of_texts) if not source.is_corpus)
     result.dropped_texts = dropped
-    result.held_out, result.held_out_seen = sum(map(len, held)), sum(each.groups_seen() for each in held)
+    result.held_out, result.held_out_seen = sum(map(len, held)), sum(each.groups_trained_on() for each in held)
     return result
 
 
@@ -109,7 +109,7 @@ def _protect_splits(table: RowTable, job: JobContext) -> HeldOut:
 
 
 def _held_out(sources: list[SourceFile], least: int) -> Iterator[pl.Series]:
-    """The sentences of each group. A file that was misread must not pass for a test set with nothing to protect."""
+    """The sentences of each group. A file with none raises, as it was probably misread and would protect nothing."""
     for source in sources:
         fix = "clean it first with `clean pairs --test-set`, and exclude the result"
         try:

@@ -33,9 +33,9 @@ def publish(
     options: QueryCleaningOptions | PairCleaningOptions,
     store: Store,
     job: JobContext,
-    about: dict[str, str] | None = None,
+    metadata: dict[str, str] | None = None,
 ) -> CleaningResult:
-    """`about` goes into each Parquet file's metadata."""
+    """Write and publish each output that has rows. `metadata` goes into each Parquet file."""
     counts = {name: int(np.count_nonzero(table.verdicts == code)) for name, code in CODES.items()}
     rejected = {reason: counts[reason] for reason in REASONS if counts[reason]}
     result = CleaningResult(read=table.rows, kept=table.rows - sum(rejected.values()), rejected=rejected)
@@ -62,7 +62,7 @@ def publish(
         group_rows = min(_GROUP_ROWS, 1 + _GROUP_BYTES * table.rows // (1 + table.text_bytes))
         for pile, name in enumerate(names):
             frames = later.take(pile) if pile else corpus_rows()
-            _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, about, job)
+            _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, metadata, job)
         for name, draft in drafts.items():
             of_kind = corpus.REJECTS if name == "rejects" else kind
             artifact = store.publish(draft, of_kind, inputs=inputs, options=options, counts={"rows": counts[name]})
@@ -75,7 +75,7 @@ def _write(
     frames: Iterator[pl.DataFrame],
     rows: int,
     group_rows: int,
-    about: dict[str, str] | None,
+    metadata: dict[str, str] | None,
     job: JobContext,
 ) -> None:
     """polars encodes on every core, and gives the same bytes however the rows are cut into frames."""
@@ -94,7 +94,7 @@ def _write(
             compression="lz4" if is_bulky else "uncompressed",
             statistics=False,
             row_group_size=group_rows,
-            metadata=about or None,
+            metadata=metadata or None,
         )
     if (written := pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()) != rows:
         raise RuntimeError(f"polars wrote {written} of {rows} rows")

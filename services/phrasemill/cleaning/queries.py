@@ -53,7 +53,7 @@ def judge(rows: pl.DataFrame, options: QueryCleaningOptions) -> pl.DataFrame:
         judged = judged.with_columns(count=rows["searches"].fill_null(judged["count"]))
     if "unit" in rows:
         judged = judged.hstack([rows["unit"]])
-    return users.kept_apart(judged) if options.per_user else judged
+    return users.with_units(judged) if options.per_user else judged
 
 
 def _verdicts(rows: pl.DataFrame, texts: pl.Series, lower: pl.Series, options: QueryCleaningOptions) -> pl.Expr:

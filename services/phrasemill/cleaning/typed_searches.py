@@ -1,4 +1,4 @@
-"""Marking the rows of a search-as-you-type log that are keystrokes, so that a search typed out is one search.
+"""Marks the keystroke rows of a search-as-you-type log, so that a search that was typed out counts once.
 
 A marked frame has `searches`: for a row that stands for keystrokes, how many of its count were whole searches.
 """
@@ -20,9 +20,9 @@ from phrasemill.text import keystrokes, tidying
 from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
 OPENING_BYTES = 6
-"""With `per_user` and no user ids, searches that were typed out are one unit if so many of their first bytes agree.
+"""With `per_user` and no user ids, the privacy unit of a typed-out log is an opening: this many first bytes.
 
-That puts all of a search's keystrokes in one unit, without any row having a say in another's. Shorter rows go.
+That puts all of a search's keystrokes in one unit, and no row affects another's unit. Shorter rows are dropped.
 """
 _PARTITIONS = 32
 _ROWS = _PARTITIONS

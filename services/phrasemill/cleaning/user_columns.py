@@ -1,4 +1,4 @@
-"""Whether a column that is named like a user id holds one, or a new id for each search."""
+"""Checks that a column named like a user id really holds one, and not a new id for each search."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ Part = tuple[SourceFile, pl.DataFrame]
 _LEAST_IDS = 20
 """Fewer ids say nothing either way."""
 _RETURNING_SHARE = 0.005
-"""Of real users, at least this share makes two different searches."""
+"""The ids are users' if at least this share of them make two different searches."""
 _MOST_ROWS = 500_000
 
 
@@ -22,14 +22,14 @@ def checked(parts: Iterable[Part]) -> Iterator[Part]:
     """
     names: dict[SourceFile, str] = {}  # As first read, before `_without_user` changes a file's reading.
     for name, run in itertools.groupby(parts, lambda part: names.setdefault(part[0], _guessed_column(*part))):
-        seen: list[Part] = []
+        buffered: list[Part] = []
         is_real = not name
-        while not is_real and sum(len(rows) for _, rows in seen) < _MOST_ROWS and (part := next(run, None)):
-            seen.append(part)
-            if len(seen).bit_count() == 1:  # At each doubling, so that the work stays linear.
-                is_real = _users_return(seen, if_too_few=False)
-        is_real = is_real or _users_return(seen, if_too_few=True)
-        for source, rows in itertools.chain(seen, run):
+        while not is_real and sum(len(rows) for _, rows in buffered) < _MOST_ROWS and (part := next(run, None)):
+            buffered.append(part)
+            if len(buffered).bit_count() == 1:  # At each doubling, so that the work stays linear.
+                is_real = _users_return(buffered, if_too_few=False)
+        is_real = is_real or _users_return(buffered, if_too_few=True)
+        for source, rows in itertools.chain(buffered, run):
             yield source, rows if is_real else _without_user(source, rows)
 
 
@@ -38,7 +38,7 @@ def _guessed_column(source: SourceFile, rows: pl.DataFrame) -> str:
 
 
 def _users_return(parts: list[Part], if_too_few: bool) -> bool:
-    """A search's repeats and keystrokes may share its id, so a prefix of another text is no other search."""
+    """Whether enough ids make two different searches. A text's prefix does not count, since it may be a keystroke."""
     user, text = pl.col("user"), pl.col("text")
     rows = pl.concat(rows.select(user.hash(), text) for _, rows in parts)
     if (ids := rows["user"].n_unique()) < _LEAST_IDS:

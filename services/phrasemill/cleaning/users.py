@@ -1,4 +1,4 @@
-"""User ids: as hashes, and as the units that differential privacy protects."""
+"""Hashes user ids, and assigns each row to the unit that differential privacy protects."""
 
 import polars as pl
 
@@ -29,8 +29,8 @@ def nullable(hashes: pl.Series) -> pl.Series:
     return hashes.set(hashes == NOBODY, None) if hashes.min() == NOBODY else hashes
 
 
-def kept_apart(judged: pl.DataFrame) -> pl.DataFrame:
-    """Judged rows with their `unit`, and with keys that no two units share.
+def with_units(judged: pl.DataFrame) -> pl.DataFrame:
+    """Judged rows with their `unit`, and with keys that differ between units, so that repeats are found within each.
 
     A unit is a user. With no ids it is a query, unless the rows have their units already.
     """

@@ -1,4 +1,4 @@
-"""Running any architecture through the model contract."""
+"""The PyTorch back end, which samples and searches with any architecture, through the model contract."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -34,7 +34,7 @@ class TorchBackend:
         self.bytes = sum(tensor.nbytes for tensor in weights_of(self._model).values())
 
     def batch_rows(self, on_a_cpu: int) -> int:
-        """A GPU takes more rows. On either, the attention cache of the longest texts must stay small beside memory."""
+        """How many rows to sample at once: more on a GPU, and few enough that the attention cache fits in memory."""
         shape, device = self._model.shape, self._model.device
         gpu = device.type == "cuda"
         budget = torch.cuda.get_device_properties(device).total_memory // 8 if gpu else _CPU_CACHE_BYTES

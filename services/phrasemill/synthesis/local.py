@@ -1,4 +1,4 @@
-"""An instruction model in this process, through `transformers`."""
+"""The local teacher: runs an instruction-tuned LLM in this process, in batches, through `transformers`."""
 
 import copy
 import functools
@@ -126,19 +126,20 @@ class LocalModel:
         return head_ids, tail_ids
 
     def encode(self, text: str) -> list[int]:
-        """Text as text: a source that spells a control token does not get one."""
+        """Tokenise a user's text. One that spells a control token stays plain text."""
         return list(self._tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids)
 
     @staticmethod
     def _longest(task: Task, ids: list[int]) -> int:
-        """A small model that has written twice the question's length is no longer rewriting it."""
+        """The most tokens to write. Past twice the question's length, a small model is no longer rewriting."""
         return min(task.max_tokens, 2 * len(ids)) if task.rewriting else task.max_tokens
 
     def write(
         self, task: Task, rows: list[Row], head: list[int], cache: Any, report: Callable[[], None]
     ) -> Iterator[tuple[Request, Reply]]:
-        """`cache` holds `head`, the tokens that all rows begin with, if the model can skip the padding after them.
+        """Sample a reply for each row, and yield it when it ends.
 
+        `cache` holds `head`, the tokens that all rows begin with, if the model can skip the padding after them.
         Convolutional and recurrent layers cannot, so there each row has its own `head`, after its padding.
         """
         shared, unread = (len(head), []) if self._skips_padding else (0, head)

@@ -20,13 +20,13 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
 
 
 def limit_kernel_cache() -> None:
-    """Call it before work whose sizes keep changing. oneDNN keeps 1,024 kernels, which can fill gigabytes."""
+    """Shrink oneDNN's kernel cache, before work whose sizes keep changing. Its 1,024 kernels can fill gigabytes."""
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "128")
 
 
 def run_rnn(layer: torch.nn.Module, inputs: torch.Tensor, memory: Any = None) -> Any:
-    """On CUDA, autocast would run an RNN in float16, where small gradients vanish. It stays in float32 there."""
+    """Run a recurrent layer, in float32 on CUDA. Autocast would use float16 there, where small gradients vanish."""
     if not (inputs.is_cuda and torch.is_autocast_enabled("cuda")):
         return layer(inputs, memory)
     with torch.autocast("cuda", enabled=False):
@@ -40,6 +40,6 @@ def cache_sized(scores: torch.Tensor) -> list[slice]:
 
 
 def round_up(size: int, bits: int) -> int:
-    """To a number with only so many significant bits."""
+    """Round `size` up to a number with at most `bits` significant bits."""
     unit = 1 << max(0, size.bit_length() - bits)
     return -(-size // unit) * unit

@@ -1,4 +1,4 @@
-"""When two texts count as the same: whatever their case, spacing, punctuation and tokenisation.
+"""Defines when two texts count as the same: whatever their case, spacing, punctuation and tokenisation.
 
 Stored fingerprints, and the keys that decide splits, are hashes of these forms, so they must not change.
 """

@@ -23,7 +23,7 @@ def test_the_standard_error_is_the_aucs_spread():
 
 def test_a_query_is_scored_by_the_share_of_its_pieces_that_were_released():
     overlap = membership.Overlap(["red fox runs", "Old hen", "?", "fox"])
-    overlap.notice(["a RED fox"])
-    overlap.notice(["old, hen", "runs"])
+    overlap.add_released(["a RED fox"])
+    overlap.add_released(["old, hen", "runs"])
     found = {name: overlap.scores(name).tolist() for name in membership.TESTS}
     assert found == {"whole": [0, 1, 0, 0], "words": [1, 1, 0, 1], "pairs": [0.5, 1, 0, 0], "triples": [0] * 4}

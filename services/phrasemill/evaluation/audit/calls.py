@@ -35,7 +35,7 @@ def audit(requests: Iterator[AuditRequest], call: Call) -> AuditResponse:
     leaked: set[str] = set()
     for released in releases:
         response.released_count += len(released)
-        overlap.notice(released)
+        overlap.add_released(released)
         if canaries:
             leaked.update(_spaced(released).str.extract_many(secrets.to_list(), overlapping=True).explode())
     if not response.released_count:

@@ -23,7 +23,7 @@ class Overlap:
             self._known[name], self._places[name] = np.unique(hashes, return_inverse=True)
             self._rows[name], self._found[name] = rows, np.zeros(len(self._known[name]), bool)
 
-    def notice(self, released: list[str]) -> None:
+    def add_released(self, released: list[str]) -> None:
         for name, _, hashes in _hashed(released):
             known = self._known[name]
             self._found[name][np.searchsorted(known, hashes[fingerprints.contains(known, hashes)])] = True
