@@ -11,7 +11,7 @@ from privacy_log import trec
 from timing import arguments, print_header, print_row
 
 from phrasemill.client import Client
-from phrasemill.flows import recipe
+from phrasemill.flows.recipes.loading import load
 
 SIZES = (500, 1000, 2000, 5000, 10_000, 20_000)
 DEFAULT_MODEL = (("trec", 500), ("homedepot", 2000), ("bestbuy", 5000), ("trec-users", 20_000))
@@ -49,7 +49,7 @@ def write_sample(path, header, rows, size, seed):
 
 
 def audited(client, log, model, seed, settings):
-    plan = recipe.load("queries", {"input": [str(log)], "training.model": model, "seed": seed}, settings)
+    plan = load("queries", {"input": [str(log)], "training.model": model, "seed": seed}, settings).recipe
     cleaned = client.clean_queries(plan.input, plan.cleaning)
     trained = client.train(cleaned.corpus, plan.training, dev=cleaned.dev, privacy=plan.privacy)
     released = client.generate_corpus(trained.model, plan.generation).corpus

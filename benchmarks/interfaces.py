@@ -25,8 +25,8 @@ from timing import arguments, best_of, print_header, print_row
 
 from phrasemill.cli.main import cli
 from phrasemill.client import Client, wiring
-from phrasemill.client.lookout import Lookout
 from phrasemill.core.lines import read_lines
+from phrasemill.v1.generation_pb2 import ParaphraseCorpusRequest
 
 COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SIZES = (10, 1_000, 10_000)
@@ -163,7 +163,8 @@ def time_calls(table, way, client, teacher):
         timed("Compare corpora, as a job", client.compare_corpora, test, made, test, {"meaning": False})
     timed("Export", client.export, paraphraser, size=0)
     timed("Check training options", client.check_training, {"model": "lstm"}, size=0)
-    timed("Find a finished job", Lookout(client).paraphrase_corpus, paraphraser, test, size=0)
+    request = ParaphraseCorpusRequest(model=client.load_model(paraphraser), corpus=test.id)
+    timed("Find a finished job", client.find_job, "generation", request, size=0)
 
 
 def time_housekeeping(table, home, clients):

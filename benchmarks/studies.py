@@ -7,13 +7,14 @@ import json
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from timing import arguments, print_header, print_row
 
 from phrasemill.client import Client
-from phrasemill.flows.recipe import load
-from phrasemill.flows.study.recipe import plan_of
+from phrasemill.flows.recipes.loading import load
+from phrasemill.flows.running.runner import Runner
 
 METRICS = ["bleu", "ter", "meteor"]
 SCORING = {"metrics": METRICS, "meaning": False}
@@ -34,19 +35,15 @@ def paraphrases(data, folder):
     study("study-paraphrase-small", data, folder)
 
 
-def result(client, recipe, step, name):
-    """One piece of a study, and what it needs."""
-    (wanted,) = (work for work in plan_of(recipe).graph if (work.function.__name__, work.name) == (step, name))
-    results = {}
-
-    def run(work):
-        for each in work.needs:
-            if each not in results:
-                run(each)
-        results[work] = work.run(client, results)
-
-    run(wanted)
-    return results[wanted]
+def result(client, plan, action, name):
+    """Run one step of a study, and those that it needs."""
+    (wanted,) = (step for step in plan.graph if (step.action, step.name) == (action, name))
+    needed = {wanted}
+    for step in reversed(list(plan.graph)):
+        needed.update(step.needs if step in needed else [])
+    with closing(Runner(client)) as runner:
+        runner.run(needed)
+        return runner.results[wanted]
 
 
 def shown(ours, first):
@@ -56,13 +53,13 @@ def shown(ours, first):
 
 def best(data, folder):
     """The study's BART for QQP is the model of `paraphrase-best`, so this only decodes it as that recipe does."""
-    recipe = load("study-paraphrase-small", {"data": str(data)})
-    decoding = load("paraphrase-best", {"train": ["any"], "test": ["any"]}).generation
+    plan = load("study-paraphrase-small", {"data": str(data)})
+    decoding = load("paraphrase-best", {"train": ["any"], "test": ["any"]}).recipe.generation
     print_header("Test set", "System", "BLEU", "TER", "METEOR", "Self-BLEU", "Copies, %")
     with Client() as client:
         tests = ["QQP", "QQP unseen"]
-        model = result(client, recipe, "train", "BART base 3 for QQP").model
-        corpora = [result(client, recipe, "clean", f"{test}, test").corpus for test in tests]
+        model = result(client, plan, "train", "BART base 3 for QQP").model
+        corpora = [result(client, plan, "clean", f"{test}, test").corpus for test in tests]
         made = client.rows(client.paraphrase_corpus(model, corpora[0], decoding).corpus)
         found = {row[0]: (texts or [""])[0] for row, texts in zip(client.rows(corpora[0]), made, strict=True)}
         for test, corpus in zip(tests, corpora, strict=True):  # The unseen pairs are among the test pairs.

@@ -24,6 +24,7 @@ pytest_plugins = [
     "fixtures.s3",
     "fixtures.stores",
     "fixtures.teachers",
+    "fixtures.flows",
 ]
 
 settings.register_profile(

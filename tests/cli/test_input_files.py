@@ -10,7 +10,7 @@ from fixtures.teachers import MockTeacher
 
 from phrasemill.cli.main import cli
 from phrasemill.core.errors import InvalidInput
-from phrasemill.flows import recipe
+from phrasemill.flows.recipes.loading import load
 
 QUERIES = made_up_queries(900)
 LOG = "".join(f"zq{i % 300}\t2025-05-09 08:{i % 60:02}:00\t{query}\n" for i, query in enumerate(QUERIES))
@@ -100,7 +100,7 @@ def test_train_takes_the_least_score_that_it_asks_for(command):
     ],
 )
 def test_a_recipe_takes_the_options_of_cleaning_as_clean_spells_them(name, values, cleaning):
-    rules = cleaning(recipe.load(name, values, ["read.user_column=none", "max-words=7"]))
+    rules = cleaning(load(name, values, ["read.user_column=none", "max-words=7"]).recipe)
     assert (rules.read.user_column, rules.max_words) == ("none", 7)
 
 

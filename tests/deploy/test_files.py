@@ -7,7 +7,7 @@ import sys
 import pytest
 from fixtures.deployment import DEPLOY, SERVERS, compose_services, image_variables, kubernetes_objects
 
-from phrasemill.flows import promotion, recipe
+from phrasemill.flows.recipes.loading import load
 
 
 @pytest.fixture(scope="module")
@@ -94,9 +94,11 @@ def test_compose_opens_ports_on_loopback_only_and_the_image_is_not_root(compose)
     assert image_variables()["RAY_USAGE_STATS_ENABLED"] == "0" and image_variables()["RAY_AUTH_MODE"] == "token"
 
 
-def test_the_recipe_for_a_schedule_is_valid(client):
-    promotion.check(client, plan := recipe.load(str(DEPLOY / "prefect/nightly-queries.yaml")))
-    assert plan.promotion.name == "queries@current"
+def test_the_recipe_for_a_schedule_is_valid(client, tmp_path):
+    (log := tmp_path / "log.txt").write_text("tea\n")
+    plan = load(str(DEPLOY / "prefect/nightly-queries.yaml"), {"input": [str(log)], "training.model": "lstm"})
+    plan.check(client, tmp_path / "out")
+    assert plan.recipe.promotion.name == "queries@current"
 
 
 def test_secrets_are_private_and_never_replaced(compose, folder):

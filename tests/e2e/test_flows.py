@@ -1,33 +1,21 @@
-"""Both flows and their schedules, against five server processes that share no disk, and a real Prefect server."""
+"""Both flows and studies, against five server processes that share no disk, and a real Prefect server."""
 
-import itertools
 import json
-import os
 import random
 import re
-import subprocess
-import sys
-from contextlib import contextmanager
-from datetime import datetime
-from pathlib import Path
 
-import psutil
 import pytest
 import yaml
 from fixtures.browser import read_report
+from fixtures.flows import QUICK_QUERIES, everything_about, newest_run, runs
 from fixtures.models import COPIES_ONLY, TINY_LSTM, TINY_TRANSFORMER, made_up_pairs, made_up_queries
-from fixtures.servers import wait_until
-from fixtures.stack import five_servers, prefect_server, settings, write_rows
-from fixtures.teachers import MockTeacher
+from fixtures.stack import settings, write_rows
 
-from phrasemill.client import Client
-from phrasemill.flows.report import write as write_report
+from phrasemill.flows.reports.report import write as write_report
 from phrasemill.text.word_lists import listed_words
-from phrasemill.v1 import jobs_pb2 as pb
 
 pytestmark = pytest.mark.slow
 
-COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SCRIPT = "<script>alert(1)</script>"
 SECRETS = ["zorblatt quenneville", "7310482", "purple giraffe mortgage"]
 SECTIONS = [
@@ -40,50 +28,6 @@ SECTIONS = [
     "Time and cost",
     "To repeat it",
 ]
-QUICK_QUERIES = settings(
-    {
-        "training": {**TINY_LSTM, "steps": 60, "learning_rate": 0.02},
-        "generation.count": 20,
-        "privacy": {"public": True, "canaries": 0},
-        "assessment.classifier_size": 0,
-    }
-)
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("deployment")
-    with (
-        MockTeacher() as teacher,
-        prefect_server(folder / "prefect") as (prefect, api),
-        five_servers(folder, {"PHRASEMILL_TEACHERS": teacher.url}) as services,
-    ):
-        yield prefect | services, api, teacher
-
-
-@pytest.fixture
-def deployment(running, monkeypatch):
-    for name, value in running[0].items():
-        monkeypatch.setenv(name, value)
-    return running[1:]
-
-
-def runs(api, **conditions):
-    """Those that have started, oldest first."""
-    wanted = {"start_time": {"is_null_": False}, **conditions}
-    return api.post("/flow_runs/filter", json={"flow_runs": wanted, "sort": "START_TIME_ASC"}).json()
-
-
-def newest_run(api):
-    run = runs(api)[-1]
-    return run, api.post("/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}}).json()
-
-
-def everything_about(api, run):
-    """All that Prefect holds of a run."""
-    own = {"flow_runs": {"id": {"any_": [run["id"]]}}}
-    found = {kind: api.post(f"/{kind}/filter", json=own).json() for kind in ("flow_runs", "task_runs", "artifacts")}
-    return found | {"logs": api.post("/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}}).json()}
 
 
 def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
@@ -156,7 +100,7 @@ def test_a_run_that_fails_its_audit_releases_nothing_and_one_that_passes_no_secr
     passed = phrasemill(*run, "--set", "training.shape.window=2")
     audit = json.loads((out / "report.json").read_text())["audit"]
     assert audit["passed"] and audit["member_copy_rate"] == 0
-    assert [(each["released"], each["held_back"] == each["planted"]) for each in audit["canaries"]] == [(0, True)] * 3
+    assert [(each["released"], each["held_back"] == each["planted"]) for each in audit["canaries"]] == [(0, True)] * 4
     shared = "".join(path.read_text() for path in out.iterdir()) + told + passed.stderr
     assert not [text for text in [*SECRETS, *queries] if text in shared]
 
@@ -165,6 +109,7 @@ def test_a_run_with_epsilon_shares_no_figure_of_the_log(deployment, phrasemill, 
     (log, _), out = private_log(tmp_path / "log.tsv"), tmp_path / "out"
     training = settings({**TINY_LSTM, "shape.width": 8, "steps": 25, "learning_rate": 0.1}, "training.")
     flags = ["--epsilon", 8, "--count", 30, "--set", "privacy.batch_users=64", *training, *QUICK_QUERIES[-2:]]
+    flags += ["--set", "read.user_column=user_id"]  # Ids that hardly ever repeat are not taken for users unasked.
     result = phrasemill("run", "queries", "--input", log, "--out", out, *flags)
 
     report = json.loads((out / "report.json").read_text())
@@ -260,6 +205,37 @@ def test_a_study_of_paraphrasers(deployment, phrasemill, tmp_path):
     assert {each["state"] for each in planned["work"]} == {"done"}
 
 
+def test_a_flow_and_a_study_of_one_row_share_every_job_and_their_verdict(deployment, phrasemill, tmp_path):
+    pairs = made_up_pairs(400, seed=3)
+    for name, rows in {"test": pairs[:40], "train": pairs[40:200], "early": pairs[200:]}.items():
+        write_rows(tmp_path / f"{name}.tsv", rows)
+    shared = {
+        "pretrain": [{"files": ["early.tsv"], "training": {"steps": 100}}],
+        "training": TINY_TRANSFORMER | {"steps": 10, "learning_rate": 0.005},
+        "generation": {"precision": "float32", "beams": 1},
+        "scoring": {"metrics": ["bleu", "ter"], "meaning": False},
+    }
+    domain = {"name": "D", "train": ["train.tsv"], "tests": [{"name": "T", "files": ["test.tsv"]}]}
+    recipes = {
+        "paraphrase": {"train": ["train.tsv"], "test": ["test.tsv"], **shared},
+        "study": {"paraphrase": {"domains": [domain], "chains": ["1+2"], "models": [{"name": "M"}], **shared}},
+    }
+    for name, recipe in recipes.items():
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump({"flow": name, **recipe}))
+    flow, study = (
+        json.loads(phrasemill("run", tmp_path / f"{name}.yaml", "--out", tmp_path / name, "--json").stdout)
+        for name in recipes
+    )
+
+    ours, theirs = ({job for each in report["timings"] for job in each["jobs"]} for report in (flow, study))
+    assert ours == theirs and len(ours) == 8 and len(flow["stages"]) == 2
+    assert not any(each["reused"] for each in flow["timings"]) and all(each["reused"] for each in study["timings"])
+    assert ours <= {job["id"] for job in json.loads(phrasemill("jobs", "--json").stdout)}
+    assert "copying the input in BLEU" in flow["verdict"][0]["text"]
+    assert study["verdict"][0]["text"].endswith(flow["verdict"][0]["text"])
+    assert study["verdict"][0]["tone"] == flow["verdict"][0]["tone"]
+
+
 def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phrasemill, tmp_path):
     write_rows(tmp_path / "log.txt", made_up_queries(600))
     write_rows(tmp_path / "words.txt", ["in"])
@@ -291,174 +267,3 @@ def test_an_error_that_quotes_the_log_does_not_reach_prefect(deployment, phrasem
     assert "secret illness" in phrasemill("run", "queries", "--input", log, *flags, check=False).stderr
     sent = json.dumps(everything_about(deployment[0], newest_run(deployment[0])[0]))
     assert "secret illness" not in sent and "errors.log" in sent
-
-
-@pytest.mark.parametrize("flow", ["queries", "paraphrase"])
-def test_a_flow_that_is_killed_in_each_step_finishes_and_repeats_no_work(flow, running, tmp_path):
-    """The services are embedded, so each kill takes the job with it."""
-    variables, _, teacher = running
-    if flow == "queries":
-        flags = ["--input", write_rows(tmp_path / "log.txt", made_up_queries(300)), *QUICK_QUERIES]
-    else:
-        pairs = made_up_pairs(120, seed=1)
-        files = {"--test": pairs[:10], "--train": pairs[10:]}
-        flags = [
-            part for flag, rows in files.items() for part in (flag, write_rows(tmp_path / f"{flag[2:]}.tsv", rows))
-        ]
-        flags += settings({"training": {**TINY_TRANSFORMER, "steps": 20}, "teacher": teacher.options(max_sources=20)})
-        flags += settings({"scoring": {"metrics": "bleu", "meaning": False}, "generation.precision": "float32"})
-    flags += ["--set", "promotion.name=a@b", "--out", tmp_path / "out"]
-    prefect = {name: value for name, value in variables.items() if name.startswith("PREFECT")}
-    command = [sys.executable, "-P", Path(__file__).parents[1] / "fixtures/dying.py", "run", flow, *flags]
-    printed = subprocess.check_output(command, env=os.environ | prefect | {"PREFECT_HOME": str(tmp_path)}, text=True)
-
-    tries, report = list(map(json.loads, printed.splitlines())), json.loads((tmp_path / "out/report.json").read_text())
-    assert [each["killed"] for each in tries] == [*(each["step"] for each in report["timings"]), "publish", None]
-    assert all(before["finished"].items() <= after["finished"].items() for before, after in itertools.pairwise(tries))
-    assert len(tries[2]["finished"]) < len(tries[-1]["finished"]) and report["promotion"]["version"] == 1
-    assert all(each["reused"] for each in report["timings"] if each["jobs"])
-
-
-@contextmanager
-def started(*arguments):
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-def training_job(client):
-    """Waits until one runs."""
-    return wait_until(lambda: [job for job in client.jobs("training") if job.state == pb.JOB_STATE_RUNNING], 300)[0]
-
-
-def cancel_in_prefect(api, run, client):
-    """As its pages do. The run's remote job must end as cancelled."""
-    job = training_job(client)
-    api.post(f"/flow_runs/{run()['id']}/set_state", json={"state": {"type": "CANCELLING"}}).raise_for_status()
-    wait_until(lambda: client.job("training", job.id).state == pb.JOB_STATE_CANCELLED)
-    wait_until(lambda: run()["state_type"] == "CANCELLED")
-
-
-def test_cancelling_a_run_cancels_its_job(deployment, tmp_path, client):
-    flags = ["--input", write_rows(tmp_path / "log.txt", made_up_queries(300)), *QUICK_QUERIES]
-    with started("run", "queries", *flags, "--set", "training.steps=1000000", "--out", tmp_path / "out") as process:
-        cancel_in_prefect(deployment[0], lambda: runs(deployment[0])[-1], client)
-        assert process.wait(60) == 1 and "cancelled in Prefect" in process.stderr.read()
-
-
-def test_sigterm_interrupts_a_run_whose_services_are_embedded(running, tmp_path, monkeypatch):
-    for name in (name for name in running[0] if name.startswith("PREFECT")):
-        monkeypatch.setenv(name, running[0][name])
-    flags = ["--input", write_rows(tmp_path / "log.txt", made_up_queries(300)), *QUICK_QUERIES]
-    flags += ["--set", "training.steps=1000000", "--out", tmp_path / "out"]
-    with Client() as client, started("run", "queries", *flags) as process:
-        job = training_job(client)
-        wait_until(lambda: client.job("training", job.id).progress.done)
-        process.terminate()
-        assert process.wait(60) == 130 and process.stderr.read().endswith("continues where this one stopped\n")
-        assert client.job("training", job.id).state == pb.JOB_STATE_CANCELLED
-
-
-def test_a_schedule(deployment, phrasemill, tmp_path):
-    api, out, log = deployment[0], tmp_path / "out", made_up_queries(330, seed=2)
-    write_rows(tmp_path / "a.log", log[:300])
-    create = ["schedule", "create", "nightly", "queries", "--input", tmp_path / "*.log", *QUICK_QUERIES, "--out", out]
-    made = json.loads(phrasemill(*create, "--every", "3s", "--timezone", "Asia/Kolkata", "--json").stdout)
-    assert api.get(f"/deployments/{made['id']}").json()["name"] == "nightly" and made["when"] == "every 3s"
-
-    def own(*states):
-        return runs(
-            api, deployment_id={"any_": [made["id"]]}, **({"state": {"type": {"any_": states}}} if states else {})
-        )
-
-    def reports():
-        return [json.loads(path.read_text()) for path in sorted(out.glob("*+0530/report.json"))]
-
-    with Client() as client:
-        with started("schedule", "work") as worker:  # As when the machine loses power.
-            job = training_job(client)
-            for process in [*psutil.Process(worker.pid).children(), worker]:
-                process.kill()
-        (interrupted,) = own("RUNNING")
-
-        with started("schedule", "work"):
-            wait_until(lambda: len(reports()) >= 2, 300)
-            write_rows(tmp_path / "a.txt", log[1:301]).rename(tmp_path / "a.log")
-            write_rows(tmp_path / "b.txt", log[301:]).rename(tmp_path / "b.log")
-            first, second, *_ = reports()
-            assert any(job.id in each["jobs"] for each in first["timings"])
-            assert all(each["reused"] for each in second["timings"]) and second["samples"] == first["samples"]
-            wait_until(lambda: json.loads((out / "latest/report.json").read_text())["cleaning"][0]["read"] == 329, 300)
-
-            done = own("COMPLETED")
-            assert (done[0]["id"], done[0]["run_count"], done[0]["auto_scheduled"]) == (interrupted["id"], 2, True)
-            times = [datetime.fromisoformat(run[key]) for run in done for key in ("start_time", "end_time")]
-            assert times == sorted(times)
-            assert api.post("/flow_runs/count", json={"flow_runs": {"state": {"name": {"any_": ["Skipped"]}}}}).json()
-
-            phrasemill(*create, "--set", "training.steps=1000000", "--cron", "0 3 1 7 *", "--replace")
-            asked = phrasemill("schedule", "trigger", "nightly").stdout.strip()
-            cancel_in_prefect(api, lambda: api.get(f"/flow_runs/{asked}").json(), client)
-
-    (listed,) = json.loads(phrasemill("schedule", "list", "--json").stdout)
-    assert listed["when"] == "0 3 1 7 *" and listed["next"].endswith("-07-01T03:00:00+00:00")
-    phrasemill("schedule", "remove", "nightly")
-    assert api.get(f"/deployments/{made['id']}").status_code == 404 and reports()
-
-
-STEPPED = """
-import runpy, sys, types
-from phrasemill.flows import schedules
-
-def sleep(_):
-    print("asleep", flush=True)
-    clock.now += schedules.WORKER_SECONDS * 0.6
-    sys.stdin.readline()
-
-clock = schedules.time = types.SimpleNamespace(now=0, monotonic=lambda: clock.now, sleep=sleep)
-runpy.run_module("phrasemill.cli")
-"""
-"""The command, with a clock that moves on at each line of its input."""
-
-
-def test_waiting_for_a_run_ends_when_no_worker_asks_for_it(deployment, phrasemill, tmp_path):
-    api, log = deployment[0], write_rows(tmp_path / "log.txt", ["tea"])
-    create = ["schedule", "create", "lonely", "queries", "--input", log, "--model", "lstm", "--out", tmp_path / "out"]
-    made = json.loads(phrasemill(*create, "--cron", "0 3 1 7 *", "--json").stdout)
-
-    def poll_as_a_worker():
-        before = api.get(f"/deployments/{made['id']}").json()["last_polled"]
-        api.post("/deployments/get_scheduled_flow_runs", json={"deployment_ids": [made["id"]]}).raise_for_status()
-        return lambda: api.get(f"/deployments/{made['id']}").json()["last_polled"] != before
-
-    command = [sys.executable, "-c", STEPPED, "schedule", "trigger", "lonely", "--wait"]
-    with subprocess.Popen(
-        command, text=True, **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    ) as waiting:
-        run = waiting.stdout.readline().strip()
-        for _ in range(3):
-            assert waiting.stdout.readline() == "asleep\n"
-            wait_until(poll_as_a_worker())
-            print(file=waiting.stdin, flush=True)
-        assert "no worker is running" in waiting.communicate(timeout=60)[1] and waiting.returncode == 1
-    assert api.get(f"/flow_runs/{run}").json()["state_type"] == "SCHEDULED"
-    api.delete(f"/deployments/{made['id']}").raise_for_status()
-
-
-@pytest.mark.parametrize(
-    ("flags", "problem"),
-    [
-        ([], "either --cron or --every"),
-        (["--every", "soon"], "as in 6h"),
-        (["--every", "1d", "--timezone", "Oslo"], "Europe/Oslo"),
-        (["--every", "1d", "--input", "none-*.log"], "no file with rows matches"),
-        (["--cron", "0 0 31 2 *"], "names no time"),
-    ],
-)
-def test_a_bad_schedule_is_one_line(flags, problem, deployment, phrasemill, tmp_path):
-    log = write_rows(tmp_path / "log.txt", ["tea"])
-    command = ["schedule", "create", "bad", "queries", "--input", log, "--model", "lstm", "--out", tmp_path, *flags]
-    (line,) = phrasemill(*command, check=False).stderr.splitlines()
-    assert problem in line

@@ -10,7 +10,8 @@ from fixtures.stack import write_rows
 from phrasemill.client.training import cleaning_for
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
-from phrasemill.flows import protection, recipe
+from phrasemill.flows.recipes.loading import load
+from phrasemill.flows.reports import protection
 from phrasemill.text.word_lists import listed_words
 
 pytestmark = pytest.mark.slow
@@ -30,10 +31,10 @@ def searches():
 def learn(client, tmp_path):
     def run(rows, name="log.tsv", **chosen):
         log = write_rows(tmp_path / name, rows) if rows else tmp_path / name
-        plan = recipe.load(
+        plan = load(
             "queries",
             {"input": [str(log)], "training": {"model": "markov", "steps": 20, "learning_rate": 0.5}, **chosen},
-        )
+        ).recipe
         cleaned = client.clean_queries(plan.input, cleaning_for(plan.privacy, plan.cleaning))
         request = {"corpus": cleaned.corpus.id, "options": plan.training, "privacy": plan.privacy}
         return cleaned, train_here(workspace_for(**request))

@@ -9,9 +9,8 @@ from fixtures.models import COPIES_ONLY, made_up_queries, new_workspace, train_h
 from phrasemill.client.training import cleaning_for
 from phrasemill.core import options
 from phrasemill.core.errors import InvalidInput
-from phrasemill.flows import recipe
+from phrasemill.flows.recipes.loading import complete, load
 from phrasemill.nn import card as cards
-from phrasemill.v1.recipes_pb2 import QueryRecipe
 
 
 def markov(rows, privacy, **request):
@@ -21,11 +20,11 @@ def markov(rows, privacy, **request):
 
 def test_each_setting_adds_one_item_and_cleanings_items_reach_every_step():
     settings = [r"privacy.personal.patterns=mrn\d{4,6}", "privacy.personal.patterns=doe, jane"]
-    plan = recipe.load("queries", {"input": ["log.txt"]}, [*settings, "cleaning.personal.allow=1,000 mile road"])
+    plan = load("queries", {"input": ["log.txt"]}, [*settings, "cleaning.personal.allow=1,000 mile road"]).recipe
     expected = {"patterns": [r"mrn\d{4,6}", "doe, jane"], "allow": ["1,000 mile road"]}
     assert options.to_settings(plan.privacy.personal) == expected
     assert options.to_settings(cleaning_for(plan.privacy, plan.cleaning).personal) == expected
-    assert recipe.complete(QueryRecipe, options.to_settings(plan)) == plan
+    assert complete("queries", options.to_settings(plan)).recipe == plan
 
 
 @pytest.mark.parametrize("per_user", [False, True])

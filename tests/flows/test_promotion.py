@@ -6,9 +6,12 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import build
 from phrasemill.core.store import Store
 from phrasemill.evaluation.assessment.verdicts import GROUPS
-from phrasemill.flows import promotion, recipe, verdict
+from phrasemill.flows.recipes.loading import load
+from phrasemill.flows.reports import verdict
+from phrasemill.flows.running import promotion
 from phrasemill.v1.recipes_pb2 import Promotion
 
+MODELS = {"demo-queries": "lstm", "demo-paraphrase": "transformer-tiny"}
 PLAN = build(Promotion, {"name": "a@b", "at_least": {"bleu": 30}, "at_most": {"self_bleu": 55}})
 
 
@@ -46,9 +49,9 @@ def test_a_model_that_misses_a_threshold_leaves_the_name(client, measures):
         ("demo-queries", "name=current", "queries@current"),
     ],
 )
-def test_a_promotion_that_cannot_succeed_is_refused_at_the_start(client, flow, setting, problem):
+def test_a_promotion_that_cannot_succeed_is_refused_at_the_start(client, flow, setting, problem, tmp_path):
     with pytest.raises(InvalidInput, match=problem):
-        promotion.check(client, recipe.load(flow, settings=[f"promotion.{setting}"]))
+        load(flow, {"training.model": MODELS[flow]}, [f"promotion.{setting}"]).check(client, tmp_path)
 
 
 def test_a_repeat_does_not_undo_a_rollback(client):
@@ -60,8 +63,8 @@ def test_a_repeat_does_not_undo_a_rollback(client):
     assert "has been replaced" in verdict.with_promotion([], {"promotion": again})[-1].text
 
 
-def test_every_figure_of_an_assessment_can_have_a_threshold(client):
+def test_every_figure_of_an_assessment_can_have_a_threshold(client, tmp_path):
     limits = {rule.name: 1 for group in GROUPS for rule in group}
-    plan = recipe.load("demo-queries", {"promotion": {"at_most": limits}})
-    promotion.check(client, plan)
-    assert dict(plan.promotion.at_most) == limits
+    plan = load("demo-queries", {"training.model": "lstm", "promotion": {"at_most": limits}})
+    plan.check(client, tmp_path)
+    assert dict(plan.recipe.promotion.at_most) == limits

@@ -1,9 +1,11 @@
 import pytest
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.flows import stages
-from phrasemill.flows.recipe import complete, load
-from phrasemill.v1.recipes_pb2 import QueryRecipe
+from phrasemill.flows.recipes import loading, stages
+
+
+def load(*arguments, **named):
+    return loading.load(*arguments, **named).recipe
 
 
 def test_flags_win_over_the_file_and_the_file_over_its_flow(tmp_path, monkeypatch):
@@ -41,7 +43,7 @@ def test_a_bad_recipe_is_named(text, message, tmp_path):
 
 def test_a_flow_that_is_called_directly_gets_the_same_defaults():
     values = {"input": ["log.txt"], "seed": 3}
-    assert complete(QueryRecipe, {"flow": "queries", **values}) == load("queries", values)
+    assert loading.complete("queries", {"flow": "queries", **values}).recipe == load("queries", values)
 
 
 def test_a_models_folder_is_relative_to_the_recipe(tmp_path):

@@ -5,7 +5,7 @@ from fixtures.browser import read_report
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phrasemill.flows import charts, published, report, summary, verdict
+from phrasemill.flows.reports import charts, flow_tables, published, report, verdict
 
 MARKUP = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)> {{ 7 * 7 }} &amp;', "w" * 300]
 BARE = {
@@ -25,19 +25,19 @@ def test_a_report_needs_no_figures_and_shows_markup_as_text(browser, tmp_path):
 
 
 def test_the_summary_has_no_sample_and_no_markup():
-    assert summary.markdown(BARE) == "# 3 queries.\n\n- \\!\\[a\\](http://b/c) \\<b\\>\n"
+    assert flow_tables.summary(BARE) == "# 3 queries.\n\n- \\!\\[a\\](http://b/c) \\<b\\>\n"
 
 
 def score(name, value, copying, **more):
-    return {
-        "name": name,
-        "score": value,
-        "copy_score": copying,
-        "interval": {"low": value - 1, "high": value + 1},
-    } | more
+    """The model's own interval is too wide to tell anything, and the paired one is not."""
+    intervals = {
+        "interval": {"low": 0, "high": 100},
+        "difference": {"low": value - copying - 1, "high": value - copying + 1},
+    }
+    return {"name": name, "score": value, "copy_score": copying, **intervals, **more}
 
 
-def test_a_paraphraser_is_judged_against_copying_by_its_intervals():
+def test_a_paraphraser_is_judged_against_copying_by_the_intervals_of_its_paired_differences():
     scores = {"bleu": score("BLEU", 28, 30, better="higher"), "ter": score("TER", 57, 61, better="lower")}
     scores |= {"meteor": score("METEOR", 34, 33.7, better="higher"), "ibleu": score("iBLEU", 12, 4, better="higher")}
     scores |= {"self_bleu": score("", 48, 100), "copy_rate": score("", 0, 100)}

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from phrasemill.flows import traffic
+from phrasemill.flows.running import traffic
 from phrasemill.v1.recipes_pb2 import Traffic
 
 

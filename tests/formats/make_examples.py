@@ -20,7 +20,7 @@ from formats.examples import PROMPT, loss_of
 
 from phrasemill.client import Client
 from phrasemill.core.store import Store
-from phrasemill.flows import orchestrator
+from phrasemill.flows.running import orchestrator
 
 QUERIES, PAIRS = made_up_queries(240), made_up_pairs(60)
 CHARACTERS = {"layers": 1, "width": 4, "embedding": 2}

@@ -1,6 +1,7 @@
 """Every stored format opens as it was saved, also without its version, and a newer one is refused."""
 
 import json
+import pkgutil
 import shutil
 import sqlite3
 from contextlib import closing
@@ -18,7 +19,7 @@ from phrasemill.client import Client
 from phrasemill.core import integrity
 from phrasemill.core.errors import CannotProceed
 from phrasemill.core.store import Store
-from phrasemill.flows import recurring
+from phrasemill.flows import scheduled
 from phrasemill.text import fingerprints
 from phrasemill.training.privacy import ledger
 from phrasemill.training.update import Updater
@@ -103,7 +104,10 @@ def open_ledger(saved, client):
 
 def open_schedule(saved, client):
     parameters = json.loads((saved / "schedule.json").read_text())
-    recipe = recurring.stored_recipe(parameters["recipe"], parameters.get("format_version", 1))
+    recipe = scheduled.stored_plan(parameters["recipe"], parameters.get("format_version", 1)).recipe
+    assert (
+        pkgutil.resolve_name("phrasemill.flows.scheduled.scheduled_flow").name == "phrasemill-scheduled"
+    )  # As stored.
     assert recipe.promotion.name == "queries@current"
 
 
@@ -117,7 +121,7 @@ def open_review(saved, client):
 def open_reports(saved, client):
     """Phrasemill reads none. Their recipes must still run, and tests/e2e/test_guides.py holds their keys."""
     reports = [json.loads(path.read_text()) for path in sorted(saved.glob("reports/*.json"))]
-    recipes = [recurring.stored_recipe(report["recipe"], 1) for report in reports]
+    recipes = [scheduled.stored_plan(report["recipe"], 1).recipe for report in reports]
     assert [recipe.training.model for recipe in recipes] == ["transformer-tiny", "lstm"]
 
 

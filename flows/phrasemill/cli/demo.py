@@ -14,7 +14,7 @@ from phrasemill.cli.run import run_and_show
 @json_option
 def demo(out: Path, seed: int | None, as_json: bool) -> None:
     """Run both pipelines on a small, model-written sample. The first run downloads about 1 GB of models."""
-    from phrasemill.flows.recipe import load
+    from phrasemill.flows.recipes.loading import load
 
     note("Running both pipelines on a small, model-written sample. This takes a few minutes.")
     run_and_show([(load(f"demo-{flow}", {"seed": seed}), out / flow) for flow in ("queries", "paraphrase")], as_json)

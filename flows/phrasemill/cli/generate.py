@@ -32,7 +32,7 @@ def generate(
 ) -> None:
     """Write new queries to standard output. MODEL is a model's folder, or its id in the store."""
     from phrasemill.core.options import build, resolve
-    from phrasemill.flows import traffic
+    from phrasemill.flows.running import traffic
     from phrasemill.v1.generation_pb2 import QueryOptions
     from phrasemill.v1.recipes_pb2 import Traffic
 

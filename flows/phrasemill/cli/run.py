@@ -19,7 +19,7 @@ from phrasemill.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from phrasemill.flows.recipe import Recipe
+    from phrasemill.flows.recipes.plan import Plan
 
 _SHOWN = 10
 
@@ -54,8 +54,8 @@ def recipe_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Recipe":
-    from phrasemill.flows.recipe import load
+def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Plan[Any]":
+    from phrasemill.flows.recipes.loading import load
 
     if more_inputs and not flags["inputs"]:
         raise click.UsageError(f"Got an unexpected argument {more_inputs[0]!r}; put a flag before each file.")
@@ -77,7 +77,7 @@ def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Rec
 @click.command()
 @recipe_options
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The folder for the results.  [required]")
-@click.option("--dry-run", is_flag=True, help="Study: show its work, what is done and the LLM's cost; start nothing.")
+@click.option("--dry-run", is_flag=True, help="Show the steps, which are done, and the LLM's cost; start nothing.")
 @json_option
 def run(out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Run a pipeline from files to a report.
@@ -93,15 +93,12 @@ def run(out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
         run_and_show([(load_recipe(**flags), out)], as_json)
 
 
-def _preview(recipe: "Recipe", as_json: bool) -> None:
+def _preview(plan: "Plan[Any]", as_json: bool) -> None:
     from phrasemill.cli.synthesize import describe_estimate
-    from phrasemill.flows.study.preview import preview
-    from phrasemill.v1.studies_pb2 import StudyRecipe
+    from phrasemill.flows.dry_run import dry_run
 
-    if not isinstance(recipe, StudyRecipe):
-        raise click.UsageError("--dry-run is for studies; `phrasemill synthesize FILE` estimates a teacher's cost.")
     with connect() as client:
-        found = preview(client, recipe)
+        found = dry_run(client, plan)
     if as_json:
         print_json(found)
         return
@@ -119,8 +116,8 @@ def _preview(recipe: "Recipe", as_json: bool) -> None:
         note(f"note: {fault}")
 
 
-def run_and_show(runs: Sequence[tuple["Recipe", Path]], as_json: bool) -> None:
-    from phrasemill.flows.runner import run_recipes
+def run_and_show(runs: Sequence[tuple["Plan[Any]", Path]], as_json: bool) -> None:
+    from phrasemill.flows.launch import run_recipes
 
     narrate()
     with connect() as client:

@@ -72,18 +72,18 @@ def create(
 
     A file may be a pattern in quotes, as in --input 'logs/*.gz', which is matched again at each run.
     """
-    from phrasemill.flows import checks, recurring
+    from phrasemill.flows.schedules.folders import folder_for
 
     if (when := cron or every) is None or (cron and every):
         raise click.UsageError("Give either --cron or --every.")
-    recipe = load_recipe(**flags)
+    plan = load_recipe(**flags)
     with connect() as client:
-        checks.check(client, recurring.expanded(recipe, out), recurring.folder_for(out, datetime.now(UTC), timezone))
+        plan.expanded(out).check(client, folder_for(out, datetime.now(UTC), timezone))
     with _prefect() as api:
-        from phrasemill.flows import schedules
+        from phrasemill.flows.schedules import deployments
 
-        made = schedules.create(api, name, recipe, out, schedules.timetable(when, timezone), replace=replace)
-        _print([schedules.describe(api, made)], as_json, one=True)
+        made = deployments.create(api, name, plan, out, deployments.timetable(when, timezone), replace=replace)
+        _print([deployments.describe(api, made)], as_json, one=True)
     note("It runs while `phrasemill up` does or, with your own Prefect server, `phrasemill schedule work`.")
 
 
@@ -92,9 +92,9 @@ def create(
 def list_(as_json: bool) -> None:
     """List the schedules, with their next and last runs."""
     with _prefect() as api:
-        from phrasemill.flows import schedules
+        from phrasemill.flows.schedules import deployments
 
-        _print([schedules.describe(api, each) for each in schedules.owned(api)], as_json)
+        _print([deployments.describe(api, each) for each in deployments.owned(api)], as_json)
 
 
 @schedule.command()
@@ -102,9 +102,9 @@ def list_(as_json: bool) -> None:
 def remove(name: str) -> None:
     """Remove a schedule, and cancel its run if one is under way. Its outputs stay."""
     with _prefect() as api:
-        from phrasemill.flows import schedules
+        from phrasemill.flows.schedules import deployments
 
-        schedules.remove(api, name)
+        deployments.remove(api, name)
     note(f"removed the schedule {name}")
 
 
@@ -114,13 +114,13 @@ def remove(name: str) -> None:
 def trigger(name: str, wait: bool) -> None:
     """Ask for one more run now, and print its id in Prefect."""
     with _prefect() as api:
-        from phrasemill.flows import schedules
+        from phrasemill.flows.schedules import deployments
 
-        deployment = schedules.find(api, name).id
+        deployment = deployments.find(api, name).id
         click.echo(run := api.create_flow_run_from_deployment(deployment).id)
         if wait:
             note("waiting for the run, which needs `phrasemill up` or `phrasemill schedule work`")
-            schedules.wait_for(api, deployment, run)
+            deployments.wait_for(api, deployment, run)
 
 
 @schedule.command()
@@ -136,7 +136,7 @@ def work(with_parent: bool) -> None:
         raise CannotProceed("PREFECT_API_URL names no server; set it, or use `phrasemill up`, which starts one")
     narrate()
     with suppress(KeyboardInterrupt), _prefect() as api:
-        from phrasemill.flows.worker import Worker
+        from phrasemill.flows.schedules.worker import Worker
 
         Worker(api).work()
 
@@ -150,14 +150,14 @@ def execute(run: UUID) -> None:
     processes.end_with_parent()
     narrate()
     with _prefect() as api:
-        from phrasemill.flows import worker
+        from phrasemill.flows.schedules import worker
 
         worker.execute(api, run)
 
 
 @contextmanager
 def _prefect() -> Iterator[Any]:
-    from phrasemill.flows import orchestrator
+    from phrasemill.flows.running import orchestrator
 
     orchestrator.join_up()
     with orchestrator.orchestrated(), orchestrator.api() as api:

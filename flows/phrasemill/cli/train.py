@@ -1,9 +1,9 @@
 """`phrasemill train`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,13 +17,6 @@ from phrasemill.cli.common import (
     seed_option,
     set_option,
 )
-
-if TYPE_CHECKING:
-    from phrasemill.client import Client
-    from phrasemill.v1.cleaning_result_pb2 import CleaningResult
-    from phrasemill.v1.privacy_pb2 import PrivacyOptions
-
-_DEV = {"split.dev": 0.03, "split.max_dev": 2500}
 
 
 @click.command()
@@ -54,7 +47,9 @@ def train(
     from phrasemill.client.artifacts import check_source
     from phrasemill.client.model_folders import check_model_destination
     from phrasemill.core import options
-    from phrasemill.flows import protection
+    from phrasemill.flows.recipes.training import training_graph
+    from phrasemill.flows.reports import protection
+    from phrasemill.flows.running.runner import Runner
     from phrasemill.v1.training_options_pb2 import TrainingOptions
     from phrasemill.v1.training_pb2 import TrainRequest
 
@@ -64,16 +59,12 @@ def train(
     chosen = options.build(TrainingOptions, flags, of_training)
     for file in filter(None, [*files, dev]):
         check_source(file)
-    with connect() as client:
+    with connect() as client, closing(Runner(client)) as runner:
         check_model_destination(out, task := client.check_training(chosen, privacy=privacy))
-        if task == "queries":
-            with _blaming_the_model_for_pairs(chosen.model, files[0]):
-                cleaned, given = _clean_queries(client, files, dev, of_cleaning, privacy)
-        else:
-            cleaned, given = _clean_pairs(client, files, dev, of_cleaning)
-        say_read([*cleaned.readings, *(given.readings if given else ())])
-        held_out = given.corpus if given else cleaned.dev if cleaned.HasField("dev") else None
-        result = client.train(cleaned.corpus, chosen, dev=held_out, privacy=privacy)
+        *_, training = graph = training_graph(task, files, dev, of_cleaning, chosen, privacy)
+        with _blaming_the_model_for_pairs(task, chosen.model, files[0]):
+            runner.run(graph, lambda step, result: None if step is training else say_read(result.readings))
+        cleaned, result = runner.results[training.needs[0]], runner.results[training]
         client.download(result.model, out)
     if as_json:
         print_json(result)
@@ -102,42 +93,15 @@ def _by_step(settings: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
     return [*of_privacy, *(f"privacy.{setting}" for setting in personal)], *partition(others, fields)
 
 
-def _clean_queries(
-    client: "Client", files: Sequence[str], dev: str | None, settings: list[str], privacy: "PrivacyOptions"
-) -> tuple["CleaningResult", "CleaningResult | None"]:
-    """The results for the training files and for `dev`, which is neither split nor thinned out."""
-    from phrasemill.client.training import cleaning_for
-    from phrasemill.core.options import build, partition
-    from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
-
-    rules = cleaning_for(privacy, build(QueryCleaningOptions, None if dev else _DEV, settings))
-    _, for_dev = partition(settings, ["split", "min_count", "min_users"])
-    whole = cleaning_for(privacy, build(QueryCleaningOptions, settings=for_dev))
-    given = client.clean_queries([dev], whole) if dev else None
-    return client.clean_queries(files, rules), given
-
-
-def _clean_pairs(
-    client: "Client", files: Sequence[str], dev: str | None, settings: list[str]
-) -> tuple["CleaningResult", "CleaningResult | None"]:
-    from phrasemill.core.options import build
-    from phrasemill.flows.stages import held_out_rules
-    from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
-
-    rules = build(PairCleaningOptions, None if dev else _DEV, settings)
-    given = client.clean_pairs([dev], held_out_rules(rules)) if dev else None
-    return client.clean_pairs(files, rules, exclude_pairs=[given.corpus] if given else []), given
-
-
 @contextmanager
-def _blaming_the_model_for_pairs(model: str, file: str) -> Iterator[None]:
+def _blaming_the_model_for_pairs(task: str, model: str, file: str) -> Iterator[None]:
     """A file of pairs that cannot be read as queries is sound: the model is of the wrong kind."""
     from phrasemill.core.errors import InvalidInput
 
     try:
         yield
     except InvalidInput as error:
-        if error.reason != "AMBIGUOUS_FILE" or not _holds_pairs(Path(file)):
+        if task != "queries" or error.reason != "AMBIGUOUS_FILE" or not _holds_pairs(Path(file)):
             raise
         raise InvalidInput(
             f"{model} learns queries and cannot paraphrase, but {file} seems to hold pairs; choose a "

@@ -13,7 +13,7 @@ from phrasemill.cli.common import json_option, note, print_json
 from phrasemill.client import wiring
 from phrasemill.core import outputs, processes, settings
 from phrasemill.core.errors import CannotProceed
-from phrasemill.flows import orchestrator
+from phrasemill.flows.running import orchestrator
 
 _FIRST_PORT = min(each.port for each in wiring.SERVICES.values())
 _HTTP_OFFSET = 1000

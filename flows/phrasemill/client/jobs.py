@@ -2,10 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from contextvars import ContextVar
+from typing import Any, cast
 
+from google.protobuf.message import Message
+
+from phrasemill.client import stubs
 from phrasemill.client.artifacts import ArtifactCalls
 from phrasemill.client.stubs import JobServiceStub
 from phrasemill.core import errors
@@ -13,22 +16,29 @@ from phrasemill.v1 import jobs_pb2 as pb
 
 _UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
 
-observer: ContextVar[Callable[[str, pb.Job], None]] = ContextVar("observer", default=lambda service, job: None)
-"""Is given each job that this context waits for, with its service: as it was accepted, and as it ended."""
-
 
 class JobCalls(ArtifactCalls):
+    def start_job(self, service: str, request: Message) -> pb.Job:
+        """Send a request to the method that takes it, and return its job without waiting. It may be done already."""
+        method = _method_for(request)
+        stub = self.stub(service, getattr(stubs, f"{method.containing_service.name}Stub"))
+        return cast(pb.Job, getattr(stub, method.name)(request).job)
+
+    def find_job(self, service: str, request: Message) -> pb.Job:
+        """A request's job, without starting it. Its state is unspecified if it has never been started."""
+        path = "/{0.containing_service.full_name}/{0.name}".format(_method_for(request))
+        asked = pb.FindJobRequest(method=path, request=request.SerializeToString())
+        return self.stub(service, JobServiceStub).FindJob(asked).job
+
     def wait(self, service: str, job: pb.Job, *, cancel_on_interrupt: bool = True) -> pb.Job:
         """Follow a job until it succeeds, or raise its error. It is followed through a restart of its server."""
         try:
-            observer.get()(service, job)
             job = self._follow(service, job)
         except KeyboardInterrupt:
             if cancel_on_interrupt:
                 with suppress(errors.PhrasemillError):
                     self.cancel(service, job.id)
             raise
-        observer.get()(service, job)
         if job.state == pb.JOB_STATE_INTERRUPTED:
             raise errors.Unavailable(f"job {job.id} was interrupted; run this again to resume it", "JOB_INTERRUPTED")
         if job.state != pb.JOB_STATE_SUCCEEDED:
@@ -72,3 +82,13 @@ class JobCalls(ArtifactCalls):
             if job.state != pb.JOB_STATE_INTERRUPTED or not may_resume:
                 return job
             time.sleep(0.5)
+
+
+def outcome_of(job: pb.Job) -> Any:
+    """The result of a job that has succeeded."""
+    return getattr(job, job.WhichOneof("outcome") or "")
+
+
+def _method_for(request: Message) -> Any:
+    services = request.DESCRIPTOR.file.services_by_name.values()
+    return next(each for service in services for each in service.methods if each.input_type is request.DESCRIPTOR)

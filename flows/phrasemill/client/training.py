@@ -36,7 +36,7 @@ class TrainingCalls(JobCalls):
             vocabulary: More corpora that a new tokenizer should learn from.
             privacy: For queries: how the log is protected. With `epsilon`, clean it with `per_user`.
         """
-        chosen, start = self._start(options, initial)
+        chosen, start = self.starting_point(options, initial)
         request = pb.TrainRequest(
             corpus=self.provide("training", corpus),
             dev=self.provide("training", dev) if dev else "",
@@ -51,11 +51,12 @@ class TrainingCalls(JobCalls):
         self, options: Options[TrainingOptions], task: str | None = None, privacy: Options[PrivacyOptions] = None
     ) -> str:
         """Refuse options that `train` would, and return the model's task: `queries` or `paraphrase`."""
-        chosen, start = self._start(options, None)
+        chosen, start = self.starting_point(options, None)
         request = pb.CheckTrainingRequest(initial=start, options=chosen, task=task, privacy=_given(privacy))
         return self.stub("training", TrainingServiceStub).CheckTraining(request).task
 
-    def _start(self, options: Options[TrainingOptions], initial: Source | None) -> tuple[TrainingOptions, str]:
+    def starting_point(self, options: Options[TrainingOptions], initial: Source | None) -> tuple[TrainingOptions, str]:
+        """The options for a request, and the id of the model to start from, if `initial` or `model` names one."""
         chosen = build(TrainingOptions, options)
         if initial is None and is_stored_or_local(chosen.model):
             initial = Path(chosen.model) if Path(chosen.model).exists() else chosen.model

@@ -1,1 +1,1 @@
-"""The Prefect flows, their recipes and their reports."""
+"""The pipelines. `recipes` compiles a recipe to a graph of jobs, `running` runs it, and `reports` describes it."""

@@ -1,24 +1,37 @@
-"""The flow that a schedule runs: any recipe, on the files that its patterns match now, into a dated folder."""
+"""The entry point of the Prefect flow that a schedule runs. Stored schedules name this module, so it may not move."""
 
 from pathlib import Path
 from typing import Any
 
 from prefect import flow, runtime
-from prefect.client.schemas.objects import State
 
-from phrasemill.core import options
-from phrasemill.flows import recurring, runner, steps
+from phrasemill.core.errors import check_version
+from phrasemill.flows.recipes.loading import complete
+from phrasemill.flows.recipes.plan import Plan
+from phrasemill.flows.running.prefect_runner import in_flow
+from phrasemill.flows.running.runner import Runner
+from phrasemill.flows.schedules import folders
+
+FORMAT_VERSION = 1
+"""Of a schedule's parameters in Prefect."""
 
 
 @flow(name="phrasemill-scheduled", persist_result=False)
 def scheduled_flow(recipe: dict[str, Any], out: str, timezone: str = "UTC", format_version: int = 1) -> Any:
-    """Run a recipe into a folder under `out` that is named for the time when the run was due."""
-    with steps.withholding():
-        folder = recurring.folder_for(Path(out), runtime.flow_run.scheduled_start_time, timezone)
-        plan = recurring.expanded(recurring.stored_recipe(recipe, format_version), Path(out))
-        result = runner.flow_of(plan).fn(options.to_settings(plan), str(folder))
-        if isinstance(result, State):  # It was cancelled.
-            return result
-        recurring.mark_latest(folder)
-        steps.say(f"wrote {folder}")
+    """Run a recipe, on the files that its patterns match now, into a folder under `out` named for its due time."""
+
+    def work(runner: Runner) -> str:
+        folder = folders.folder_for(Path(out), runtime.flow_run.scheduled_start_time, timezone)
+        plan = stored_plan(recipe, format_version).expanded(Path(out))
+        plan.check(runner.client, folder)
+        plan.run(runner, folder)
+        folders.mark_latest(folder)
+        runner.say(f"wrote {folder}")
         return str(folder)
+
+    return in_flow(work)
+
+
+def stored_plan(recipe: dict[str, Any], format_version: int) -> Plan[Any]:
+    check_version("the schedule", format_version, FORMAT_VERSION)
+    return complete(recipe["flow"], recipe)

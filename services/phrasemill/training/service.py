@@ -1,14 +1,18 @@
 """The training service's RPCs."""
 
 import json
+from functools import partial
 
 from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
+from phrasemill.rpc.jobs import JobContext, only_looking
 from phrasemill.training import launcher, presets, slots
 from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
+from phrasemill.v1.jobs_pb2 import JOB_STATE_UNSPECIFIED
+from phrasemill.v1.training_result_pb2 import TrainingResult
 
 
 class TrainingService(Service):
@@ -29,15 +33,30 @@ class TrainingService(Service):
             modes.check(options.resolve(request.privacy), request.options, origin)
             key_parts.append(str(modes.VERSION))
         key = json.dumps(key_parts, sort_keys=True)
-        version = _version(request, origin)
-        job = self._host.jobs.submit("train", version, request, lambda job: launcher.run(request, store, job), key=key)
-        return pb.TrainResponse(job=job)
+        submit = partial(self._host.jobs.submit, "train", _version(request, origin), key=key)
+
+        def work(job: JobContext) -> TrainingResult:
+            return launcher.run(request, store, job)
+
+        with only_looking():  # Version 0.1.0 keyed a job by its request as it was sent, and such a job is continued.
+            is_known = submit(request, work).state != JOB_STATE_UNSPECIFIED
+        request = request if is_known else _canonical(request)
+        return pb.TrainResponse(job=submit(request, work))
 
     def check_training(self, request: pb.CheckTrainingRequest, call: Call) -> pb.CheckTrainingResponse:
         origin = presets.find_origin(request.options, request.initial, request.task, self._host.store)
         if request.HasField("privacy"):
             modes.check(request.privacy, request.options, origin)
         return pb.CheckTrainingResponse(task=origin.task)
+
+
+def _canonical(request: pb.TrainRequest) -> pb.TrainRequest:
+    """The request without what changes nothing, so that a flow and a study that word it differently share the job."""
+    same = options.build(pb.TrainRequest, request)
+    same.vocabulary[:] = [each for each in request.vocabulary if each != request.corpus]
+    if same.options.HasField("seed") and same.options.seed == 0:
+        same.options.ClearField("seed")
+    return same
 
 
 def _version(request: pb.TrainRequest, origin: presets.Origin) -> int:

@@ -19,7 +19,7 @@ from phrasemill.core import settings
 
 CHECK_EVALUATION = "from phrasemill.client import Client; Client().check_evaluation_store()"
 USE_PREFECT = """
-from phrasemill.flows.orchestrator import orchestrated
+from phrasemill.flows.running.orchestrator import orchestrated
 with orchestrated():
     import prefect
     print(prefect.flow(name="check")(lambda: "it ran")())

@@ -1,0 +1,213 @@
+"""The query flow: clean, train, generate, audit, evaluate, report. Its output holds only what may be shared."""
+
+import itertools
+from collections.abc import Iterable, MutableSequence, Sequence
+from contextlib import closing
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, cast
+
+from phrasemill.client import Client
+from phrasemill.client.training import cleaning_for
+from phrasemill.core import options, scratch
+from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
+from phrasemill.core.store import is_artifact_id
+from phrasemill.flows.recipes.plan import FlowPlan, invalid, named
+from phrasemill.flows.reports import protection, published, report, verdict
+from phrasemill.flows.reports.report import Report
+from phrasemill.flows.running import promotion, traffic
+from phrasemill.flows.running.graph import Graph, Step
+from phrasemill.flows.running.release import release
+from phrasemill.flows.running.runner import Runner, terminal
+from phrasemill.v1 import options_pb2
+from phrasemill.v1.assessment_pb2 import Figure
+from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
+from phrasemill.v1.corpus_evaluation_pb2 import AssessCorpusRequest, AuditCorpusRequest
+from phrasemill.v1.generation_pb2 import GenerateCorpusRequest
+from phrasemill.v1.recipes_pb2 import QueryRecipe
+from phrasemill.v1.training_pb2 import TrainRequest
+
+MIN_QUERIES = 200
+
+
+class QueryFlow(FlowPlan[QueryRecipe]):
+    flow = task = "queries"
+
+    def file_lists(self) -> Iterable[MutableSequence[str]]:
+        return [self.recipe.input]
+
+    def make_way_for(self, changes: QueryRecipe) -> None:
+        super().make_way_for(changes)
+        if self.recipe.input and changes.input:
+            for section in (self.recipe.privacy, self.recipe.cleaning, self.recipe.generation):
+                section.ClearField("public")  # It spoke of the recipe's own log.
+
+    def complete(self) -> None:
+        recipe = self.recipe
+        if recipe.cleaning.HasField("personal"):  # Every step must keep to these rules.
+            recipe.privacy.personal.MergeFrom(recipe.cleaning.personal)
+            recipe.cleaning.ClearField("personal")
+        if only := recipe.cleaning.read.only:  # The report may hold no path.
+            only[:] = [Path(name).name for name in only]
+        super().complete()
+        if recipe.generation.public and not recipe.privacy.public:
+            raise invalid("generation.public would turn off half of the privacy rules; use --public")
+
+    def check(self, client: Client, out: Path) -> None:
+        super().check(client, out)
+        if self._has_epsilon and (self.recipe.promotion.at_least or self.recipe.promotion.at_most):
+            raise invalid("with epsilon, a release may not depend on figures of the log; remove promotion's thresholds")
+        rule = Figure.DESCRIPTOR.fields_by_name["name"].GetOptions().Extensions[cast(Any, options_pb2.option)]
+        promotion.check(client, self.recipe.promotion, ["flagged", *rule.choices])
+
+    @cached_property
+    def graph(self) -> Graph:
+        graph, recipe = Graph(), self.recipe
+        cleaning = CleanQueriesRequest(options=cleaning_for(recipe.privacy, recipe.cleaning))
+        log = self._cleaned = graph.add("the log", cleaning, inputs=recipe.input)
+        training = TrainRequest(options=recipe.training, privacy=recipe.privacy)
+        self._trained = graph.add("the model", training, corpus=log["corpus"], dev=log["dev"])
+        sampling = GenerateCorpusRequest(options=recipe.generation)
+        self._generated = graph.add("the queries", sampling, model=self._trained["model"])
+        made, seen, unseen = self._generated["corpus"], log["corpus"], log["test"]
+        audit, canaries = (
+            AuditCorpusRequest(privacy=recipe.privacy, options=recipe.audit),
+            self._trained["privacy.canaries"],
+        )
+        self._audited = graph.add("the queries", audit, released=made, members=seen, held_out=unseen, canaries=canaries)
+        assessment = AssessCorpusRequest(options=recipe.assessment)
+        self._assessed = graph.add("the queries", assessment, generated=made, real=unseen, train=seen)
+        return graph
+
+    def run(self, runner: Runner, out: Path) -> Report:
+        if self._has_epsilon:
+            return self._run_with_epsilon(runner, out)
+        self._run_steps(runner, self.graph)
+        trained, audited, assessed = (runner.results[step] for step in (self._trained, self._audited, self._assessed))
+        figures = self._figures(runner)
+        if not (audited.passed or trained.privacy.mode == "public"):
+            where = _keep_private(runner.client, self._report(runner, figures))
+            message = f"the privacy audit failed, so nothing was released. {' '.join(audited.findings)} {where}"
+            raise CannotProceed(message, "AUDIT_FAILED")
+        measures = {each.name: each.generated for each in assessed.figures}
+        measures["flagged"] = sum(each.flagged for each in assessed.figures)
+        figures["promotion"] = self._promote(runner, trained, measures)
+        return release(runner, self._report(runner, figures), out, partial(self._write, runner))
+
+    def _run_with_epsilon(self, runner: Runner, out: Path) -> Report:
+        """The audit and the scores are outside the guarantee, so they come after the release, for the owner alone.
+
+        They have a runner of their own, so Prefect is not even told if they fail.
+        """
+        self._run_steps(runner, [step for step in self.graph if step not in (self._audited, self._assessed)])
+        released = release(runner, self._guaranteed_report(runner), out, partial(self._write, runner))
+        try:
+            if not runner.results[self._cleaned].HasField("test"):
+                raise InvalidInput("no user was held out; raise cleaning.split.test")
+            with closing(Runner(runner.client)) as private:
+                private.results, private.timings, private.began = runner.results, runner.timings, runner.began
+                private.run(self.graph)
+                terminal.info(_keep_private(runner.client, self._report(private, self._figures(private))))
+        except PhrasemillError as error:
+            terminal.warning(f"The queries are released, but could not be audited and scored: {error}")
+        return released
+
+    def _on_result(self, runner: Runner, step: Step, result: Any) -> None:
+        super()._on_result(runner, step, result)
+        if step is self._trained:
+            for line in protection.describe(result.privacy):
+                runner.say(line)
+        if step is self._cleaned:
+            for each in result.readings:
+                if not (each.user or self.recipe.cleaning.read.user_column == "none"):
+                    terminal.info(f"{each.file}: no column was taken for the user; read.user_column names one")
+            is_enough = result.kept >= MIN_QUERIES and result.HasField("test")
+            if not (is_enough or self._has_epsilon):  # With epsilon, the log's counts may decide nothing.
+                raise InvalidInput(
+                    f"cleaning left {result.kept:,} distinct queries; the flow needs at least {MIN_QUERIES}, and some "
+                    "held out by cleaning.split.test",
+                    "TOO_FEW_QUERIES",
+                )
+
+    def _describe(self, step: Step, result: Any) -> str:
+        if self._has_epsilon and step is not self._generated:  # The figures of other steps are outside the guarantee.
+            return f"{step.action}ed {step.name}"
+        return super()._describe(step, result)
+
+    def _figures(self, runner: Runner) -> Report:
+        trained = runner.results[self._trained]
+        cleaning, stage = named("the log", runner.results[self._cleaned]), named(trained.options.model, trained)
+        privacy = stage.pop("privacy")
+        del privacy["canaries"]
+        del cleaning["readings"]  # What passes for a column's name may be a cell.
+        return {
+            "cleaning": [cleaning],
+            "stages": [stage],
+            "generation": options.to_dict(runner.results[self._generated]),
+            "privacy": privacy,
+            "audit": options.to_dict(runner.results[self._audited]),
+            "assessment": options.to_dict(runner.results[self._assessed]),
+            "published": published.beside_queries(),
+            "samples": list(itertools.islice(self._queries(runner), report.SAMPLES)),
+        }
+
+    def _report(self, runner: Runner, figures: Report) -> Report:
+        privacy, audited = runner.results[self._trained].privacy, runner.results[self._audited]
+        lines = protection.with_audit(verdict.of_queries(figures), privacy, audited)
+        return report.assemble(
+            self.flow, self._shareable(), figures | report.times(runner.began, runner.timings), lines
+        )
+
+    def _guaranteed_report(self, runner: Runner) -> Report:
+        """Only what follows from the noisy model and the recipe. Even the run's times depend on the log."""
+        trained, generated = runner.results[self._trained], runner.results[self._generated]
+        figures: Report = {
+            "model": trained.model.id,
+            "generation": {"dropped": dict(generated.dropped)},
+            "privacy": {"mode": trained.privacy.mode, "guarantee": options.to_dict(trained.privacy.guarantee)},
+            "samples": list(itertools.islice(self._queries(runner), report.SAMPLES)),
+            "promotion": self._promote(runner, trained, {}),
+        }
+        made = verdict.count(generated.corpus.counts["rows"], "query", "queries")
+        lines = verdict.with_promotion([verdict.Line(f"{made}, with a privacy guarantee.", "good")], figures)
+        return report.assemble(
+            self.flow, self._shareable(), figures, protection.with_audit(lines, trained.privacy, None)
+        )
+
+    def _shareable(self) -> QueryRecipe:
+        """The recipe, with files' names in place of their paths. An input's id is a hash of its rows, which ε hides."""
+        shared = options.shareable(self.recipe)
+        shared.input[:] = [
+            options.WITHHELD if self._has_epsilon and is_artifact_id(each) else Path(each).name for each in shared.input
+        ]
+        if (model := Path(shared.training.model)).is_absolute():
+            shared.training.model = f"./{model.name}"
+        return shared
+
+    def _write(self, runner: Runner, folder: Path) -> None:
+        runner.client.save_corpus(runner.results[self._generated].corpus, folder / "queries.txt")
+        if self.recipe.HasField("traffic"):
+            requests = traffic.draw(list(self._queries(runner)), self.recipe.traffic, self.recipe.generation.seed)
+            with (folder / traffic.FILE).open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(f"{query}\n" for query in requests)
+
+    def _queries(self, runner: Runner) -> Iterable[str]:
+        return (text for (text,) in runner.client.rows(runner.results[self._generated].corpus))
+
+    def _output_names(self) -> Sequence[str]:
+        return ["queries.txt", *([traffic.FILE] if self.recipe.HasField("traffic") else [])]
+
+    def _seeded(self) -> Sequence[Any]:
+        return [self.recipe.cleaning.split, self.recipe.training, self.recipe.generation, self.recipe.assessment]
+
+    @property
+    def _has_epsilon(self) -> bool:
+        return self.recipe.privacy.HasField("epsilon")
+
+
+def _keep_private(client: Client, private: Report) -> str:
+    """Put a report that may not be shared in the store, and say how to read it."""
+    with scratch.download() as folder:
+        report.write(private, folder)
+        kept = client.upload("generation", "report", sorted(folder.iterdir()))
+    return f"The full report is private; read it with `phrasemill data save {kept.id} --out DIR`."

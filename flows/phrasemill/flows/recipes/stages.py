@@ -1,0 +1,43 @@
+"""The options for cleaning and training each stage of a paraphraser."""
+
+from phrasemill.core import options
+from phrasemill.v1.cleaning_pb2 import PairCleaningOptions
+from phrasemill.v1.training_options_pb2 import TrainingOptions
+
+
+def held_out_rules(shared: PairCleaningOptions) -> PairCleaningOptions:
+    rules = options.build(PairCleaningOptions, shared, ["test_set=true"])
+    rules.ClearField("split")
+    return rules
+
+
+def last_stage_rules(shared: PairCleaningOptions, has_dev: bool) -> PairCleaningOptions:
+    return options.build(PairCleaningOptions, shared, ["split.dev=0"] if has_dev else [])
+
+
+def early_stage_rules(shared: PairCleaningOptions, own: PairCleaningOptions, by_teacher: bool) -> PairCleaningOptions:
+    rules = options.build(PairCleaningOptions, shared)
+    if by_teacher:  # Its corpus is not one of the user's files, and has no scores.
+        for name in ("read", "min_score", "max_score"):
+            rules.ClearField(name)
+    options.update(rules, options.to_settings(own))
+    return rules
+
+
+def layered(*layers: TrainingOptions) -> TrainingOptions:
+    """Each layer over those before it. Its `epochs` replace their `steps`, which would otherwise win."""
+    chosen = TrainingOptions()
+    for layer in layers:
+        if layer.HasField("epochs"):
+            chosen.ClearField("steps")
+        options.update(chosen, options.to_settings(layer))
+    return chosen
+
+
+def continued(first: TrainingOptions) -> TrainingOptions:
+    """The options of a first stage, for one that starts from weights, whose shape is fixed but for its dropout."""
+    chosen = options.build(TrainingOptions, first)
+    chosen.ClearField("shape")
+    if first.shape.HasField("dropout"):
+        chosen.shape.dropout = first.shape.dropout
+    return chosen

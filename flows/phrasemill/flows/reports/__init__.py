@@ -1,0 +1,1 @@
+"""The report of a run: its verdict, its tables and its page."""

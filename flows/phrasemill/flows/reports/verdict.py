@@ -1,0 +1,135 @@
+"""What a report says first: a few lines, of which the first is the headline. They hold figures, and no user's text."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+_FEW_REAL = 500
+
+
+class Line(NamedTuple):
+    text: str
+    tone: Literal["good", "warn", "bad", "plain"] = "plain"
+
+
+def of_queries(figures: Mapping[str, Any]) -> list[Line]:
+    made = count(figures["generation"]["corpus"]["counts"]["rows"], "query", "queries")
+    assessed = figures["assessment"]
+    flagged, real = sum(each["flagged"] for each in assessed["figures"]), assessed["held_out_count"]
+    checks = f"{flagged or 'None'} of {len(assessed['figures'])} checks"
+    if flagged:
+        headline = Line(f"{made}, which differ from real ones in {count(len(assessed['findings']), 'way')}.", "warn")
+    elif min(real, assessed["generated_count"]) < _FEW_REAL:
+        headline = Line(f"{made}, with no fault that a sample this small can show.")
+    else:
+        headline = Line(f"{made} that no check tells from real ones.", "good")
+    lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
+    lines += (Line(re.sub(r": (\w+) is ", _in_brackets, each), "warn") for each in assessed["findings"])
+    return with_promotion([headline, *lines], figures)
+
+
+def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
+    scores, rows = figures["scores"], count(figures["test_rows"], "sentence")
+    rule = f"The test set has {rows}, and a difference from copying counts if its 95% interval leaves out 0."
+    lines = [against_copying(scores), Line(rule)]
+    own, copies = scores["self_bleu"]["score"], scores["copy_rate"]["score"]
+    lines.append(Line(f"Self-BLEU is {own:.1f}, where copying has 100, and {copies:.1f}% of the outputs are copies."))
+    if empty := sum(figures["generation"]["dropped"].values()):
+        lines.append(Line(f"{count(empty, 'sentence')} got no paraphrase, and scored as empty.", "warn"))
+    return with_promotion(lines, figures)
+
+
+def of_query_study(rows: Sequence[Mapping[str, Any]], seeds: int) -> list[Line]:
+    best = min(rows, key=lambda row: row["loss"]["dev"]["value"])
+    loss, flagged = best["loss"]["dev"]["value"], sum(each["flagged"] for each in best["figures"].values())
+    checks = f"{flagged or 'None'} of {len(best['figures'])} checks"
+    return [
+        Line(f"{best['name']} predicts held-out queries best: {loss:.2f} nats a character."),
+        Line(f"{checks} found a difference between its queries and real ones.", "warn" if flagged else "good"),
+        Line(f"{count(len(rows), 'row')}, with {count(seeds, 'seed')}. Nobody has rated them yet."),
+    ]
+
+
+def of_paraphrase_study(tests: Sequence[Mapping[str, Any]], last_stage: str, seeds: int) -> list[Line]:
+    """The best row and the gain of pre-training go by the first metric that the recipe names."""
+    metric, name = next(iter(tests[0]["metrics"].items()))
+    better, rows = tests[0]["better"].get(metric), [row for test in tests for row in test["rows"]]
+    lines = [_of_best_row(test, metric) for test in tests]
+    if gains := [side(row["gains"][last_stage][metric], better) for row in rows if last_stage in row["gains"]]:
+        improved, worsened = gains.count(1), gains.count(-1)
+        text = f"Pre-training improved {name} in {improved} of {count(len(gains), 'comparison')}"
+        text += f", and worsened it in {worsened}." if worsened else "."
+        lines.insert(0, Line(text, "good" if improved > len(gains) / 2 and not worsened else "warn"))
+    if seeds == 1:
+        lines.append(Line("With one seed, the intervals cover the choice of test sentences, not the luck of training."))
+    if empty := sum(row["empty"] for row in rows):
+        lines.append(Line(f"Over all rows, {count(empty, 'sentence')} got no paraphrase, and scored as empty.", "warn"))
+    return lines
+
+
+def side(difference: Mapping[str, Any], better: str | None) -> int:
+    """1 if the whole paired bootstrap interval of a difference is a gain, -1 if it is a loss, and else 0."""
+    sign = int(difference["low"] > 0) - int(difference["high"] < 0)
+    return -sign if better == "lower" else sign
+
+
+def against_copying(scores: Mapping[str, Mapping[str, Any]]) -> Line:
+    """In which metrics a paraphraser beats copying its input. Each has a `name`, a `difference` and perhaps `better`.
+
+    iBLEU, which is made so that copying does badly, counts only if no other metric uses the references.
+    """
+    judged = [each for key, each in scores.items() if each.get("better") and key not in ("ibleu", "bleu_lowercase")]
+    sides: dict[int, list[str]] = {1: [], 0: [], -1: []}
+    for score in judged or [scores["ibleu"]]:
+        sides[side(score["difference"], score["better"])].append(score["name"])
+    words = {1: "Better than", 0: "Level with", -1: "Worse than"}
+    (first, names), *others = ((words[each], names) for each, names in sides.items() if names)
+    parts = [f"{first} copying the input in {_listed(names)}"]
+    parts += (f"{word.lower()} it in {_listed(names)}" for word, names in others)
+    return Line("; ".join(parts) + ".", "warn" if sides[0] or sides[-1] else "good")
+
+
+def of_threshold(check: Mapping[str, Any]) -> str:
+    value = "could not be measured" if check["value"] is None else f"is {check['value']:.6g}"
+    return f"{check['figure']} {value}, and must be {check['bound'].replace('_', ' ')} {check['limit']:.6g}"
+
+
+def with_promotion(lines: Sequence[Line], figures: Mapping[str, Any]) -> list[Line]:
+    if not (outcome := figures.get("promotion")):
+        return list(lines)
+    checks, name = outcome["checks"], outcome.get("name")
+    if missed := [each for each in checks if not each["met"]]:
+        stays = f", so {name} stays where it was" if name else ""
+        headline = Line(f"Rejected: the model missed {len(missed)} of {count(len(checks), 'threshold')}{stays}.", "bad")
+        return [headline, *(Line(of_threshold(each) + ".", "bad") for each in missed), *lines]
+    if outcome.get("replaced"):
+        return [*lines, Line(f"The model was {name} before and has been replaced, so the name stays.", "warn")]
+    met = [f"met {count(len(checks), 'threshold')}"] if checks else []
+    named = [f"is {name}, version {outcome['version']}"] if name else []
+    return [*lines, Line(f"The model {' and '.join(met + named)}.", "good")]
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _of_best_row(test: Mapping[str, Any], metric: str) -> Line:
+    best = min if test["better"].get(metric) == "lower" else max
+    row = best(test["rows"], key=lambda row: row["scores"][metric]["value"])
+    judged = against_copying(
+        {
+            key: {"name": name, "better": test["better"].get(key), "difference": row["against_copying"][key]}
+            for key, name in test["metrics"].items()
+        }
+    )
+    ours, copying = row["scores"][metric]["value"], test["copy"][metric]["value"]
+    found = f"On {test['name']}, {row['model']} ({row['chain']}) has the best {test['metrics'][metric]}"
+    return Line(f"{found}: {ours:.1f}, where copying has {copying:.1f}. {judged.text}", judged.tone)
+
+
+def _in_brackets(key: re.Match[str]) -> str:
+    return f" ({' '.join(word.upper() if word in ('auc', 'lsa') else word for word in key[1].split('_'))}): "
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,15 @@
+"""The entry point of the Prefect flow that runs a `study` recipe."""
+
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+
+from phrasemill.flows.launch import run_recipe
+from phrasemill.flows.running.prefect_runner import in_flow
+
+
+@flow(name="phrasemill-study", persist_result=False)
+def study_flow(recipe: dict[str, Any], out: str) -> Any:
+    """Write every row's texts and a report in the folder `out`. Returns the report."""
+    return in_flow(lambda runner: run_recipe(runner, "study", recipe, Path(out)))

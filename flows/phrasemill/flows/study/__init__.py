@@ -1,1 +1,0 @@
-"""Studies: many models, trained and judged alike, from one recipe."""
