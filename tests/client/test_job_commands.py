@@ -104,12 +104,26 @@ def test_a_killed_process_holds_nothing(store, client, log):
 
 
 def test_old_curves_and_the_work_of_a_home_that_is_gone_are_pruned():
-    store, ages = Store(), {"tensorboard/old": 8, "tensorboard/new": 6, "work/train-1.a": 31, "work/train-1.b": 29}
+    store, (first, second) = Store(), (f"train-0123456789abcdef.{owner * 8}" for owner in "ab")
+    ages = {f"tensorboard/{first}": 8, f"tensorboard/{second}": 6, f"work/{first}": 31, f"work/{second}": 29}
     for name, days in ages.items():
         (store.root / name).mkdir(parents=True)
         os.utime(store.root / name, (0, time.time() - days * pruning.DAY))
     pruning.sweep(store, 7, False)
-    assert [name for name in ages if (store.root / name).exists()] == ["tensorboard/new", "work/train-1.b"]
+    assert [name for name in ages if (store.root / name).exists()] == [f"tensorboard/{second}", f"work/{second}"]
+
+
+def test_pruning_spares_a_users_own_files_in_the_folder_of_the_store_or_the_home(home):
+    store = Store()
+    own = [store.root / name for name in ("work/thesis/draft.tex", "tensorboard/resnet/events", "leases/flat.pdf")]
+    own += [home / "downloads/invoices/may.pdf", home / "downloads/photo.jpg"]
+    for file in own:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(b"\xff mine")
+        for each in (file, file.parent):
+            os.utime(each, (0, 0))
+    assert pruning.sweep(store, 7, False) == 0
+    assert all(file.exists() for file in own)
 
 
 @pytest.mark.slow

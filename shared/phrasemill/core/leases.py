@@ -4,6 +4,7 @@ A lease is a file `leases/NAME` with one artifact id or folder name on each line
 owner has it locked. A bucket has no locks, so there the owner also renews a copy, which expires if the owner is killed.
 """
 
+import fnmatch
 import threading
 import time
 import uuid
@@ -16,6 +17,8 @@ from phrasemill.core.errors import PhrasemillError
 from phrasemill.core.store import Store
 
 FOLDER = "leases"
+_FILES = f"{FOLDER}/{'[0-9a-f]' * 32}"
+"""Any other file there is the user's own."""
 RENEW_SECONDS = 60
 EXPIRY_SECONDS = 600
 
@@ -66,7 +69,7 @@ def remove_ended(store: Store) -> None:
 def _read(store: Store) -> dict[Path, bytes | None]:
     """Each lease's text, or None if it has ended."""
     found: dict[Path, bytes | None] = {}
-    for path in store.root.glob(f"{FOLDER}/*"):
+    for path in store.root.glob(_FILES):
         with suppress(FileNotFoundError), path.open("rb") as file:
             # An empty one may be so new that it is not locked yet.
             if (text := file.read()) or path.stat().st_mtime < time.time() - EXPIRY_SECONDS:
@@ -77,6 +80,6 @@ def _read(store: Store) -> dict[Path, bytes | None]:
                     found[path] = text
     if store.bucket:
         for key, (_, renewed) in store.bucket.under(FOLDER).items():
-            if (path := store.root / key) not in found:
+            if fnmatch.fnmatch(key, _FILES) and (path := store.root / key) not in found:
                 found[path] = store.bucket.read(key) if renewed.timestamp() > time.time() - EXPIRY_SECONDS else None
     return found

@@ -1,17 +1,24 @@
 """Frees disk space by removing leftover files from a store and a home. It deletes no artifact."""
 
 import itertools
+import re
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from phrasemill.core import leases, scratch, settings, spending
-from phrasemill.core.store import DRAFT, Store, is_artifact_id
+from phrasemill.core.store import DRAFT, Store
 
 DAY = 86_400
 ABANDONED_DAYS = 30
 """After so long unchanged, any home may remove a job's saved work: the home that it belongs to may be gone."""
+_JOB_FOLDER = re.compile(r"[a-z-]+-[0-9a-f]{16}(\.[0-9a-f]{8})?(\.[0-9]{19})?")
+_OLD_DOWNLOAD = re.compile(r"tmp\w{8}|\w+\.[0-9]{19}")
+"""Only names of these forms are removed, since a store or a home may be a folder that also holds a user's own work.
+
+The 19 digits are left by a removal that was interrupted.
+"""
 
 
 def sweep(store: Store, days: float, dry_run: bool) -> int:
@@ -24,12 +31,12 @@ def sweep(store: Store, days: float, dry_run: bool) -> int:
     for left in itertools.chain(scratch.abandoned(store.root / "work", DRAFT), scratch.abandoned(downloads, "")):
         freed += _remove_locally(left, 0, dry_run)
     for left in list(downloads.iterdir()):
-        if not (left / scratch.LOCK).exists():
+        if _OLD_DOWNLOAD.fullmatch(left.name) and not (left / scratch.LOCK).exists():
             freed += _remove_locally(left, max(days, 1), dry_run)
     # Version 0.1.0 kept the records of evaluation jobs here. No repeat can use them, since they have other keys.
     freed += _remove_locally(settings.home("jobs") / "own", days, dry_run)
     for curves in list(store.curves.glob("*")):
-        if curves.name not in leased:
+        if _JOB_FOLDER.fullmatch(curves.name) and curves.name not in leased:
             freed += _remove_locally(curves, days, dry_run)
     for name in _job_folders(store) - leased:
         freed += drop_if_idle(store, store.root / "work" / name, max(days, ABANDONED_DAYS), dry_run)
@@ -51,7 +58,7 @@ def _job_folders(store: Store) -> set[str]:
     names = {path.name for path in store.root.glob("work/*")}
     if store.bucket:
         names |= {key.split("/")[1] for key in store.bucket.under("work")}
-    return {name for name in names if not name.startswith(DRAFT) and not is_artifact_id(name)}
+    return set(filter(_JOB_FOLDER.fullmatch, names))
 
 
 def drop_if_idle(store: Store, folder: Path, days: float, dry_run: bool) -> int:
