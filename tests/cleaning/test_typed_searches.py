@@ -61,6 +61,31 @@ def test_a_typo_that_was_taken_back_is_no_search(write, counts):
     }
 
 
+COMPOSED = {
+    "닭 사과 가게 위치": "ㄷ,다,달,닭,닭 ㅅ,닭 사,닭 삭,닭 사고,닭 사과,닭 사과 ㄱ,닭 사과 가,닭 사과 각,닭 사과 가게,"
+    "닭 사과 가게 ㅇ,닭 사과 가게 우,닭 사과 가게 위,닭 사과 가게 윛",
+    "やまだたろうりこん": "ｙ,や,やｍ,やま,やまｄ,やまだ,やまだｔ,やまだた,やまだたｒ,やまだたろ,やまだたろう,"
+    "やまだたろうｒ,やまだたろうり,やまだたろうりｋ,やまだたろうりこ,やまだたろうりこｎ",
+}
+
+
+@pytest.mark.parametrize("search", COMPOSED)
+def test_the_steps_of_an_input_method_are_keystrokes(write, counts, search):
+    openings = ["겨울 ", "서울 ", "부산 "] if " " in search else ["あお", "あか", "くろ"]
+    rows = [opening + step for opening in openings for step in [*COMPOSED[search].split(","), search]]
+    assert counts(write(rows, "txt")) == {opening + search: 1 for opening in openings}
+
+
+def test_keystrokes_that_led_to_no_click_go_too(write, counts):
+    rows = [(text, str(int(text in SEARCHES))) for search in SEARCHES for text in typed(search)]
+    assert set(counts(write([("query", "clicks"), *rows]))) == set(SEARCHES)
+
+
+def test_singulars_beside_their_plurals_are_no_keystrokes(write, counts):
+    keywords = [search + ending for search in SEARCHES for ending in ("", "s")]
+    assert set(counts(write(keywords, "txt"))) == set(keywords)
+
+
 def test_with_epsilon_and_no_ids_a_few_typed_searches_are_asked_about(client, write):
     log = write([*made_up_queries(300), *typed("zebra crossing rules")], "txt")
     with pytest.raises(InvalidInput, match="keystrokes=true"):

@@ -95,19 +95,20 @@ class TypedSearches:
 
     def _texts(self, rows: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
         """Each `row`'s `text`, `count` and `group`: its unit, its user or, failing those, its first character."""
-        texts = tidying.fold(rows["text"])
+        texts = keystrokes.as_typed(tidying.fold(rows["text"]))
         group = texts.str.head(1).hash()
         if "unit" in rows or "user" in rows:
             owner = rows["unit"] if "unit" in rows else users.hashes(rows["user"])
             group = owner.cast(pl.UInt64).fill_null(group)
-        count = whole_numbers(rows["count"]).fill_null(1) if "count" in rows else pl.lit(1, pl.Int64)
+        # A row whose count is 0, as one of clicks may be, was typed all the same.
+        count = whole_numbers(rows["count"]).fill_null(1).clip(1) if "count" in rows else pl.lit(1, pl.Int64)
         table = rows.select(row=numbers, text=texts, group=group, count=count)
         return table.filter(pl.col("text") != "", rows["flaw"].is_null())
 
 
 def _distinct_texts(rows: pl.DataFrame) -> pl.DataFrame:
     """As one group, for a quick look."""
-    texts = rows["text"].unique().str.strip_chars_end().unique().sort()
+    texts = keystrokes.as_typed(rows["text"].unique().str.strip_chars_end()).unique().sort()
     return texts.to_frame().with_columns(group=0)
 
 

@@ -23,11 +23,33 @@ _TYPO_CHARS = 4
 _OPENING = 4
 _LONGEST_STEP = 3
 """In characters. In a log that is not typed out throughout, a text that adds more to its prefix is another search."""
+_ENDING = 2
+"""In characters. A prefix that lacks no more, and is in no run of prefixes, is a word's other form, as a singular."""
+_DOUBLE_JAMO = "ᆪᄀᄉ ᆬᄂᄌ ᆭᄂᄒ ᆰᄅᄀ ᆱᄅᄆ ᆲᄅᄇ ᆳᄅᄉ ᆴᄅᄐ ᆵᄅᄑ ᆶᄅᄒ ᆹᄇᄉ ᅪᅩᅡ ᅫᅩᅢ ᅬᅩᅵ ᅯᅮᅥ ᅰᅮᅦ ᅱᅮᅵ ᅴᅳᅵ"
+_KEYS_OF_JAMO = {each[0]: each[1:] for each in _DOUBLE_JAMO.split()} | dict(
+    zip("ᆨᆩᆫᆮᆯᆷᆸᆺᆻᆼᆽᆾᆿᇀᇁᇂ", "ᄀᄁᄂᄃᄅᄆᄇᄉᄊᄋᄌᄎᄏᄐᄑᄒ", strict=True)
+)
+"""On a Korean keyboard some letters take two keys, and a final consonant has the key of the initial one."""
+_PENDING_KANA = r"([\p{Hiragana}\u3099\u309aー]) ?[a-z--aeiou]{1,2}$"
+
+
+def as_typed(texts: pl.Series) -> pl.Series:
+    """The texts in a form in which each keystroke's text is a prefix of the next one's.
+
+    An input method rewrites the last character as it is composed. So Korean syllables are spelled out as their keys,
+    and the Latin consonants that wait to become a Japanese kana are left off.
+    """
+    if not len(at := texts.str.contains(r"[\p{Hangul}\p{Hiragana}]").arg_true()):
+        return texts
+    keys = texts.gather(at).str.normalize("NFKD").str.replace_many(_KEYS_OF_JAMO).str.replace(_PENDING_KANA, "${1}")
+    return texts.clone().scatter(at, keys)
 
 
 def is_typed_out(texts: pl.DataFrame) -> bool:
     """Whether the log as a whole has a row for each keystroke, or for each pause in typing."""
-    cuts = texts.select(_is_cut()).to_series()
+    length, is_cut = pl.col("text").str.len_chars(), _is_cut()
+    is_in_run = is_cut.shift(1, fill_value=False) | is_cut.shift(-1, fill_value=False)
+    cuts = texts.select(is_cut & (is_in_run | (length.shift(-1) > length + _ENDING))).to_series()
     of_phrases = cuts.filter(texts["text"].str.contains(" ", literal=True))
     shares = ((of_phrases, _TYPED_SHARE), (cuts, _TYPED_SHARE_OF_WORDS))
     return any(each.sum() >= max(_LEAST_CUTS, share * len(each)) for each, share in shares)

@@ -1,5 +1,6 @@
 import re
 import statistics
+import unicodedata
 import zlib
 
 import pytest
@@ -35,6 +36,13 @@ def test_another_script_keeps_its_own_letters(tmp_path):
     assert "날씨 10" in texts and not re.search("김철수|zorblatt", "".join(texts))
     assert sum(bool(re.fullmatch("北京[a-z]+天气", text)) for text in texts) == 1
     assert sum(bool(re.fullmatch("[날씨]+ 날씨", text)) for text in texts) == 1
+
+
+def test_a_korean_name_gains_no_support_from_the_syllables_that_were_composed_after_it(tmp_path):
+    rest = "이혼 소송 재산 분할 변호사 상담 비용 양육권 판결 법원 일정 검색 방법 안내"
+    letters = unicodedata.normalize("NFD", rest)
+    rows = [f"곽두팔 {unicodedata.normalize('NFC', letters[:end])}".strip() for end in range(1, len(letters) + 1)]
+    assert "곽두팔" not in " ".join(protected(tmp_path, sorted(set(rows)))[1])
 
 
 def test_a_public_log_is_trained_on_as_it_is(tmp_path):

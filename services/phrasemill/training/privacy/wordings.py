@@ -16,8 +16,8 @@ def are_keystrokes(queries: pl.DataFrame) -> pl.Series:
 
     Cleaning drops such rows, but a corpus may have been cleaned without that rule, and canaries are planted later.
     """
-    text = pl.col("text").str.to_lowercase()
-    rows = queries.select(pl.col("count").fill_null(1), text=text, group=text.str.head(_PREFIX_CHARACTERS).hash())
+    text, count = keystrokes.as_typed(queries["text"].str.to_lowercase()), pl.col("count").fill_null(1).clip(1)
+    rows = queries.select(count, text=text, group=text.str.head(_PREFIX_CHARACTERS).hash())
     texts = rows.group_by("group", "text").agg(pl.sum("count")).sort("group", "text")
     unfinished = keystrokes.finished(texts, keystrokes.is_typed_out(texts)).filter(finished=0)
     return rows["text"].is_in(unfinished["text"].implode())
@@ -49,6 +49,7 @@ def unfinished_rows(words: pl.DataFrame) -> pl.Series:
 
 def _continued(found: pl.DataFrame) -> pl.Series:
     """The rows whose `text` is the start of a longer one with the same `context`."""
+    found = found.with_columns(keystrokes.as_typed(found["text"]))
     key, text, context = ["context", "text"], pl.col("text"), pl.col("context")
     is_start = text.shift(-1).str.starts_with(text) & (context.shift(-1) == context)
     return found.join(found.select(key).unique().sort(key).filter(is_start), key, "semi")["row"]
