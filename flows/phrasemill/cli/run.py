@@ -1,4 +1,4 @@
-"""`phrasemill run`."""
+"""`phrasemill run`: run a recipe (the query flow, the paraphrase flow or a study) from files to a report."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`phrasemill schedule`."""
+"""`phrasemill schedule`: create, list, trigger and remove recurring runs of a recipe, and run their worker."""
 
 import os
 import re

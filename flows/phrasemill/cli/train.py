@@ -1,4 +1,4 @@
-"""`phrasemill train`."""
+"""`phrasemill train`: clean a file, and train one model on it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -95,7 +95,7 @@ def _by_step(settings: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
 
 @contextmanager
 def _blaming_the_model_for_pairs(task: str, model: str, file: str) -> Iterator[None]:
-    """A file of pairs that cannot be read as queries is sound: the model is of the wrong kind."""
+    """If a file of pairs fails to be read as queries, say that the model is of the wrong kind, not the file."""
     from phrasemill.core.errors import InvalidInput
 
     try:

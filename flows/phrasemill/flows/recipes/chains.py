@@ -1,4 +1,4 @@
-"""Chains of stages, such as `1+3`."""
+"""Parses a study's chains: the training stages that a model goes through, in order, such as `1+3`."""
 
 import itertools
 import re
@@ -21,7 +21,7 @@ def chains_of(study: ParaphraseStudy, model: ParaphraseModel) -> list[Chain]:
 
 
 def baselines(chain: Chain, chains: Sequence[Chain], last: int) -> list[Chain]:
-    """What shows the gain of a chain's early stages: the last stage alone, and the chain less any one of them."""
+    """The chains to compare this one with: the last stage alone, and this one without each early stage in turn."""
     if chain[-1] != last or len(chain) == 1:
         return []
     shorter = [(last,), *(chain[:at] + chain[at + 1 :] for at in range(len(chain) - 1))]

@@ -64,7 +64,7 @@ def _plan(flow: str, values: Mapping[str, Any]) -> Plan[Any]:
 
 
 def _placed(setting: str, plan: Plan[Any]) -> str:
-    """Cleaning's errors spell its options as `clean` takes them, so `read.columns` is `cleaning.read.columns`."""
+    """Move a cleaning option to its place in the recipe, so that `read.columns`, as errors spell it, works too."""
     cleaning = attrgetter(plan.cleaning_path)(plan.recipe)
     only_cleanings = set(cleaning.DESCRIPTOR.fields_by_name).difference(plan.recipe.DESCRIPTOR.fields_by_name)
     return f"{plan.cleaning_path}.{setting.lstrip()}" if options.partition([setting], only_cleanings)[0] else setting

@@ -72,7 +72,7 @@ class ParaphraseGrid:
             self._add_trials(model, test, seed)
 
     def check_scoring(self, client: Client) -> None:
-        """Only the service knows its metrics and tokenizers. A copy of the source needs no sentence encoder."""
+        """Check the scoring options by scoring one word, since only the service knows its metrics and tokenizers."""
         client.score(["a"], ["a"], sources=["a"], options=self._study.scoring, confidence=False)
 
     def compared(self, step: Step, results: Results) -> list[dict[str, Score]]:
@@ -99,7 +99,7 @@ class ParaphraseGrid:
         return [Test(name, test, last) for name, test in tests.items()]
 
     def _add_early_stage(self, stage: EarlyStage) -> Stage:
-        """It leaves out the sentences that any domain holds out, so that one run of it serves them all."""
+        """Add a pre-training stage. It excludes every domain's held-out sentences, so one training serves them all."""
         number, teacher = str(len(self.early) + 1), self._recipe.teacher
         inputs: Sequence[Input] = stage.files
         if stage.rewrites:

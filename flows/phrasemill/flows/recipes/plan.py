@@ -1,4 +1,4 @@
-"""What every kind of recipe has: rules for its options, checks before a run, a graph of jobs, and a report."""
+"""The base class for every kind of recipe: it completes the options, checks them, builds the graph, and runs it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence

@@ -147,7 +147,7 @@ def _training_loss(trained: TrainingResult) -> float:
 
 
 def _figure(seeds: Sequence[Figure]) -> dict[str, Any]:
-    """A real figure outside the interval differs from this one by more than chance."""
+    """A figure's mean and interval over seeds. A real figure outside the interval differs by more than chance."""
     intervals = [
         (each.generated - _Z * each.standard_error, each.generated + _Z * each.standard_error) for each in seeds
     ]

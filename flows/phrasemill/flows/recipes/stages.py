@@ -25,7 +25,7 @@ def early_stage_rules(shared: PairCleaningOptions, own: PairCleaningOptions, by_
 
 
 def layered(*layers: TrainingOptions) -> TrainingOptions:
-    """Each layer over those before it. Its `epochs` replace their `steps`, which would otherwise win."""
+    """Merge options, later over earlier. A layer's `epochs` clears earlier `steps`, which would otherwise win."""
     chosen = TrainingOptions()
     for layer in layers:
         if layer.HasField("epochs"):
@@ -35,7 +35,7 @@ def layered(*layers: TrainingOptions) -> TrainingOptions:
 
 
 def continued(first: TrainingOptions) -> TrainingOptions:
-    """The options of a first stage, for one that starts from weights, whose shape is fixed but for its dropout."""
+    """A first stage's options, for a stage that starts from weights: of the shape, only the dropout is kept."""
     chosen = options.build(TrainingOptions, first)
     chosen.ClearField("shape")
     if first.shape.HasField("dropout"):

@@ -1,4 +1,4 @@
-"""What the two kinds of study have in common. A study trains and judges many models alike, from one recipe."""
+"""The base class of the two kinds of study. A study trains and evaluates many models alike, from one recipe."""
 
 import re
 import statistics
@@ -116,7 +116,7 @@ def over_seeds(values: Sequence[float], intervals: Sequence[tuple[float, float]]
 
 
 def check_distinct(what: str, names: Iterable[str]) -> None:
-    """Files are named after them, so case and punctuation do not count."""
+    """Raise unless the names differ in more than case and punctuation, since files are named after them."""
     for name, times in Counter(map(slug, names)).items():
         if not 0 < len(name.encode()) <= 80:
             raise invalid(f"the names of {what} must have 1 to 80 letters or digits")

@@ -1,4 +1,4 @@
-"""What people are told of how a log was protected, and of its audit. It is figures, and no text of the log."""
+"""The report's lines on how the log was protected, and on the audit. They hold figures, and no text of the log."""
 
 from collections.abc import Iterator
 

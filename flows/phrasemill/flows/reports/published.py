@@ -1,4 +1,4 @@
-"""The figures that the two methods' papers report, and whether a run can be read beside them."""
+"""The figures published for the query and paraphrase methods, and whether a run is comparable with them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ _SHOWN = [("Transformer", "3"), ("Transformer", "1+3"), ("Transformer", "1+2+3")
 
 
 def beside_queries() -> dict[str, Any]:
-    """The paper drew a random sample of its log, so no run has the same data."""
+    """The published figures for queries. No run is comparable, since the paper drew a random sample of its log."""
     rows = [
         {"system": name, **({"dev_loss": QUERY_LOSS[name]["dev"]} if name in QUERY_LOSS else {}), **figures}
         for name, figures in QUERY_FIGURES.items()
@@ -86,8 +86,8 @@ def beside_paraphrases(figures: Mapping[str, Any]) -> dict[str, Any]:
 def beside_study(test: str, rows: Sequence[int]) -> dict[str, Any]:
     """`rows` are the sizes of a study's stages. Cleaning drops more of the early ones."""
     theirs = (*_EARLY_ROWS, _TRAINING_ROWS[test])
-    shares = [ours / each for ours, each in zip(rows, theirs, strict=False)]
-    comparable = len(rows) == len(theirs) and abs(shares[-1] - 1) <= 0.05 and min(shares) >= 0.5
+    size_ratios = [ours / each for ours, each in zip(rows, theirs, strict=False)]
+    comparable = len(rows) == len(theirs) and abs(size_ratios[-1] - 1) <= 0.05 and min(size_ratios) >= 0.5
     sizes = (" + ".join(f"{size:,}" for size in each) for each in (theirs, rows))
     why = "The test set is the same. Their stages had {} rows, and these have {}.".format(*sizes)
     return {"source": f"{PARAPHRASE_SOURCE}, on {test}", "comparable": comparable, "why": why}

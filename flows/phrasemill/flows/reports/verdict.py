@@ -1,4 +1,4 @@
-"""What a report says first: a few lines, of which the first is the headline. They hold figures, and no user's text."""
+"""A report's verdict: the few lines that open it, headline first. They hold figures, and no user's text."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A load test's requests: distinct queries, repeated as users repeat them."""
+"""Draws the requests of a load test: the generated queries, repeated by Zipf's law as users repeat them."""
 
 import itertools
 import random

@@ -131,7 +131,7 @@ def runs_of(api: SyncPrefectClient, deployments: Iterable[UUID], kinds: Iterable
 
 
 def describe(api: SyncPrefectClient, deployment: DeploymentResponse) -> dict[str, Any]:
-    """In Prefect's pages, a schedule may have been paused, or given other times."""
+    """A schedule's state, as Prefect has it now. It may have been paused, or given other times, in Prefect's pages."""
     active = [each.schedule for each in deployment.schedules if each.active and not deployment.paused]
     started = (run for run in runs_of(api, [deployment.id], set(StateType) - {StateType.SCHEDULED}) if run.start_time)
     last = next(started, None)

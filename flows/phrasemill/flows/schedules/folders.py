@@ -12,7 +12,7 @@ _OURS = re.compile(rf"{LATEST}|\d{{4}}-\d\d-\d\dT\d{{6}}[+-]\d{{4}}")
 
 
 def folder_for(out: Path, due: datetime, timezone: str) -> Path:
-    """The offset keeps apart the two hours that share a name when the clocks go back."""
+    """A run's folder, named for its due time. The UTC offset tells apart an hour that clocks repeat in autumn."""
     return out / f"{due.astimezone(ZoneInfo(timezone)):%Y-%m-%dT%H%M%S%z}"
 
 
@@ -23,7 +23,7 @@ def is_output(path: Path, out: Path) -> bool:
 
 
 def mark_latest(folder: Path) -> None:
-    """Point `latest` at a finished run. A model that has not changed shares its files with the run before."""
+    """Point `latest` at a finished run. An unchanged model's files are hard links to the last run's."""
     latest, draft = folder.with_name(LATEST), folder.with_name(f".{LATEST}")
     for file in folder.glob("model/*"):
         with suppress(OSError):  # There is no earlier one, or the disk has no hard links.

@@ -46,7 +46,7 @@ class Worker:
         self._starts: Counter[UUID] = Counter()
 
     def work(self) -> None:
-        """Until it is interrupted."""
+        """Poll Prefect and start the runs that are due, until this is interrupted."""
         server = hashlib.sha256(str(self._api.api_url).encode()).hexdigest()[:16]
         try:
             with FileLock(settings.home("schedules") / f"worker-{server}.lock", blocking=False):
@@ -79,7 +79,7 @@ class Worker:
             if run.deployment_id in idle:
                 self._recover(run)
             elif run.state_type == StateType.CANCELLING:
-                self._insist(run)
+                self._force_cancel(run)
         # Asking is also what tells Prefect's pages that the deployments are ready.
         due = self._api.get_scheduled_flow_runs_for_deployments(list(names), datetime.now(UTC))
         for deployment in idle:
@@ -87,7 +87,7 @@ class Worker:
                 self._start(deployment, names[deployment], self._choose(runs))
 
     def _recover(self, run: FlowRun) -> None:
-        """For a run that has lost its process."""
+        """Retry, fail or cancel a run that has lost its process."""
         if run.state_type == StateType.CANCELLING:
             state: State[None] = states.Cancelled()
         elif (starts := self._starts[run.id]) >= MAX_STARTS:
@@ -97,8 +97,8 @@ class Worker:
             state = states.AwaitingRetry(scheduled_time=later, message="It was interrupted, and will continue.")
         self._api.set_flow_run_state(run.id, state, force=True)
 
-    def _insist(self, run: FlowRun) -> None:
-        """A run ends itself when it is cancelled, unless it is stuck in a long call."""
+    def _force_cancel(self, run: FlowRun) -> None:
+        """Stop a cancelled run's process if it has not ended by itself in time, as when it is stuck in a long call."""
         for each in (each for each in self._busy.values() if each.run == run.id):
             each.cancelling_since = each.cancelling_since or time.monotonic()
             if time.monotonic() - each.cancelling_since > _CANCEL_SECONDS:
@@ -106,7 +106,7 @@ class Worker:
                 self._api.set_flow_run_state(run.id, states.Cancelled(), force=True)
 
     def _choose(self, due: list[FlowRunResponse]) -> FlowRunResponse:
-        """The one that has waited longest, after all but the last of those that were missed are dropped."""
+        """Skip all missed runs but the last, and return the remaining run that has waited longest."""
         due = sorted(due, key=lambda run: run.expected_start_time or datetime.now(UTC))
         missed = [run for run in due if run.auto_scheduled and not run.run_count and not self._starts[run.id]][:-1]
         for run in missed:
@@ -138,7 +138,7 @@ def _lock(deployment: UUID | None) -> BaseFileLock:
 
 
 def _is_free(deployment: UUID) -> bool:
-    """A killed worker's run takes a moment to stop."""
+    """Whether no process is running this schedule. A killed worker's run takes a moment to stop."""
     try:
         with _lock(deployment).acquire(blocking=False):
             return True
