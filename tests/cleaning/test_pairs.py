@@ -90,3 +90,9 @@ def test_pairs_that_people_rated_need_a_least_score(client, write, rows, scores)
     least = re.search(r"min_score=([\d.]+),", str(error.value))[1]
     assert rows(client.clean_pairs([file], {"min_score": least}).corpus) == pairs[:1]
     assert client.clean_pairs([file], {"read.score_column": "none"}).kept == 3
+
+
+def test_many_scored_pairs_need_no_labels(client, write):
+    """polars cuts so large a frame into parts, and then does not broadcast a constant condition."""
+    rows = [(f"car {number}", f"auto {number}", "0.9") for number in range(50_000)]
+    assert client.clean_pairs([write([("source", "target", "score"), *rows])]).kept == len(rows)

@@ -120,7 +120,8 @@ def _quality(rows: pl.DataFrame, options: PairCleaningOptions) -> dict[str, pl.E
         high = options.max_score if options.HasField("max_score") else float("inf")
         rules["score"] = ~_SCORE.is_between(low, high).fill_null(False)
     elif "score" in rows:
-        _check_ratings(rows.filter(~_label(rows).is_in(NO)).select(_SCORE).to_series().drop_nulls().drop_nans())
+        labelled = rows.select(_SCORE, label=_label(rows))
+        _check_ratings(labelled.filter(~pl.col("label").is_in(NO))["score"].drop_nulls().drop_nans())
     return rules
 
 
