@@ -1,4 +1,4 @@
-"""Getting files and artifacts to the service that needs them, and results back."""
+"""Client calls that upload files and artifacts to the service that needs them, and download results."""
 
 import itertools
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""The five services, and how one is put together, for a server or for use in this process."""
+"""The registry of the five services, and how one is assembled, for a server or for use in this process."""
 
 import os
 import pkgutil

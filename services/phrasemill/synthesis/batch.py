@@ -1,4 +1,4 @@
-"""Gets an order's missing replies through OpenAI's Batch API.
+"""Sends the LLM requests that have no cached reply through OpenAI's Batch API.
 
 A batch is recorded before it is created and forgotten only after its replies are stored, so a run that is killed at any
 point finds it again and does not pay twice.

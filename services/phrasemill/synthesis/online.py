@@ -1,4 +1,4 @@
-"""Gets an order's missing replies from an OpenAI-compatible server, with concurrency, retries and backoff."""
+"""Sends the LLM requests that have no cached reply to an OpenAI-compatible server, concurrently and with retries."""
 
 import asyncio
 import itertools

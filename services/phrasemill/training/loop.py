@@ -1,4 +1,4 @@
-"""The one training loop. A stage is this loop with other data and other first weights; Ray only launches it."""
+"""The training loop: update, evaluate, checkpoint, and choose the best weights. Every stage and launcher uses it."""
 
 import math
 import statistics

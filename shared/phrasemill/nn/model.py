@@ -1,4 +1,4 @@
-"""The contract between every architecture and the code that trains and searches."""
+"""The interface that every architecture implements (the model contract), which is all that training and search use."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Loading a recipe: YAML that is parsed into the contract's own messages, over the defaults of its flow."""
+"""Loads a recipe: parses its YAML into protobuf messages, over its flow's defaults, and applies `--set`."""
 
 from collections.abc import Iterable, Mapping
 from operator import attrgetter

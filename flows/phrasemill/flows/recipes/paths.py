@@ -1,4 +1,4 @@
-"""The names of a recipe's files: making them absolute, and matching their patterns."""
+"""Makes the paths of a recipe's input files absolute, and expands their glob patterns."""
 
 import glob
 import os

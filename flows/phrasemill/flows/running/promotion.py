@@ -1,4 +1,4 @@
-"""Promotion: a model that meets a recipe's thresholds takes a name."""
+"""Promotes a model: if it meets the recipe's thresholds, a name such as `queries@current` is pointed at it."""
 
 import difflib
 import math

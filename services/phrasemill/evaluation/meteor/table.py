@@ -1,4 +1,4 @@
-"""Compiles the 5.3 million paraphrases, once, into a trie that processes share by memory-mapping."""
+"""Compiles METEOR's table of 5.3 million paraphrases, once, into a trie that each process memory-maps."""
 
 import gzip
 import itertools

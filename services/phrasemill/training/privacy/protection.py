@@ -1,4 +1,4 @@
-"""The steps that privacy adds to the training of a query model, before the first update and after the last."""
+"""Applies a query model's privacy mode around its training: filters the log before, and measures canaries after."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The fields of JSON records: their dotted names, their values, and where in a file new ones first appear."""
+"""Finds the fields of JSON records: their dotted names, their values, and where in a file new ones first appear."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

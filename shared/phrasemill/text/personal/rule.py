@@ -1,4 +1,4 @@
-"""A rule for personal data: a pattern that proposes matches, and what a match must pass."""
+"""The `Rule` class of the personal-data detector: a regex that proposes matches, and a check that confirms them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
