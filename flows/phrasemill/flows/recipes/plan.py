@@ -130,7 +130,10 @@ class Plan(ABC, Generic[R]):
                 return f"{done}: {result.corpus.counts['rows']:,} rows{dropped}"
             case "audit":
                 return f"{done}: {'passed' if result.passed else 'failed'}"
-        return done
+            case "evaluate" if "rivals" in step.inputs:
+                scores = sorted(f"{each.name} {each.score:.1f}" for each in result.rivals[0].scores.values())
+                return f"{done}: {', '.join(scores)}"
+        return f"{done}: {sum(each.flagged for each in result.figures)} of {len(result.figures)} figures flagged"
 
     @abstractmethod
     def _output_names(self) -> Sequence[str]:
