@@ -45,6 +45,12 @@ def test_a_korean_name_gains_no_support_from_the_syllables_that_were_composed_af
     assert "곽두팔" not in " ".join(protected(tmp_path, sorted(set(rows)))[1])
 
 
+def test_a_name_gains_no_support_from_the_keystrokes_that_were_typed_in_front_of_it(tmp_path):
+    front = "restraining order hearing date against "
+    rows = [f"{front[:end]}zorvath quillby" for end in range(len(front) + 1)]
+    assert "quillby" not in " ".join(protected(tmp_path, sorted(rows))[1])
+
+
 def test_a_public_log_is_trained_on_as_it_is(tmp_path):
     assert protected(tmp_path, LOG, public=True)[1] == LOG
 

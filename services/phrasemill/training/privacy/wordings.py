@@ -1,5 +1,7 @@
 """Finds signs that several queries are one person's, in a log without user ids: keystrokes, prefixes and bursts."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from phrasemill.text import keystrokes
@@ -7,6 +9,7 @@ from phrasemill.text import keystrokes
 _PREFIX_CHARACTERS = 3
 """Texts are compared only if they start with the same three characters, where a search box starts to search."""
 _STRETCHES = 20
+_LONGEST_WORD = 40
 _SORTED_SHARE = 0.75
 """A log is sorted by text if this share of neighbouring rows are in order. In time order, half of them are."""
 
@@ -44,7 +47,8 @@ def unfinished_rows(words: pl.DataFrame) -> pl.Series:
     others = words.select("row", text="ngram", own=placed).with_columns(
         context=pl.sum("own").over("row") - pl.col("own")
     )
-    return pl.concat([_continued(texts), _continued(others.filter(pl.col("context").is_duplicated()))]).unique()
+    others = others.filter(pl.col("context").is_duplicated())
+    return pl.concat([_continued(texts), _continued(others), *_one_letter_short(others)]).unique()
 
 
 def _continued(found: pl.DataFrame) -> pl.Series:
@@ -53,3 +57,15 @@ def _continued(found: pl.DataFrame) -> pl.Series:
     key, text, context = ["context", "text"], pl.col("text"), pl.col("context")
     is_start = text.shift(-1).str.starts_with(text) & (context.shift(-1) == context)
     return found.join(found.select(key).unique().sort(key).filter(is_start), key, "semi")["row"]
+
+
+def _one_letter_short(found: pl.DataFrame) -> Iterator[pl.Series]:
+    """The rows whose `text` is one with the same `context`, less a letter.
+
+    A word that is typed in front of another is glued to it until its space comes, so its keystrokes are no prefixes.
+    """
+    text = pl.col("text")
+    for place in range(_LONGEST_WORD):
+        found = found.filter(text.str.len_chars() > place)
+        shortened = found.select("context", text=text.str.head(place) + text.str.slice(place + 1))
+        yield found.join(shortened, ["context", "text"], "semi")["row"]
