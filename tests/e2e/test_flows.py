@@ -82,9 +82,9 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
 
 
 def private_log(path):
-    """2,000 users type common words at random. One also types a name, a number and a phrase, again and again."""
+    """1,000 users type common words at random, twice. Another types a name, a number and a phrase, often."""
     chance, words = random.Random(0), [word for word in listed_words()[300:500] if word.isalpha()]
-    rows = [[f"u{user}", " ".join(chance.sample(words, 3))] for user in range(2000)]
+    rows = [[f"u{row // 2}", " ".join(chance.sample(words, 3))] for row in range(2000)]
     rows += [["me", f"{secret} {word}"] for secret in SECRETS for word in words[:8] * 10]
     return write_rows(path, [["user_id", "query"], *rows]), [query for _, query in rows]
 
@@ -100,7 +100,7 @@ def test_a_run_that_fails_its_audit_releases_nothing_and_one_that_passes_no_secr
     passed = phrasemill(*run, "--set", "training.shape.window=2")
     audit = json.loads((out / "report.json").read_text())["audit"]
     assert audit["passed"] and audit["member_copy_rate"] == 0
-    assert [(each["released"], each["held_back"] == each["planted"]) for each in audit["canaries"]] == [(0, True)] * 4
+    assert [(each["released"], each["held_back"] == each["planted"]) for each in audit["canaries"]] == [(0, True)] * 5
     shared = "".join(path.read_text() for path in out.iterdir()) + told + passed.stderr
     assert not [text for text in [*SECRETS, *queries] if text in shared]
 
@@ -109,7 +109,6 @@ def test_a_run_with_epsilon_shares_no_figure_of_the_log(deployment, phrasemill, 
     (log, _), out = private_log(tmp_path / "log.tsv"), tmp_path / "out"
     training = settings({**TINY_LSTM, "shape.width": 8, "steps": 25, "learning_rate": 0.1}, "training.")
     flags = ["--epsilon", 8, "--count", 30, "--set", "privacy.batch_users=64", *training, *QUICK_QUERIES[-2:]]
-    flags += ["--set", "read.user_column=user_id"]  # Ids that hardly ever repeat are not taken for users unasked.
     result = phrasemill("run", "queries", "--input", log, "--out", out, *flags)
 
     report = json.loads((out / "report.json").read_text())

@@ -60,7 +60,7 @@ def up(tmp_path_factory):
 
 def test_a_load_test_file_on_a_schedule(up, tmp_path):
     chance, words = random.Random(0), [word for word in listed_words()[300:500] if word.isalpha()]
-    log = [(f"u{user}", " ".join(chance.sample(words, 3))) for user in range(2000)]
+    log = [(f"u{row // 4}", " ".join(chance.sample(words, 3))) for row in range(2000)]
     (tmp_path / "logs").mkdir()
     for day in range(2):
         with gzip.open(tmp_path / f"logs/day-{day}.csv.gz", "wt", newline="") as file:
