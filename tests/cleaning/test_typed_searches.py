@@ -96,3 +96,12 @@ def test_real_logs_and_a_dictionary_are_not_taken_for_keystrokes(client, data):
     for name in ("queries/trec_dev.txt.gz", "logs/bestbuy.tsv.gz", "words/words.txt.gz"):
         result = client.clean_queries([data / name])
         assert result.rejected.get("keystroke", 0) <= result.read / 1000, name
+
+
+def test_an_id_for_each_search_is_no_user_though_its_typos_differ(client, write):
+    rows = [
+        (f"s{place}", text)
+        for place, search in enumerate(SEARCHES)
+        for text in ["x", *typed(search[:7] + "q"), *typed(search)[6:]]
+    ]
+    assert client.clean_queries([write([("uid", "query"), *rows])]).readings[0].user == ""

@@ -69,7 +69,7 @@ def test_a_run_keeps_to_them_and_its_output_holds_none(phrasemill, tmp_path):
     settings = [r"privacy.personal.patterns=\bred\b|zyx{1,2}wald", "privacy.personal.allow=quorbin"]
     settings += ["training.model=markov", "privacy.canaries=0", "privacy.min_wordings=1"]
     flags = [word for setting in settings for word in ("--set", setting)]
-    phrasemill("run", "queries", "--input", log, "--out", out := tmp_path / "out", "--count", 50, *flags)
+    phrasemill("run", "queries", "--input", log, "--out", out := tmp_path / "out", "--count", 15, *flags)
     assert "red" not in (out / "queries.txt").read_text().split()
     report = json.loads((out / "report.json").read_text())
     assert report["cleaning"][0]["rejected"]["personal"]

@@ -12,6 +12,8 @@ _LEAST_IDS = 20
 """Fewer ids say nothing either way."""
 _RETURNING_SHARE = 0.005
 """The ids are users' if at least this share of them make two different searches."""
+_TYPO_BYTES = 4
+"""A text that is no longer than this may be a false start."""
 _MOST_ROWS = 500_000
 
 
@@ -38,12 +40,19 @@ def _guessed_column(source: SourceFile, rows: pl.DataFrame) -> str:
 
 
 def _users_return(parts: list[Part], if_too_few: bool) -> bool:
-    """Whether enough ids make two different searches. A text's prefix does not count, since it may be a keystroke."""
+    """Whether enough ids make two different searches.
+
+    An id with keystrokes has typos too, so its texts are different searches only if their first letters differ.
+    """
     user, text = pl.col("user"), pl.col("text")
     rows = pl.concat(rows.select(user.hash(), text) for _, rows in parts)
     if (ids := rows["user"].n_unique()) < _LEAST_IDS:
         return if_too_few
-    returns = rows.with_columns(text.str.to_lowercase()).filter(~text.max().over(user).str.starts_with(text))
+    texts = rows.filter(user.is_duplicated()).with_columns(text.str.to_lowercase()).unique().sort(user, text)
+    texts = texts.with_columns(is_start=text.shift(-1).str.starts_with(text) & (user.shift(-1) == user))
+    first_letter = pl.when(text.str.len_bytes() > _TYPO_BYTES).then(text.str.head(1))
+    searches = texts.select(user, text=pl.when(pl.any("is_start").over(user)).then(first_letter).otherwise(text))
+    returns = searches.drop_nulls().unique().filter(user.is_duplicated())
     # One id that many share, such as a placeholder or a crawler's, is not enough.
     return returns["user"].n_unique() >= max(2, _RETURNING_SHARE * ids)
 
