@@ -128,7 +128,6 @@ def character_models(client, data, count):
         options = {"model": name, "epochs": 1, "evaluate_every": 10**9, "dev_examples": 500}
         return client.train(corpus, options, dev=dev, privacy={"public": True})
 
-    epoch("lstm", 100)  # The kernels compile once for each installation.
     results = {run: epoch(*run) for run in dict.fromkeys([("lstm", 80_000), ("lstm-window", count), ("lstm", count)])}
     speeds = {run: result.tokens_seen / result.seconds for run, result in results.items()}
     print("\nOne epoch\n")

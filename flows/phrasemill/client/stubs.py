@@ -1,6 +1,7 @@
 """The services' stubs, built from their descriptors and typed as the generated ones.
 
-The generated stubs import gRPC, which takes a good part of a short command's time and is of no use to an embedded one.
+The generated stubs import gRPC, which an embedded client never uses. Avoiding that saves about a sixth of a short
+`phrasemill score`, which needs it to be five times as fast as the `sacrebleu` command.
 """
 
 from functools import partial

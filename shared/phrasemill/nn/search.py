@@ -33,7 +33,7 @@ def sample(
     """Sample `count` continuations of `prefix`. One that has not ended within `limit` tokens is None.
 
     Finished rows are dropped in groups, so that the batch takes only a few sizes. oneDNN compiles a kernel for each
-    new size, which would be a quarter of a character model's time.
+    new size, which makes a character model about a third slower.
     """
 
     def uniform(rows: Tensor) -> Tensor:
