@@ -48,9 +48,7 @@ def to_transformers(model: SavedModel, folder: Path) -> None:
 
 def to_ctranslate2(model: SavedModel, folder: Path, precision: str) -> None:
     from ctranslate2.converters import TransformersConverter
-    from transformers.utils import logging
 
-    logging.disable_progress_bar()
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         to_transformers(model, Path(scratch))
         converter = TransformersConverter(scratch, copy_files=["tokenizer.json", "tokenizer_config.json"])

@@ -63,17 +63,17 @@ class Model(nn.Module, ABC):
     def forward(self, batch: Batch) -> Tensor:
         """[labels, vocabulary]: the scores at every target position."""
 
-    @abstractmethod
     def begin(self, state: State, source: Sequences | None, steps: int) -> State:
         """Fill in a state with one row for each source, and room for `state.capacity` rows and `steps` steps."""
+        return state
 
     @abstractmethod
     def advance(self, state: State, tokens: Tensor) -> Tensor:
         """[rows, vocabulary]: the scores that follow `tokens`, which stand at `state.position`."""
 
-    @abstractmethod
     def embeddings(self) -> nn.Module:
         """The token embeddings, which fine-tuning may leave as they are."""
+        return self.get_submodule("embedding")
 
     def observe(self, batches: Iterable[Batch]) -> None:
         """See the whole training corpus before the first update. Only a model that counts reads `batches`."""

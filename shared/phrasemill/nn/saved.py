@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from phrasemill.core.errors import Exhausted, InvalidInput
+from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card as cards
 from phrasemill.nn import registry
 from phrasemill.nn.model import Model
@@ -89,12 +89,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
-    try:
-        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, path, metadata)
-    except SafetensorError as error:
-        if "os error 28" not in str(error):  # ENOSPC, which the library gives only as text.
-            raise
-        raise Exhausted("the disk is full; free some space and run this again", "DISK_FULL") from None
+    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, path, metadata)
 
 
 class _NoRandomWeights(torch.overrides.TorchFunctionMode):

@@ -87,9 +87,6 @@ class Convolutional(Model):
         nn.init.uniform_(self.embedding.weight, -1.7 / self.scale, 1.7 / self.scale)
         self.encoder, self.decoder = Stack(shape, attends=False), Stack(shape, attends=True)
 
-    def embeddings(self) -> nn.Module:
-        return self.embedding
-
     def forward(self, batch: Batch) -> Tensor:
         assert batch.source is not None
         rows = assign_rows(batch.source, batch.inputs)

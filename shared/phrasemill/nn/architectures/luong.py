@@ -46,9 +46,6 @@ class Luong(Model):
         self.keys.weight.diagonal().add_(1)
         self.combine.weight.diagonal(width).add_(3)
 
-    def embeddings(self) -> nn.Module:
-        return self.embedding
-
     def forward(self, batch: Batch) -> Tensor:
         inputs = batch.inputs
         state = self.begin(State(len(inputs), len(inputs)), batch.source, 0)

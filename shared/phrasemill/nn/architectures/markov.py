@@ -75,9 +75,6 @@ class Markov(Model):
     def forward(self, batch: Batch) -> Tensor:
         return self._predict(self._windows(batch.inputs), batch.labels if self.training else None)
 
-    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
-        return state
-
     def advance(self, state: State, tokens: Tensor) -> Tensor:
         past = state.per_row[0][:, 1:] if state.position else tokens[:, None].expand(-1, self.shape.window)
         state.per_row = [torch.cat([past, tokens[:, None]], 1)]

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.batch import Batch
 from phrasemill.nn.devices import run_rnn
 from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
@@ -43,9 +43,6 @@ class Recurrent(Model):
             self.uncommon = nn.Linear(_SHARED_FEATURES, shape.vocabulary - self.common)
             nn.init.constant_(self.uncommon.bias, -4)
 
-    def embeddings(self) -> nn.Module:
-        return self.embedding
-
     def forward(self, batch: Batch) -> Tensor:
         inputs = batch.inputs
         tokens = inputs.pad(inputs.tokens)
@@ -56,9 +53,6 @@ class Recurrent(Model):
 
     def by_example(self, tokens: Tensor) -> Tensor:
         return super().by_example(tokens) if self.shape.window else self._spread(self.output(self._running(tokens)))
-
-    def begin(self, state: State, source: Sequences | None, steps: int) -> State:
-        return state
 
     def advance(self, state: State, tokens: Tensor) -> Tensor:
         if window := self.shape.window:

@@ -108,9 +108,6 @@ class Transformer(Model):
                     nn.init.eye_(layer.cross_kv.weight[width:])
                     nn.init.eye_(layer.cross_out.weight)
 
-    def embeddings(self) -> nn.Module:
-        return self.embedding
-
     def forward(self, batch: Batch) -> Tensor:
         sides = [batch.inputs] if batch.source is None else [batch.inputs, batch.source]
         rows, compiled = assign_rows(*sides), self._compiled if self.training else None
