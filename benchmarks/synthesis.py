@@ -155,7 +155,7 @@ def store_replies(sources):
     from phrasemill.synthesis.tasks import Reply, Task
 
     task = Task("mock at this machine", prompts.preset("published"), {}, 256)
-    with closing(ReplyStore(settings.home("replies"))) as store, store.transaction():
+    with closing(ReplyStore(settings.home("replies"))) as store:
         for key, source in sorted(task.request(source, 0) for source in sources):
             store.put(key, Stored(Reply(OPENINGS[0] + source, "stop", 50, 15), 256, 0, False))
 

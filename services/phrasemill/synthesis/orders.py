@@ -43,20 +43,19 @@ class Order:
 
     def survey(self, *, batched: bool = False) -> None:
         """Count what is stored and estimate the rest. What this job bought on earlier tries counts as spent."""
-        with self.store.transaction():
-            for request in self.requests():
-                self.total += 1
-                if (stored := self.stored(request)) is None:
-                    self.context.expected.add(*self.task.likely_tokens(request.source), batched)
+        for request in self.requests():
+            self.total += 1
+            if (stored := self.stored(request)) is None:
+                self.context.expected.add(*self.task.likely_tokens(request.source), batched)
+            else:
+                self.done += 1
+                self._cut += self.is_lost_to_the_cap(stored.reply)
+                if stored.buyer == self.context.buyer:
+                    self.budget.charge(*stored.reply[2:], batched=stored.batched)
                 else:
-                    self.done += 1
-                    self._cut += self.is_lost_to_the_cap(stored.reply)
-                    if stored.buyer == self.context.buyer:
-                        self.budget.charge(*stored.reply[2:], batched=stored.batched)
-                    else:
-                        self.context.reused += 1
-                if not self.total % 4096:
-                    self.context.progress(self.total, 0, "requests", "looking for stored replies")
+                    self.context.reused += 1
+            if not self.total % 4096:
+                self.context.progress(self.total, 0, "requests", "looking for stored replies")
 
     def requests(self) -> Iterator[Request]:
         return (self.task.request(source, sample) for source, sample in self._wanted())

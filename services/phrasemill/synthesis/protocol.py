@@ -33,7 +33,7 @@ _MAX_MESSAGE_CHARS = 300
 
 
 class Bodies:
-    """Makes request bodies. All but the source is encoded once. `n` is never sent: servers refuse or ignore it."""
+    """Makes request bodies. `n` is never sent: servers refuse or ignore it."""
 
     def __init__(self, model: str, task: Task, *, modern: bool, unstored: bool = False) -> None:
         """`modern` names the cap `max_completion_tokens`, which reasoning models need and some servers ignore.
@@ -41,15 +41,13 @@ class Bodies:
         `unstored` asks OpenAI not to keep the completion.
         """
         self.modern, self._prompt = modern, task.prompt
-        fields = {"model": model, "max_completion_tokens" if modern else "max_tokens": task.max_tokens, **task.settings}
+        cap = "max_completion_tokens" if modern else "max_tokens"
+        self._fields = {"model": model, cap: task.max_tokens, **task.settings}
         if unstored:
-            fields["store"] = False
-        chats = ([*chat.opening, {"role": "user", "content": ""}] for chat in task.prompt.chats)
-        self._heads = [json.dumps({**fields, "messages": messages}).removesuffix('""}]}') for messages in chats]
+            self._fields["store"] = False
 
     def __call__(self, source: str) -> bytes:
-        branch = self._prompt.branch(source)
-        return f"{self._heads[branch]}{json.dumps(self._prompt.chats[branch].question(source))}}}]}}".encode()
+        return json.dumps({**self._fields, "messages": self._prompt.messages(source)}).encode()
 
 
 def decode(content: bytes) -> Any:

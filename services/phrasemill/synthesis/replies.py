@@ -1,8 +1,6 @@
 """A SQLite cache of the LLM's replies. Each is committed as it arrives, so a killed process loses none."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,15 +88,6 @@ class ReplyStore:
 
     def drop_batch(self, batch: OpenBatch) -> None:
         self._db.execute("DELETE FROM batches WHERE file_id = ?", (batch.file_id,))
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """One transaction for many reads or writes, which is quicker. What was written is kept even after an error."""
-        self._db.execute("BEGIN")
-        try:
-            yield
-        finally:
-            self._db.commit()
 
     def close(self) -> None:
         self._db.close()

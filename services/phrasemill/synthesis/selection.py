@@ -48,8 +48,7 @@ class Selection:
         rows, done = iter(sources), 0
         while chunk := list(itertools.islice(rows, _SOURCES_AT_ONCE)):
             self._order.context.progress(done, sources.count, "sources", "filtering")
-            with self._order.store.transaction():
-                judged = [self._judge(row, Text(text)) for row, text in chunk]
+            judged = [self._judge(row, Text(text)) for row, text in chunk]
             self._check_meaning([each for group in judged for each in group if not each.reason])
             for (_, text), group in zip(chunk, judged, strict=True):
                 if rewrites := self._settle(group):
