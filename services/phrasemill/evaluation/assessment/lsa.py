@@ -76,13 +76,8 @@ class Index:
         scale = np.concatenate([_inverse_lengths(vectors) for vectors in chunks])
         weights = (sparse.diags(scale) @ counts).tocsr()
         mean_cosine = weights @ (self.word_vectors @ self.query_vectors.mean(0, dtype=np.float64))
-
-        # Queries with the same indexed words have the same cosines, and many have just one such word.
-        _, first, inverse = np.unique(_row_hashes(counts), return_index=True, return_inverse=True)
-        order = np.argsort(np.append(counts.indices, 0)[counts.indptr[first]])  # By first word, for the cache's sake.
-        above = np.empty((len(first), 2), np.int64)
-        above[order] = self._count_above(weights[first[order]])
-        return Closeness(mean_cosine, above[inverse, 0], above[inverse, 1], scale == 0)
+        above = self._count_above(weights)
+        return Closeness(mean_cosine, above[:, 0], above[:, 1], scale == 0)
 
     def _count_above(self, weights: Any) -> Array:
         used, columns = np.unique(weights.indices, return_inverse=True)
@@ -133,12 +128,6 @@ def _bags_of_words(queries: Queries, words: pl.Series) -> Any:
     return sparse.csr_matrix(entries, shape=(len(queries), len(words)))
 
 
-def _row_hashes(counts: Any) -> Array:
-    """A 64-bit hash of each row."""
-    keys = np.random.default_rng(0).integers(0, 2**64, counts.shape[1], dtype=np.uint64)
-    return np.asarray(counts.astype(np.uint64) @ keys)
-
-
 def _inverse_lengths(vectors: Array) -> Array:
     return _reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
 
@@ -157,15 +146,13 @@ def _add_counts(table: Array, offsets: Array, words: Array, weights: Array, abov
         if start == end:
             continue
         cosines[:] = 0
-        for entry in range(start, end - 1):
+        for entry in range(start, end):
             word, weight = words[entry], weights[entry]
             for column in range(width):
                 cosines[column] += weight * table[word, column]
-        word, weight = words[end - 1], weights[end - 1]
         close = positive = np.int32(0)
         for column in range(width):
-            cosine = cosines[column] + weight * table[word, column]
-            close = np.int32(close + (cosine > np.float32(CLOSE)))
-            positive = np.int32(positive + (cosine > np.float32(ZERO)))
+            close = np.int32(close + (cosines[column] > np.float32(CLOSE)))
+            positive = np.int32(positive + (cosines[column] > np.float32(ZERO)))
         above[query, 0] += close
         above[query, 1] += positive
