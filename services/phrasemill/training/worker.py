@@ -1,7 +1,6 @@
 """The process that trains, alone or on Ray: `python -m phrasemill.training.worker STORE JOB [--cluster]`."""
 
 import functools
-import gc
 import sys
 
 from filelock import FileLock
@@ -39,4 +38,3 @@ if __name__ == "__main__":
     else:
         processes.end_with_parent()
         main(Workspace(*sys.argv[1:3]), cluster=False)
-    gc.freeze()  # Spares the last collection, for which the job would wait.
