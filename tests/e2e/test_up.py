@@ -28,9 +28,9 @@ def test_everything_starts_answers_as_documented_and_stops(tool, tmp_path, phras
         assert httpx.post(f"{addresses['prefect']['http']}/api/flows/filter", trust_env=False).status_code == 401
         ask = 'curl -fsS -u "$PREFECT_API_AUTH_STRING" -X POST "$PREFECT_API_URL/flows/filter"'
         assert reader.shell(f". {addresses['env']}; {ask}") == "[]"
-        for name, each in wiring.SERVICES.items():
-            manual = manual.replace(f"http://127.0.0.1:{each.port + 1000}", addresses[name]["http"])
-            manual = manual.replace(f"127.0.0.1:{each.port}", addresses[name]["grpc"])
+        for name, port in wiring.SERVICES.items():
+            manual = manual.replace(f"http://127.0.0.1:{port + 1000}", addresses[name]["http"])
+            manual = manual.replace(f"127.0.0.1:{port}", addresses[name]["grpc"])
         assert len(reader.follow(manual)) >= 5
         assert "running already" in phrasemill("up", "--port", 0, "--prefect-port", 0, check=False).stderr
         up.terminate()

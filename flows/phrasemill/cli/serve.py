@@ -45,7 +45,7 @@ def serve(service: str, port: int | None, log_level: str, with_parent: bool, **f
         processes.end_with_parent()
     telemetry.log_as_json(service, log_level)
     sys.setswitchinterval(_SWITCH_SECONDS)
-    port = wiring.SERVICES[service].port if port is None else port
+    port = wiring.SERVICES[service] if port is None else port
     listening = Listening(port=port, token=os.environ.get("PHRASEMILL_TOKEN") or None, **flags)
     with wiring.serving(service, listening) as addresses, suppress(KeyboardInterrupt):
         click.echo(f"{service} is serving on {' and '.join(addresses)}")

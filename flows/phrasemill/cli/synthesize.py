@@ -48,6 +48,7 @@ def synthesize(
     """
     from phrasemill.client.synthesis import read_prompt
     from phrasemill.core import options, outputs
+    from phrasemill.core.readers.formats import check_output
     from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
     if out is None and not estimate_only:
@@ -63,7 +64,7 @@ def synthesize(
             raise click.UsageError(f"{path} is named twice, and would be overwritten; choose another name.")
     with connect() as client:
         if out:
-            client.check_corpus_path(out)
+            check_output(out)
         estimate = client.estimate_synthesis(file, chosen)
         say_read(estimate.readings)
         if out is None or estimate_only:

@@ -15,7 +15,7 @@ from phrasemill.core import outputs, processes, settings
 from phrasemill.core.errors import CannotProceed
 from phrasemill.flows.running import orchestrator
 
-_FIRST_PORT = min(each.port for each in wiring.SERVICES.values())
+_FIRST_PORT = min(wiring.SERVICES.values())
 _HTTP_OFFSET = 1000
 _POLL_SECONDS = 0.1
 # Whatever the shell has set for `phrasemill serve`.
@@ -45,8 +45,8 @@ def up(port: int, prefect_port: int, as_json: bool) -> None:
         (file := settings.home("up") / "env").unlink(missing_ok=True)  # A killed one leaves it.
         children: dict[str, processes.Child] = {}
         stack.callback(_stop, children)
-        for name, each in wiring.SERVICES.items():
-            children[name] = _start(name, port and port + each.port - _FIRST_PORT)
+        for name, default in wiring.SERVICES.items():
+            children[name] = _start(name, port and port + default - _FIRST_PORT)
         with orchestrator.starting_server(stack, prefect_port, lasting=True) as prefect:
             addresses = {name: _addresses(name, children) for name in wiring.SERVICES}
         variables = {f"PHRASEMILL_{name.upper()}_ADDRESS": found["grpc"] for name, found in addresses.items()}

@@ -15,11 +15,6 @@ from phrasemill.v1.jobs_pb2 import Job, Progress
 
 
 class DataCalls(ArtifactCalls):
-    @staticmethod
-    def check_corpus_path(path: str | Path) -> None:
-        """Refuse a path that `save_corpus` cannot write. Call it before long work."""
-        check_output(path)
-
     @explained_imports()
     def save_corpus(self, artifact: str | Artifact, path: str | Path) -> None:
         """Write a corpus, whole or not at all, as .txt, .tsv, .csv, .jsonl (each also with .gz) or .parquet."""

@@ -2,9 +2,7 @@
 
 import os
 import pkgutil
-from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from phrasemill.core import cpus
@@ -17,27 +15,16 @@ from phrasemill.rpc.job_service import JobService
 if TYPE_CHECKING:
     from phrasemill.rpc.serving import Listening
 
-
-@dataclass(frozen=True)
-class Wiring:
-    port: int
-    jobs_at_once: Callable[[], int] = lambda: 2
-
-
-SERVICES = {
-    "cleaning": Wiring(7461),
-    "synthesis": Wiring(7462),
-    "training": Wiring(7463, jobs_at_once=lambda: pkgutil.resolve_name("phrasemill.training.slots:jobs_at_once")()),
-    "generation": Wiring(7464),
-    "evaluation": Wiring(7465),
-}
+SERVICES = {"cleaning": 7461, "synthesis": 7462, "training": 7463, "generation": 7464, "evaluation": 7465}
+"""Each service's default gRPC port."""
 
 
 @explained_imports()
 def assemble(name: str, *, served: bool = False, offers_store: bool = True) -> tuple[Host, Dispatcher]:
     """The service's host, and a dispatcher of its RPCs and, if it offers its store, those for jobs and artifacts."""
     cpus.configure_threads()
-    host = Host(name, jobs_at_once=SERVICES[name].jobs_at_once(), served=served, offers_store=offers_store)
+    at_once = pkgutil.resolve_name("phrasemill.training.slots:jobs_at_once")() if name == "training" else 2
+    host = Host(name, jobs_at_once=at_once, served=served, offers_store=offers_store)
     services: list[Service] = [pkgutil.resolve_name(f"phrasemill.{name}.service:{name.title()}Service")(host)]
     if offers_store:
         if name == "evaluation":

@@ -16,10 +16,8 @@ _STAMP = "checked"
 
 
 def hashed(path: Path) -> ArtifactFile:
-    digest = hashlib.sha256()
     with path.open("rb") as file:
-        while data := file.read(2**21):  # `file_digest` takes less at a time, and so waits for other threads more.
-            digest.update(data)
+        digest = hashlib.file_digest(file, "sha256")
         return ArtifactFile(name=path.name, size=file.tell(), sha256=digest.hexdigest())
 
 
