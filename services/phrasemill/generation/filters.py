@@ -15,9 +15,6 @@ def flaw(text: str) -> str | None:
     words = text.lower().split()
     repeats = len(words) - len(set(words))
     few_words = len(words) >= 8 and 2 * repeats > len(words)
-    if few_words or (repeats >= 2 and _REPEATED_PHRASE.search(" ".join(words))):
+    if few_words or (repeats >= 2 and _REPEATED_PHRASE.search(" ".join(words))) or _REPEATED_LETTERS.search(text):
         return "looping"
-    for word in words:
-        if len(word) > 5 and len(word) - len(set(word)) >= 5:  # The search costs more than all the rest.
-            return "looping" if _REPEATED_LETTERS.search(text) else None
     return None

@@ -79,16 +79,19 @@ class SourceFile:
             file: IO[Any] = binary if self._encoding == "utf-8" else io.TextIOWrapper(binary, self._encoding)
             while True:
                 try:
-                    block, over = _next_block(file, size, can_seek=file is binary and not self.is_packed)
+                    start, rest_of_line = file.read(size), file.readline(MAX_LINE_BYTES)
+                    block = (start + rest_of_line).encode() if isinstance(start, str) else start + rest_of_line
                 except UnicodeError:
                     raise self._encoding_error(None) from None
                 if not block:
                     return
-                if over == MAX_LINE_BYTES:
+                if len(rest_of_line) == MAX_LINE_BYTES:
                     line = number + block.count(b"\n")
                     raise self.error("over 16 MiB long; end each row with a line feed", "TOO_LARGE", line)
-                if (bad := _first_bad_byte(block)) is not None:
-                    raise self._encoding_error(number + block.count(b"\n", 0, bad))
+                try:
+                    block.decode()
+                except UnicodeDecodeError as error:
+                    raise self._encoding_error(number + block.count(b"\n", 0, error.start)) from None
                 if number == 1:
                     block = block.removeprefix(codecs.BOM_UTF8)
                 if b"\r" in block:
@@ -158,18 +161,6 @@ class SourceFile:
         return chosen[0]
 
 
-def _next_block(file: IO[Any], size: int, can_seek: bool) -> tuple[bytes, int]:
-    """`size` bytes or characters and the rest of the last line, and the length of that rest."""
-    if can_seek and file.seekable():  # Finding the end first saves a copy.
-        start = file.tell()
-        file.seek(start + size)
-        over = len(file.readline(MAX_LINE_BYTES))
-        file.seek(start)
-        return file.read(size + over), over
-    block, end = file.read(size), file.readline(MAX_LINE_BYTES)
-    return (block + end).encode() if isinstance(block, str) else block + end, len(end)
-
-
 def _line_feeds(block: bytes) -> int:
     """`bytes.count` is five times as slow, and stops the other threads. A small file is not worth loading NumPy."""
     if len(block) < BLOCK_BYTES:
@@ -178,14 +169,3 @@ def _line_feeds(block: bytes) -> int:
 
     view = np.frombuffer(block, np.uint8)
     return sum(int(np.count_nonzero(view[at : at + 2**20] == ord("\n"))) for at in range(0, len(view), 2**20))
-
-
-def _first_bad_byte(block: bytes) -> int | None:
-    """Where a block stops being UTF-8. Short pieces decode several times faster, since most are plain ASCII."""
-    view, done = memoryview(block), 0
-    try:
-        while done < len(block):
-            done += codecs.utf_8_decode(view[done : done + 2**14], "strict", done + 2**14 >= len(block))[1]
-    except UnicodeDecodeError as error:
-        return done + error.start
-    return None
