@@ -128,6 +128,7 @@ def full_size(data, work, kinds):
         write, most = sizes[kind]
         for rows in (most // 10, most // 3, most):
             write(data, source, rows)
+            (work / "out.dev.tsv").unlink(missing_ok=True)  # A new home would not know it as an output.
             command = clean(kind, source, work / "out.tsv", "--dev", "0.01", "--set", "split.max_dev=5000")
             start = time.perf_counter()
             user, system, kibibytes = map(float, run(work, sys.executable, "-c", MEASURED, *command).split())
