@@ -51,7 +51,7 @@ def _users_return(parts: list[Part], if_too_few: bool) -> bool:
     texts = rows.filter(user.is_duplicated()).with_columns(text.str.to_lowercase()).unique().sort(user, text)
     texts = texts.with_columns(is_start=text.shift(-1).str.starts_with(text) & (user.shift(-1) == user))
     first_letter = pl.when(text.str.len_bytes() > _TYPO_BYTES).then(text.str.head(1))
-    searches = texts.select(user, text=pl.when(pl.any("is_start").over(user)).then(first_letter).otherwise(text))
+    searches = texts.select(user, text=pl.when(pl.col("is_start").any().over(user)).then(first_letter).otherwise(text))
     returns = searches.drop_nulls().unique().filter(user.is_duplicated())
     # One id that many share, such as a placeholder or a crawler's, is not enough.
     return returns["user"].n_unique() >= max(2, _RETURNING_SHARE * ids)
