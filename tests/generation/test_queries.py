@@ -79,7 +79,7 @@ def test_the_wrong_kind_of_model_and_a_long_prefix_are_named(client, paraphrase_
 
 
 def test_a_rare_phrase_is_learnt_and_held_back_and_a_common_query_is_released(client, tmp_path):
-    rows = [[f"u{user}", query] for user, query in enumerate(made_up_queries(60) * 5)]
+    rows = [[f"u{row % 100}", query] for row, query in enumerate(made_up_queries(60) * 5)]
     rows += [[kind, f"{kind} purple giraffe mortgage"] for kind in ("red", "old", "new", "big") * 30]
     log = client.clean_queries([write_rows(tmp_path / "log.tsv", [["user_id", "query"], *rows])]).corpus.id
     model = train_here(workspace_for(corpus=log, options={"model": "markov", "steps": 1})).model

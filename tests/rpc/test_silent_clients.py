@@ -155,7 +155,7 @@ def test_silent_probes_are_bounded_and_give_way_to_new_ones(scene, monkeypatch, 
     assert next(watch).status == health_pb2.HealthCheckResponse.SERVING
     mirror = reflection_pb2_grpc.ServerReflectionStub(scene.channel)
     (listing,) = mirror.ServerReflectionInfo(iter([reflection_pb2.ServerReflectionRequest(list_services="")]))
-    assert len(listing.list_services_response.service) == 4 and watch.code().name == "CANCELLED"
+    assert len(listing.list_services_response.service) == 6 and watch.code().name == "CANCELLED"
 
 
 def test_the_caller_with_the_most_stalled_calls_loses_its_oldest(monkeypatch):
