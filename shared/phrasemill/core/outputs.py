@@ -9,7 +9,7 @@ import os
 import shutil
 import stat
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from phrasemill.core import scratch
@@ -38,7 +38,7 @@ def check_destination(path: Path, *, folder: bool = False) -> None:
 
 def is_stream(path: Path) -> bool:
     """Whether it is a pipe or a device, which has no content to replace."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    return path.is_fifo() or path.is_char_device() or path.is_block_device() or path.is_socket()
 
 
 def real_path(path: Path) -> Path:
@@ -84,10 +84,11 @@ def atomic_folder(path: Path, stale: Collection[Path] = (), *, private: Collecti
             if is_stream(path / name):
                 _copy_to_stream(folder / name, path / name)
                 (folder / name).unlink()
-                continue
-            _copy_permissions(folder / name, path / name)
-            if name.name in private:
-                (folder / name).chmod(0o600)
+        with _sole_writer(path) if path.exists() else nullcontext():  # Another's commit removes the old files first.
+            for name in _names(folder):
+                _copy_permissions(folder / name, path / name)
+                if name.name in private:
+                    (folder / name).chmod(0o600)
         if not path.exists():
             with suppress(OSError):  # Another writer has just made it.
                 _move(folder, real_path(path))
@@ -162,8 +163,11 @@ def _move(source: Path, target: Path) -> None:
 
 
 def _copy_permissions(file: Path, replaced: Path) -> None:
-    if replaced.is_file():
+    try:
         old = replaced.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if stat.S_ISREG(old.st_mode):
         for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
             with suppress(OSError):
                 os.chown(file, owner, group)
