@@ -81,6 +81,7 @@ def test_reordering_lets_the_words_stay_and_consensus_keeps_what_most_candidates
         ("hahahahahahahaha", "looping"),
         ("caf\ufffd", "broken_text"),
         ("two\u2028lines", "broken_text"),
+        ("red \x1b[2J shoes", "broken_text"),
         ("", "empty"),
         ("new york new york hotel", None),
         ("1000000 dollars", None),

@@ -2,6 +2,8 @@
 
 import re
 
+_BROKEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffd]")
+"""A control character, a line break, or the mark of invalid UTF-8."""
 _REPEATED_PHRASE = re.compile(r"(?:^| )(\S+(?: \S+){0,7})(?: \1){2}(?: |$)")
 _REPEATED_LETTERS = re.compile(r"([^\W\d]{1,8})\1{5}")
 
@@ -10,7 +12,7 @@ def flaw(text: str) -> str | None:
     """Why a model's output is unusable, if it is."""
     if not text:
         return "empty"
-    if "\ufffd" in text or len(text.splitlines()) > 1 or "\t" in text or "\0" in text:
+    if _BROKEN.search(text):
         return "broken_text"
     words = text.lower().split()
     repeats = len(words) - len(set(words))
