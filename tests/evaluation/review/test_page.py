@@ -30,6 +30,9 @@ class Page:
         """Waits until a mark would count."""
         WebDriverWait(self.browser, 30, 0.02).until(lambda _: self["good"].get_attribute("aria-disabled") == "false")
 
+    def reach(self, place):
+        WebDriverWait(self.browser, 30, 0.02).until(lambda _: self["position"].text == f"Item {place} of 200")
+
     def press(self, *keys):
         for key in keys:
             self.ready()
@@ -52,9 +55,15 @@ class Page:
     def second_tab(self):
         first = self.browser.current_window_handle
         self.browser.switch_to.new_window("tab")
+        second, stored = self.browser.current_window_handle, "return Object.entries(localStorage).sort()"
         try:
             yield
+            # Storage reaches other tabs asynchronously, so the tab stays open until the first has its last write.
+            written = self.browser.execute_script(stored)
+            self.browser.switch_to.window(first)
+            WebDriverWait(self.browser, 30, 0.02).until(lambda browser: browser.execute_script(stored) == written)
         finally:
+            self.browser.switch_to.window(second)
             self.browser.close()
             self.browser.switch_to.window(first)
 
@@ -168,12 +177,15 @@ def test_keys_work_on_other_layouts(page, review):
 
 
 def test_a_tab_follows_the_marks_of_another_and_undoes_only_its_own(page, review):
-    page.start(review, "two tabs")
+    page.start(review, f"two tabs {page.folder.name}")
     page.press("g")
     with page.second_tab():
-        page.start(review, "two tabs")
-        page.press(Keys.LEFT, "b", "b")
-    WebDriverWait(page.browser, 30, 0.02).until(lambda _: page["position"].text == "Item 3 of 200")
+        page.start(review, f"two tabs {page.folder.name}")
+        page.reach(2)  # The first tab's mark may arrive after the start.
+        for key, place in ((Keys.LEFT, 1), ("b", 2), ("b", 3)):
+            page.press(key)
+            page.reach(place)
+    page.reach(3)
     page.press("g", "u", "u")
     assert "another tab" in page["message"].text
     assert page.marks() == ["bad", "bad"]
