@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from phrasemill.core.readers.source import SourceFile
+from phrasemill.text import keystrokes
 
 Part = tuple[SourceFile, pl.DataFrame]
 _LEAST_IDS = 20
@@ -49,7 +50,7 @@ def _users_return(parts: list[Part], if_too_few: bool) -> bool:
     if (ids := rows["user"].n_unique()) < _LEAST_IDS:
         return if_too_few
     texts = rows.filter(user.is_duplicated()).with_columns(text.str.to_lowercase()).unique().sort(user, text)
-    texts = texts.with_columns(is_start=text.shift(-1).str.starts_with(text) & (user.shift(-1) == user))
+    texts = texts.with_columns(is_start=keystrokes.is_prefix("user"))
     first_letter = pl.when(text.str.len_bytes() > _TYPO_BYTES).then(text.str.head(1))
     searches = texts.select(user, text=pl.when(pl.col("is_start").any().over(user)).then(first_letter).otherwise(text))
     returns = searches.drop_nulls().unique().filter(user.is_duplicated())

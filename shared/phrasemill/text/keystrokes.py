@@ -93,20 +93,20 @@ def finished(texts: pl.DataFrame, everywhere: bool) -> pl.DataFrame:
 
 def _runs(texts: pl.DataFrame) -> pl.DataFrame:
     """The `group` of each run of rows that continue each other and have `MIN_CUTS`."""
-    cuts = texts.select("group", run=(~_is_prefix()).cum_sum()).filter(texts.select(_is_cut()).to_series())
+    cuts = texts.select("group", run=(~is_prefix()).cum_sum()).filter(texts.select(_is_cut()).to_series())
     return cuts.group_by("run").agg(pl.max("group"), pl.len()).filter(pl.col("len") >= MIN_CUTS)
 
 
-def _is_prefix() -> pl.Expr:
-    """Whether each row is a prefix of the next."""
-    text, group = pl.col("text"), pl.col("group")
+def is_prefix(within: str = "group") -> pl.Expr:
+    """Whether each row's `text` is a prefix of the next row's, and the two agree in the column `within`."""
+    text, group = pl.col("text"), pl.col(within)
     return (text.shift(-1).str.starts_with(text) & (group.shift(-1) == group)).fill_null(False)
 
 
 def _is_cut() -> pl.Expr:
     """Whether the next row continues this one's last word."""
     text = pl.col("text")
-    return _is_prefix() & ~text.shift(-1).str.starts_with(text + " ")
+    return is_prefix() & ~text.shift(-1).str.starts_with(text + " ")
 
 
 def _finished(texts: list[str], counts: list[int], everywhere: bool) -> list[int]:

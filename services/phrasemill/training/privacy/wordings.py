@@ -54,9 +54,8 @@ def unfinished_rows(words: pl.DataFrame) -> pl.Series:
 def _continued(found: pl.DataFrame) -> pl.Series:
     """The rows whose `text` is the start of a longer one with the same `context`."""
     found = found.with_columns(keystrokes.as_typed(found["text"]))
-    key, text, context = ["context", "text"], pl.col("text"), pl.col("context")
-    is_start = text.shift(-1).str.starts_with(text) & (context.shift(-1) == context)
-    return found.join(found.select(key).unique().sort(key).filter(is_start), key, "semi")["row"]
+    key = ["context", "text"]
+    return found.join(found.select(key).unique().sort(key).filter(keystrokes.is_prefix("context")), key, "semi")["row"]
 
 
 def _one_letter_short(found: pl.DataFrame) -> Iterator[pl.Series]:
