@@ -4,6 +4,7 @@ Each class is a real `torchmetrics.Metric`. Its one state is the sum of the serv
 ranks, so the result is that of the whole corpus however it is split. Formulas and scales are torchmetrics'.
 """
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,8 +58,9 @@ class _Summed(Metric):
     def _prepare(self, text: str) -> str:
         return text
 
+    @abstractmethod
     def _statistics(self, scores: Scores, segments: int) -> Sequence[float]:
-        raise NotImplementedError
+        """What one batch adds to `sums`."""
 
 
 class SacreBLEUScore(_Summed):
