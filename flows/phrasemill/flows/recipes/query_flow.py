@@ -9,11 +9,9 @@ from typing import Any, cast
 
 from phrasemill.client import Client
 from phrasemill.client.training import cleaning_for
-from phrasemill.core import options, scratch
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
-from phrasemill.core.store import is_artifact_id
-from phrasemill.flows.recipes.plan import FlowPlan, invalid, named
-from phrasemill.flows.reports import protection, published, report, verdict
+from phrasemill.flows.recipes.plan import FlowPlan, invalid
+from phrasemill.flows.reports import protection, query_report, report
 from phrasemill.flows.reports.report import Report
 from phrasemill.flows.running import promotion, traffic
 from phrasemill.flows.running.graph import Graph, Step
@@ -84,15 +82,14 @@ class QueryFlow(FlowPlan[QueryRecipe]):
             return self._run_with_epsilon(runner, out)
         self._run_steps(runner, self.graph)
         trained, audited, assessed = (runner.results[step] for step in (self._trained, self._audited, self._assessed))
-        figures = self._figures(runner)
         if not (audited.passed or trained.privacy.mode == "public"):
-            where = _keep_private(runner.client, self._report(runner, figures))
+            where = query_report.keep_private(runner.client, self._report(runner))
             message = f"the privacy audit failed, so nothing was released. {' '.join(audited.findings)} {where}"
             raise CannotProceed(message, "AUDIT_FAILED")
         measures = {each.name: each.generated for each in assessed.figures}
         measures["flagged"] = sum(each.flagged for each in assessed.figures)
-        figures["promotion"] = self._promote(runner, trained, measures)
-        return release(runner, self._report(runner, figures), out, partial(self._write, runner))
+        promoted = self._promote(runner, trained, measures)
+        return release(runner, self._report(runner, promoted), out, partial(self._write, runner))
 
     def _run_with_epsilon(self, runner: Runner, out: Path) -> Report:
         """The audit and the scores are outside the guarantee, so they come after the release, for the owner alone.
@@ -100,14 +97,17 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         They have a runner of their own, so Prefect is not even told if they fail.
         """
         self._run_steps(runner, [step for step in self.graph if step not in (self._audited, self._assessed)])
-        released = release(runner, self._guaranteed_report(runner), out, partial(self._write, runner))
+        promoted = self._promote(runner, runner.results[self._trained], {})
+        released = release(
+            runner, query_report.guaranteed(self._release(runner), promoted), out, partial(self._write, runner)
+        )
         try:
             if not runner.results[self._cleaned].HasField("test"):
                 raise InvalidInput("no user was held out; raise cleaning.split.test")
             with closing(Runner(runner.client)) as private:
                 private.results, private.timings, private.began = runner.results, runner.timings, runner.began
                 private.run(self.graph)
-                terminal.info(_keep_private(runner.client, self._report(private, self._figures(private))))
+                terminal.info(query_report.keep_private(runner.client, self._report(private)))
         except PhrasemillError as error:
             terminal.warning(f"The queries are released, but could not be audited and scored: {error}")
         return released
@@ -134,55 +134,14 @@ class QueryFlow(FlowPlan[QueryRecipe]):
             return f"{step.action}ed {step.name}"
         return super()._describe(step, result)
 
-    def _figures(self, runner: Runner) -> Report:
-        trained = runner.results[self._trained]
-        cleaning, stage = named("the log", runner.results[self._cleaned]), named(trained.options.model, trained)
-        privacy = stage.pop("privacy")
-        del privacy["canaries"]
-        del cleaning["readings"]  # What passes for a column's name may be a cell.
-        return {
-            "cleaning": [cleaning],
-            "stages": [stage],
-            "generation": options.to_dict(runner.results[self._generated]),
-            "privacy": privacy,
-            "audit": options.to_dict(runner.results[self._audited]),
-            "assessment": options.to_dict(runner.results[self._assessed]),
-            "published": published.beside_queries(),
-            "samples": list(itertools.islice(self._queries(runner), report.SAMPLES)),
-        }
+    def _release(self, runner: Runner) -> query_report.Release:
+        cleaned, trained, generated = (runner.results[step] for step in (self._cleaned, self._trained, self._generated))
+        samples = list(itertools.islice(self._queries(runner), report.SAMPLES))
+        return query_report.Release(self.recipe, cleaned, trained, generated, samples)
 
-    def _report(self, runner: Runner, figures: Report) -> Report:
-        privacy, audited = runner.results[self._trained].privacy, runner.results[self._audited]
-        lines = protection.with_audit(verdict.of_queries(figures), privacy, audited)
-        return report.assemble(
-            self.flow, self._shareable(), figures | report.times(runner.began, runner.timings), lines
-        )
-
-    def _guaranteed_report(self, runner: Runner) -> Report:
-        """Only what follows from the noisy model and the recipe. Even the run's times depend on the log."""
-        trained, generated = runner.results[self._trained], runner.results[self._generated]
-        figures: Report = {
-            "model": trained.model.id,
-            "generation": {"dropped": dict(generated.dropped)},
-            "privacy": {"mode": trained.privacy.mode, "guarantee": options.to_dict(trained.privacy.guarantee)},
-            "samples": list(itertools.islice(self._queries(runner), report.SAMPLES)),
-            "promotion": self._promote(runner, trained, {}),
-        }
-        made = verdict.count(generated.corpus.counts["rows"], "query", "queries")
-        lines = verdict.with_promotion([verdict.Line(f"{made}, with a privacy guarantee.", "good")], figures)
-        return report.assemble(
-            self.flow, self._shareable(), figures, protection.with_audit(lines, trained.privacy, None)
-        )
-
-    def _shareable(self) -> QueryRecipe:
-        """The recipe, with files' names in place of their paths. An input's id is a hash of its rows, which ε hides."""
-        shared = options.shareable(self.recipe)
-        shared.input[:] = [
-            options.WITHHELD if self._has_epsilon and is_artifact_id(each) else Path(each).name for each in shared.input
-        ]
-        if (model := Path(shared.training.model)).is_absolute():
-            shared.training.model = f"./{model.name}"
-        return shared
+    def _report(self, runner: Runner, promoted: report.Json | None = None) -> Report:
+        checks = query_report.Checks(runner.results[self._audited], runner.results[self._assessed])
+        return query_report.full(self._release(runner), checks, report.times(runner.began, runner.timings), promoted)
 
     def _write(self, runner: Runner, folder: Path) -> None:
         runner.client.save_corpus(runner.results[self._generated].corpus, folder / "queries.txt")
@@ -203,11 +162,3 @@ class QueryFlow(FlowPlan[QueryRecipe]):
     @property
     def _has_epsilon(self) -> bool:
         return self.recipe.privacy.HasField("epsilon")
-
-
-def _keep_private(client: Client, private: Report) -> str:
-    """Put a report that may not be shared in the store, and say how to read it."""
-    with scratch.download() as folder:
-        report.write(private, folder)
-        kept = client.upload("generation", "report", sorted(folder.iterdir()))
-    return f"The full report is private; read it with `phrasemill data save {kept.id} --out DIR`."

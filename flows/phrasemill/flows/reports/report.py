@@ -67,6 +67,8 @@ class Report(TypedDict, total=False):
     privacy: Json
     audit: Json
     assessment: Json
+    traffic: Json
+    traffic_assessment: Json
     # Of the paraphrase flow.
     test_rows: int
     scores: dict[str, Json]
