@@ -18,7 +18,7 @@ def test_a_corpus_has_one_id_however_its_rows_were_cut(client, write, request, m
     def clean():
         return client.clean_queries([write(QUERIES)]).corpus.id
 
-    monkeypatch.setattr(publishing, "_GROUP_ROWS", 700)
+    monkeypatch.setattr(publishing, "GROUP_ROWS", 700)
     roomy = clean()
     request.getfixturevalue("cramped")
     assert clean() == roomy
@@ -26,14 +26,14 @@ def test_a_corpus_has_one_id_however_its_rows_were_cut(client, write, request, m
 
 @pytest.mark.parametrize("kind", ["queries", "pairs"])
 def test_few_rows_do_not_hold_on_to_the_text_of_all(client, write, monkeypatch, kind):
-    held, write_rows = [], publishing._write
+    held, write_rows = [], publishing.write_rows
 
     def measured(frames):
         for frame in frames:
             held.append(frame.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size())
             yield frame
 
-    monkeypatch.setattr(publishing, "_write", lambda path, frames, *rest: write_rows(path, measured(frames), *rest))
+    monkeypatch.setattr(publishing, "write_rows", lambda path, frames, *rest: write_rows(path, measured(frames), *rest))
     log = write([(text, f"not {text}") for text in QUERIES] if kind == "pairs" else QUERIES)
     getattr(client, f"clean_{kind}")([log], {"split": {"sample": 40, "dev": 0.5}})
     assert len(held) == 2 and max(held) < log.stat().st_size / 20

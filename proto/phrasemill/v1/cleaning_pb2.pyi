@@ -47,6 +47,9 @@ class ReadOptions(_message.Message):
     PARAMETER_FIELD_NUMBER: _builtins.int
     PATTERN_FIELD_NUMBER: _builtins.int
     ONLY_FIELD_NUMBER: _builtins.int
+    DATE_COLUMN_FIELD_NUMBER: _builtins.int
+    DATE_ORDER_FIELD_NUMBER: _builtins.int
+    RESULTS_COLUMN_FIELD_NUMBER: _builtins.int
     user_column: _builtins.str
     """The column of user ids."""
     count_column: _builtins.str
@@ -89,6 +92,12 @@ class ReadOptions(_message.Message):
     """A regular expression that takes each line apart. Its groups are the columns, such as `(?P<query>...)`,
     `(?P<user>...)` or `(?P<url>...)`. Lines that do not match are skipped.
     """
+    date_column: _builtins.str
+    """The column of dates, where `time_column` has only the time of day."""
+    date_order: _builtins.str
+    """The order of day, month and year in a date such as 01/02/03. `auto` goes by the dates that fit only one order."""
+    results_column: _builtins.str
+    """The column that says how many results a search found."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text: one for queries; for groups two or more, the source first."""
@@ -119,13 +128,20 @@ class ReadOptions(_message.Message):
         parameter: _builtins.str | None = ...,
         pattern: _builtins.str | None = ...,
         only: _abc.Iterable[_builtins.str] | None = ...,
+        date_column: _builtins.str | None = ...,
+        date_order: _builtins.str | None = ...,
+        results_column: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_parameter", b"_parameter", "_pattern", b"_pattern", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "parameter", b"parameter", "pattern", b"pattern", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_date_column", b"_date_column", "_date_order", b"_date_order", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_parameter", b"_parameter", "_pattern", b"_pattern", "_quoted", b"_quoted", "_results_column", b"_results_column", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "count_column", b"count_column", "date_column", b"date_column", "date_order", b"date_order", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "parameter", b"parameter", "pattern", b"pattern", "quoted", b"quoted", "results_column", b"results_column", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_parameter", b"_parameter", "_pattern", b"_pattern", "_quoted", b"_quoted", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "only", b"only", "parameter", b"parameter", "pattern", b"pattern", "quoted", b"quoted", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_column", b"_count_column", "_date_column", b"_date_column", "_date_order", b"_date_order", "_delimiter", b"_delimiter", "_encoding", b"_encoding", "_format", b"_format", "_header", b"_header", "_label_column", b"_label_column", "_member", b"_member", "_multiline", b"_multiline", "_parameter", b"_parameter", "_pattern", b"_pattern", "_quoted", b"_quoted", "_results_column", b"_results_column", "_score_column", b"_score_column", "_sheet", b"_sheet", "_time_column", b"_time_column", "_user_column", b"_user_column", "_user_kind", b"_user_kind", "_users_column", b"_users_column", "columns", b"columns", "count_column", b"count_column", "date_column", b"date_column", "date_order", b"date_order", "delimiter", b"delimiter", "encoding", b"encoding", "format", b"format", "header", b"header", "label_column", b"label_column", "member", b"member", "multiline", b"multiline", "only", b"only", "parameter", b"parameter", "pattern", b"pattern", "quoted", b"quoted", "results_column", b"results_column", "score_column", b"score_column", "sheet", b"sheet", "time_column", b"time_column", "user_column", b"user_column", "user_kind", b"user_kind", "users_column", b"users_column"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count_column: _TypeAlias = _typing.Literal["count_column"]  # noqa: Y015
     _WhichOneofArgType__count_column: _TypeAlias = _typing.Literal["_count_column", b"_count_column"]  # noqa: Y015
+    _WhichOneofReturnType__date_column: _TypeAlias = _typing.Literal["date_column"]  # noqa: Y015
+    _WhichOneofArgType__date_column: _TypeAlias = _typing.Literal["_date_column", b"_date_column"]  # noqa: Y015
+    _WhichOneofReturnType__date_order: _TypeAlias = _typing.Literal["date_order"]  # noqa: Y015
+    _WhichOneofArgType__date_order: _TypeAlias = _typing.Literal["_date_order", b"_date_order"]  # noqa: Y015
     _WhichOneofReturnType__delimiter: _TypeAlias = _typing.Literal["delimiter"]  # noqa: Y015
     _WhichOneofArgType__delimiter: _TypeAlias = _typing.Literal["_delimiter", b"_delimiter"]  # noqa: Y015
     _WhichOneofReturnType__encoding: _TypeAlias = _typing.Literal["encoding"]  # noqa: Y015
@@ -146,6 +162,8 @@ class ReadOptions(_message.Message):
     _WhichOneofArgType__pattern: _TypeAlias = _typing.Literal["_pattern", b"_pattern"]  # noqa: Y015
     _WhichOneofReturnType__quoted: _TypeAlias = _typing.Literal["quoted"]  # noqa: Y015
     _WhichOneofArgType__quoted: _TypeAlias = _typing.Literal["_quoted", b"_quoted"]  # noqa: Y015
+    _WhichOneofReturnType__results_column: _TypeAlias = _typing.Literal["results_column"]  # noqa: Y015
+    _WhichOneofArgType__results_column: _TypeAlias = _typing.Literal["_results_column", b"_results_column"]  # noqa: Y015
     _WhichOneofReturnType__score_column: _TypeAlias = _typing.Literal["score_column"]  # noqa: Y015
     _WhichOneofArgType__score_column: _TypeAlias = _typing.Literal["_score_column", b"_score_column"]  # noqa: Y015
     _WhichOneofReturnType__sheet: _TypeAlias = _typing.Literal["sheet"]  # noqa: Y015
@@ -160,6 +178,10 @@ class ReadOptions(_message.Message):
     _WhichOneofArgType__users_column: _TypeAlias = _typing.Literal["_users_column", b"_users_column"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count_column) -> _WhichOneofReturnType__count_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__date_column) -> _WhichOneofReturnType__date_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__date_order) -> _WhichOneofReturnType__date_order | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__delimiter) -> _WhichOneofReturnType__delimiter | None: ...
     @_typing.overload
@@ -180,6 +202,8 @@ class ReadOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pattern) -> _WhichOneofReturnType__pattern | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__quoted) -> _WhichOneofReturnType__quoted | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__results_column) -> _WhichOneofReturnType__results_column | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__score_column) -> _WhichOneofReturnType__score_column | None: ...
     @_typing.overload
@@ -281,6 +305,7 @@ class QueryCleaningOptions(_message.Message):
     PER_USER_FIELD_NUMBER: _builtins.int
     PERSONAL_FIELD_NUMBER: _builtins.int
     KEYSTROKES_FIELD_NUMBER: _builtins.int
+    SEARCHES_FIELD_NUMBER: _builtins.int
     max_words: _builtins.int
     """A query with more words is rejected."""
     max_chars: _builtins.int
@@ -309,6 +334,10 @@ class QueryCleaningOptions(_message.Message):
     keystrokes: _builtins.bool
     """Whether the log has a row for each keystroke, of which only the finished searches are kept. Unset, such logs and
     such searches are recognised. `false` keeps every row.
+    """
+    searches: _builtins.bool
+    """Also make a `searches` corpus: each row that passes the rules for a row, with its user and time. It is as private
+    as the log.
     """
     @_builtins.property
     def split(self) -> Global___SplitOptions:
@@ -340,10 +369,11 @@ class QueryCleaningOptions(_message.Message):
         per_user: _builtins.bool | None = ...,
         personal: _personal_pb2.PersonalDataOptions | None = ...,
         keystrokes: _builtins.bool | None = ...,
+        searches: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "_searches", b"_searches", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "searches", b"searches", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "_searches", b"_searches", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "searches", b"searches", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
     _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015
@@ -369,6 +399,8 @@ class QueryCleaningOptions(_message.Message):
     _WhichOneofArgType__per_user: _TypeAlias = _typing.Literal["_per_user", b"_per_user"]  # noqa: Y015
     _WhichOneofReturnType__public: _TypeAlias = _typing.Literal["public"]  # noqa: Y015
     _WhichOneofArgType__public: _TypeAlias = _typing.Literal["_public", b"_public"]  # noqa: Y015
+    _WhichOneofReturnType__searches: _TypeAlias = _typing.Literal["searches"]  # noqa: Y015
+    _WhichOneofArgType__searches: _TypeAlias = _typing.Literal["_searches", b"_searches"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ignore) -> _WhichOneofReturnType__ignore | None: ...
     @_typing.overload
@@ -393,6 +425,8 @@ class QueryCleaningOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__per_user) -> _WhichOneofReturnType__per_user | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__public) -> _WhichOneofReturnType__public | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__searches) -> _WhichOneofReturnType__searches | None: ...
 
 Global___QueryCleaningOptions: _TypeAlias = QueryCleaningOptions  # noqa: Y015
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from phrasemill.v1 import artifacts_pb2 as phrasemill_dot_v1_dot_artifacts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#phrasemill/v1/cleaning_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\xa6\x03\n\x0e\x43leaningResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12$\n\x03\x64\x65v\x18\x02 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12%\n\x04test\x18\x03 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x0c\n\x04read\x18\x04 \x01(\x03\x12\x0c\n\x04kept\x18\x05 \x01(\x03\x12=\n\x08rejected\x18\x06 \x03(\x0b\x32+.phrasemill.v1.CleaningResult.RejectedEntry\x12(\n\x07rejects\x18\x07 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x15\n\rdropped_texts\x18\x08 \x01(\x03\x12\x10\n\x08held_out\x18\t \x01(\x03\x12\x15\n\rheld_out_seen\x18\n \x01(\x03\x12(\n\x08readings\x18\x0b \x03(\x0b\x32\x16.phrasemill.v1.Reading\x1a/\n\rRejectedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\xd7\x01\n\x07Reading\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0e\n\x06layout\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x03(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x0c\n\x04time\x18\x05 \x01(\t\x12\r\n\x05\x63ount\x18\x06 \x01(\t\x12\r\n\x05users\x18\x07 \x01(\t\x12\r\n\x05label\x18\x08 \x01(\t\x12\r\n\x05score\x18\t \x01(\t\x12\x0f\n\x07ignored\x18\n \x03(\t\x12\x11\n\tuser_kind\x18\x0b \x01(\t\x12\r\n\x05notes\x18\x0c \x03(\t\x12\x15\n\rskipped_lines\x18\r \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#phrasemill/v1/cleaning_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\xd1\x03\n\x0e\x43leaningResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12$\n\x03\x64\x65v\x18\x02 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12%\n\x04test\x18\x03 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x0c\n\x04read\x18\x04 \x01(\x03\x12\x0c\n\x04kept\x18\x05 \x01(\x03\x12=\n\x08rejected\x18\x06 \x03(\x0b\x32+.phrasemill.v1.CleaningResult.RejectedEntry\x12(\n\x07rejects\x18\x07 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12\x15\n\rdropped_texts\x18\x08 \x01(\x03\x12\x10\n\x08held_out\x18\t \x01(\x03\x12\x15\n\rheld_out_seen\x18\n \x01(\x03\x12(\n\x08readings\x18\x0b \x03(\x0b\x32\x16.phrasemill.v1.Reading\x12)\n\x08searches\x18\x0c \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x1a/\n\rRejectedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\xf6\x01\n\x07Reading\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0e\n\x06layout\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x03(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x0c\n\x04time\x18\x05 \x01(\t\x12\r\n\x05\x63ount\x18\x06 \x01(\t\x12\r\n\x05users\x18\x07 \x01(\t\x12\r\n\x05label\x18\x08 \x01(\t\x12\r\n\x05score\x18\t \x01(\t\x12\x0f\n\x07ignored\x18\n \x03(\t\x12\x11\n\tuser_kind\x18\x0b \x01(\t\x12\r\n\x05notes\x18\x0c \x03(\t\x12\x15\n\rskipped_lines\x18\r \x01(\x03\x12\x0c\n\x04\x64\x61te\x18\x0e \x01(\t\x12\x0f\n\x07results\x18\x0f \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,9 +35,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLEANINGRESULT_REJECTEDENTRY']._loaded_options = None
   _globals['_CLEANINGRESULT_REJECTEDENTRY']._serialized_options = b'8\001'
   _globals['_CLEANINGRESULT']._serialized_start=86
-  _globals['_CLEANINGRESULT']._serialized_end=508
-  _globals['_CLEANINGRESULT_REJECTEDENTRY']._serialized_start=461
-  _globals['_CLEANINGRESULT_REJECTEDENTRY']._serialized_end=508
-  _globals['_READING']._serialized_start=511
-  _globals['_READING']._serialized_end=726
+  _globals['_CLEANINGRESULT']._serialized_end=551
+  _globals['_CLEANINGRESULT_REJECTEDENTRY']._serialized_start=504
+  _globals['_CLEANINGRESULT_REJECTEDENTRY']._serialized_end=551
+  _globals['_READING']._serialized_start=554
+  _globals['_READING']._serialized_end=800
 # @@protoc_insertion_point(module_scope)

@@ -56,6 +56,7 @@ class CleaningResult(_message.Message):
     HELD_OUT_FIELD_NUMBER: _builtins.int
     HELD_OUT_SEEN_FIELD_NUMBER: _builtins.int
     READINGS_FIELD_NUMBER: _builtins.int
+    SEARCHES_FIELD_NUMBER: _builtins.int
     read: _builtins.int
     """Rows read: those kept, in any split, plus those rejected."""
     kept: _builtins.int
@@ -90,6 +91,10 @@ class CleaningResult(_message.Message):
     def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
         """How each input file was read."""
 
+    @_builtins.property
+    def searches(self) -> _artifacts_pb2.Artifact:
+        """Each search that passes the rules for a row, in the order of the files, whatever its split. Set with `searches`."""
+
     def __init__(
         self,
         *,
@@ -104,10 +109,11 @@ class CleaningResult(_message.Message):
         held_out: _builtins.int = ...,
         held_out_seen: _builtins.int = ...,
         readings: _abc.Iterable[Global___Reading] | None = ...,
+        searches: _artifacts_pb2.Artifact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "rejects", b"rejects", "searches", b"searches", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "dropped_texts", b"dropped_texts", "held_out", b"held_out", "held_out_seen", b"held_out_seen", "kept", b"kept", "read", b"read", "readings", b"readings", "rejected", b"rejected", "rejects", b"rejects", "test", b"test"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dev", b"dev", "dropped_texts", b"dropped_texts", "held_out", b"held_out", "held_out_seen", b"held_out_seen", "kept", b"kept", "read", b"read", "readings", b"readings", "rejected", b"rejected", "rejects", b"rejects", "searches", b"searches", "test", b"test"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -134,6 +140,8 @@ class Reading(_message.Message):
     USER_KIND_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     SKIPPED_LINES_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """The file's name, without its folder."""
     layout: _builtins.str
@@ -154,6 +162,10 @@ class Reading(_message.Message):
     """What `user` or `users` stands for: `person` or `device`. It is empty if the file has neither."""
     skipped_lines: _builtins.int
     """Lines that are no rows, such as a log's requests for other pages, or a report's further tables."""
+    date: _builtins.str
+    """The column of dates that is read beside `time`."""
+    results: _builtins.str
+    """The column that says how many results a search found."""
     @_builtins.property
     def text(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text. There are none if each line, or each cell, is a text."""
@@ -182,10 +194,12 @@ class Reading(_message.Message):
         user_kind: _builtins.str = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         skipped_lines: _builtins.int = ...,
+        date: _builtins.str = ...,
+        results: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "file", b"file", "ignored", b"ignored", "label", b"label", "layout", b"layout", "notes", b"notes", "score", b"score", "skipped_lines", b"skipped_lines", "text", b"text", "time", b"time", "user", b"user", "user_kind", b"user_kind", "users", b"users"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "date", b"date", "file", b"file", "ignored", b"ignored", "label", b"label", "layout", b"layout", "notes", b"notes", "results", b"results", "score", b"score", "skipped_lines", b"skipped_lines", "text", b"text", "time", b"time", "user", b"user", "user_kind", b"user_kind", "users", b"users"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

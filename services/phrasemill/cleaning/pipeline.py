@@ -1,8 +1,7 @@
 """A cleaning job from end to end: read and judge the rows, reject repeats, split, and publish."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,8 @@ from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
 from phrasemill.cleaning.reasons import CODES, KEPT
 from phrasemill.cleaning.row_table import RowTable
+from phrasemill.cleaning.search_times import SearchTimes
+from phrasemill.cleaning.searches import Searches, kept_searches
 from phrasemill.cleaning.typed_searches import TypedSearches
 from phrasemill.cleaning.user_columns import Part
 from phrasemill.core import corpus
@@ -30,13 +31,25 @@ from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
-    sources = _sources(store, request.inputs, "queries", options.read, options.per_user)
-    typed = TypedSearches(options, job)
+    sources = _sources(store, request.inputs, "queries", options.read, options.per_user, options.searches)
+    typed, times = TypedSearches(options, job), SearchTimes(job)
+    parts = user_columns.checked(_parts(sources))
+    parts = typed.in_files(times.in_files(parts) if options.searches else parts)
 
-    def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
-        return queries.judge(typed.in_frame(source, rows), options)
+    def judge(part: Part) -> tuple[SourceFile, pl.DataFrame, pl.DataFrame | None]:
+        source, rows = part
+        judged = queries.judge(typed.in_frame(source, rows), options)
+        return source, judged, kept_searches(source, rows, judged) if options.searches else None
 
-    with _row_table(job, typed.in_files(user_columns.checked(_parts(sources))), judge, options.list_rejects) as table:
+    def judged_parts() -> Iterator[Part]:
+        for source, judged, found in in_order(judge, parts):
+            if found is not None:
+                searches.add(source, found)
+            yield source, judged
+
+    with tempfile.TemporaryDirectory(dir=job.folder) as folder:
+        searches = Searches(Path(folder, "searches"), times)
+        table = _row_table(Path(folder), job, judged_parts(), options.list_rejects)
         if options.min_users and not table.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
         if len(typed.by_opening) > 1:
@@ -50,6 +63,10 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
         (splits.split_units if table.has("unit") else splits.split_rows)(table, options.split)
         metadata = _metadata(sources, options, True in typed.by_opening)
         result = publish(table, corpus.QUERIES, request.inputs, options, store, job, metadata)
+        if options.searches:
+            result.searches.CopyFrom(searches.publish(request.inputs, options, metadata, store, job))
+    for source in filter(times.problem, sources):
+        source.reading.notes.append(times.problem(source))
     result.readings.extend(source.reading for source in sources if not source.is_corpus)
     return result
 
@@ -73,10 +90,12 @@ def clean_pairs(request: CleanPairsRequest, store: Store, job: JobContext) -> Cl
     held_pairs, held_texts = HeldOut(_held_out(of_pairs, least=2)), HeldOut(_held_out(of_texts, least=1))
     sources = joined(_sources(store, request.inputs, "groups", options.read))
 
-    def judge(source: SourceFile, rows: pl.DataFrame) -> pl.DataFrame:
-        return pairs.judge(rows, options, held_pairs, held_texts)
+    def judge(part: Part) -> Part:
+        source, rows = part
+        return source, pairs.judge(rows, options, held_pairs, held_texts)
 
-    with _row_table(job, _parts(sources), judge, options.list_rejects) as table:
+    with tempfile.TemporaryDirectory(dir=job.folder) as folder:
+        table = _row_table(Path(folder), job, in_order(judge, _parts(sources)), options.list_rejects)
         table.close(job.check, repeats=options.test_set, totals=False)
         splits.sample(table, options.split)
         (splits.split_components if options.split_by_component else splits.split_rows)(table, options.split)
@@ -122,7 +141,7 @@ def _held_out(sources: list[SourceFile], least: int) -> Iterator[pl.Series]:
 
 
 def _sources(
-    store: Store, ids: Iterable[str], want: Want, options: ReadOptions, per_user: bool = False
+    store: Store, ids: Iterable[str], want: Want, options: ReadOptions, per_user: bool = False, in_detail: bool = False
 ) -> list[SourceFile]:
     """The files of the artifacts. The options are for users' files, not for corpora."""
     how = {
@@ -131,7 +150,7 @@ def _sources(
         corpus.GROUPS: resolve(ReadOptions()),
     }
     return [
-        SourceFile(path, want, how[kind], is_corpus=kind != "file", per_user=per_user)
+        SourceFile(path, want, how[kind], is_corpus=kind != "file", per_user=per_user, in_detail=in_detail)
         for each, kind in ((each, store.get(each).kind) for each in ids)
         for path in sorted(store.folder(each).iterdir())
     ]
@@ -146,20 +165,10 @@ def _parts(sources: list[SourceFile]) -> Iterator[Part]:
             yield source, rows
 
 
-@contextmanager
-def _row_table(
-    job: JobContext, parts: Iterable[Part], judge: Callable[[SourceFile, pl.DataFrame], pl.DataFrame], places: bool
-) -> Iterator[RowTable]:
-    """A table of the judged rows. Its files go when the block ends, however it ends."""
-
-    def work(part: Part) -> pl.DataFrame:
-        source, rows = part
-        judged = judge(source, rows)
-        return judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line")
-
-    with tempfile.TemporaryDirectory(dir=job.folder) as folder:
-        table = RowTable(Path(folder))
-        for judged in in_order(work, parts):
-            table.add(judged)
-            job.progress(table.rows, unit="rows", note="reading")
-        yield table
+def _row_table(folder: Path, job: JobContext, parts: Iterable[Part], places: bool) -> RowTable:
+    """A table of the judged rows. With `places`, each keeps its file and line."""
+    table = RowTable(folder)
+    for source, judged in parts:
+        table.add(judged.with_columns(file=pl.lit(source.path.name)) if places else judged.drop("line"))
+        job.progress(table.rows, unit="rows", note="reading")
+    return table

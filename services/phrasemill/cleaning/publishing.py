@@ -21,8 +21,8 @@ from phrasemill.v1.cleaning_pb2 import PairCleaningOptions, QueryCleaningOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 _GROUP_BYTES = 2**25
-_GROUP_ROWS = 2**15
-_FEW_ROWS = _GROUP_ROWS // 8
+GROUP_ROWS = 2**15
+_FEW_ROWS = GROUP_ROWS // 8
 """A row group is written when it is full, so it holds on to at most eight frames that were not detached."""
 
 
@@ -59,10 +59,13 @@ def publish(
                 rows = _rows(table, at, frame, "corpus")
                 yield _detached(rows) if len(rows) < _FEW_ROWS else rows
 
-        group_rows = min(_GROUP_ROWS, 1 + _GROUP_BYTES * table.rows // (1 + table.text_bytes))
+        group_rows = min(GROUP_ROWS, 1 + _GROUP_BYTES * table.rows // (1 + table.text_bytes))
         for pile, name in enumerate(names):
             frames = later.take(pile) if pile else corpus_rows()
-            _write(drafts[name] / corpus.FILE, frames, counts[name], group_rows, metadata, job)
+            is_bulky = (
+                kind == corpus.GROUPS or name == "rejects"
+            )  # Queries, with users' hashes, shrink by only a fifth.
+            write_rows(drafts[name] / corpus.FILE, frames, counts[name], group_rows, metadata, job, is_bulky)
         for name, draft in drafts.items():
             of_kind = corpus.REJECTS if name == "rejects" else kind
             artifact = store.publish(draft, of_kind, inputs=inputs, options=options, counts={"rows": counts[name]})
@@ -70,13 +73,14 @@ def publish(
     return result
 
 
-def _write(
+def write_rows(
     path: Path,
     frames: Iterator[pl.DataFrame],
     rows: int,
     group_rows: int,
     metadata: dict[str, str] | None,
     job: JobContext,
+    is_bulky: bool,
 ) -> None:
     """polars encodes on every core, and gives the same bytes however the rows are cut into frames."""
 
@@ -87,7 +91,6 @@ def _write(
             yield frame
 
     first = next(frames)
-    is_bulky = "texts" in first or "reason" in first  # Queries, with their users' hashes, shrink by only a fifth.
     with path.open("wb") as file:
         register_io_source(source, schema=first.schema).sink_parquet(
             file,

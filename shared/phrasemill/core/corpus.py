@@ -5,6 +5,8 @@ Either may have more columns: cleaned queries have `count` and, if the log had u
 `user`, the least hash of their ids (null if no row had one). A corpus that was cleaned with `per_user` also has `unit`:
 the hash of the user's id or, with no ids, of the query or its opening. Hashes are 63 bits of XXH3, and never leave the
 store. The file's metadata says what the users and the units are, under `USER_KIND` and `UNIT`.
+Kind `searches` has a row for each search: its `text` and, where they are known, its `user`, `time` (milliseconds, with
+no zone), `count`, `users`, `results` and `unit`. Under `TIME_GRAIN`, its metadata says whether times are dates alone.
 Kind `rejects` has each rejected row's `file`, `line`, `reason` and `text`. The manifest counts the `rows`.
 """
 
@@ -22,9 +24,12 @@ if TYPE_CHECKING:  # Arrow takes a tenth of a second to load, and many callers n
 FILE = "rows.parquet"
 QUERIES = "queries"
 GROUPS = "groups"
+SEARCHES = "searches"
 REJECTS = "rejects"
 USER_KIND, UNIT = "phrasemill.user_kind", "phrasemill.unit"
 PERSON, DEVICE = "person", "device"
+TIME_GRAIN = "phrasemill.time_grain"
+SECOND, DAY = "second", "day"
 _BATCH_ROWS = 16_384
 
 
@@ -57,6 +62,13 @@ def unit(path: Path) -> str:
     import pyarrow.parquet as pq
 
     return _about(path, UNIT) or ("user" if {"user", "unit"} <= set(pq.read_schema(path).names) else "")
+
+
+def time_grain(path: Path) -> str:
+    """`SECOND` if the searches have a time of day, `DAY` if they have dates alone, or nothing if they have no times."""
+    import pyarrow.parquet as pq
+
+    return _about(path, TIME_GRAIN) or (SECOND if "time" in pq.read_schema(path).names else "")
 
 
 def min_users(path: Path, options: "PrivacyOptions") -> int:

@@ -13,6 +13,7 @@ from phrasemill.core.readers.source import SourceFile, Want
 
 ROLES = {"queries": ("user", "users", "count", "time"), "groups": ("label", "score"), "texts": ()}
 """The columns that are read beside the text."""
+_DETAILS = ("date", "results")
 _NAMES = {"user": ("person", "device")}
 _ALL_NAMES = ("query", "source", "target", "peer", "person", "device", "users", "count", "label", "score")
 
@@ -25,6 +26,10 @@ class Columns:
     """The position of each of `ROLES` that the file has."""
     width: int = 0
     """How many cells a row may have, where that is known."""
+
+
+def roles(source: SourceFile) -> tuple[str, ...]:
+    return (*ROLES[source.want], *(_DETAILS if source.in_detail else ()))
 
 
 def is_header(source: SourceFile, row: Sequence[str]) -> bool:
@@ -71,6 +76,7 @@ def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: 
     if not texts:
         raise choose(source, "no column has a name that says it holds the text", header)
     found = {role: known.find(header, *_NAMES.get(role, [role])) for role in ROLES[source.want]}
+    found |= _details(source, header, rows, found) if source.in_detail else {}
     chosen = _finish(source, texts, {role: at[0] for role, at in found.items() if at and at[0] not in texts}, header)
     if source.want == "queries" and not source.is_corpus:
         column_checks.check_user(source, header, rows)
@@ -78,6 +84,21 @@ def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: 
     elif source.want == "groups":
         column_checks.check_labels(source, rows, set(range(len(header))).difference(texts), chosen.extras)
     return replace(chosen, width=len(header))
+
+
+def _details(
+    source: SourceFile, header: Sequence[str], rows: Rows, found: dict[str, list[int]]
+) -> dict[str, list[int]]:
+    """The columns of the time of day, the date beside it, and the count of results.
+
+    A column such as `results` may hold anything, so it must hold numbers. With `per_user` the rows may not decide that.
+    """
+    dates = known.tiers(header, "time")[-1]
+    clocks = [i for i in found["time"] if i not in dates] or known.find(header, "clock")
+    has_dates = source.options.time_column != "none" and (clocks or source.options.time_column)
+    results = [] if source.per_user else known.find(header, "results")
+    results = [i for i in results if mostly(cells.filled(rows, i), lambda cell: cells.whole_number(cell) is not None)]
+    return {"time": clocks or dates, "date": dates if has_dates else [], "results": results}
 
 
 def by_content(source: SourceFile, rows: Rows) -> Columns:
@@ -120,13 +141,13 @@ def by_content(source: SourceFile, rows: Rows) -> Columns:
 def _finish(source: SourceFile, texts: list[int] | None, extras: dict[str, int], header: Sequence[str]) -> Columns:
     if source.want == "queries" and texts and len(texts) > 1:
         raise InvalidInput("queries come from one column; give read.columns one name", "INVALID_OPTION")
-    for role in ROLES[source.want]:
+    for role in roles(source):
         if (name := getattr(source.options, f"{role}_column")) == "none":
             extras.pop(role, None)
         elif name:
             position = _position(source, name, header)
             extras = {other: i for other, i in extras.items() if i != position} | {role: position}
-    return Columns(texts, {role: extras[role] for role in ROLES[source.want] if role in extras})
+    return Columns(texts, {role: extras[role] for role in roles(source) if role in extras})
 
 
 def _group_columns(names: Sequence[str]) -> list[int]:

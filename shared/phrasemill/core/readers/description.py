@@ -7,7 +7,7 @@ from phrasemill.v1.cleaning_result_pb2 import Reading
 LINES = "lines"
 """The layout of a plain list of texts."""
 MAX_SHOWN = 12
-_ROLES = ("user", "time", "count", "users", "label", "score")
+_ROLES = ("user", "date", "time", "count", "users", "results", "label", "score")
 
 
 def describe(readings: Iterable[Reading]) -> Iterator[str]:

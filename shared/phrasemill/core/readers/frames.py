@@ -1,8 +1,8 @@
 """Reads any supported file into polars frames that have the same columns whatever the format.
 
 A frame has `line`; `text`, or `texts` for groups; and `flaw`, which is one of `FLAWS` for a row that is no data.
-Where the file has them, it also has `user`, `users`, `count`, `time`, `label` and `score`, as strings. The `user` of
-a stored corpus is a hash, and stays a number.
+Where the file has them, it also has `user`, `users`, `count`, `time`, `date`, `results`, `label` and `score`, as
+strings. The `user` of a stored corpus is a hash, and stays a number.
 """
 
 from collections.abc import Iterator

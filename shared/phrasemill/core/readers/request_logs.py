@@ -19,7 +19,7 @@ _URL = "url"
 def request_records(source: SourceFile) -> Iterator[pl.DataFrame]:
     """The searches among the lines, in frames like those of `records`. A role's column may be a URL parameter."""
     names = list(_groups(source, pl.DataFrame({"text": [""]})).columns)
-    roles = {role: getattr(source.options, f"{role}_column") for role in columns.ROLES[source.want]}
+    roles = {role: getattr(source.options, f"{role}_column") for role in columns.roles(source)}
     parameter = ""
     if _URL in names and not source.options.columns and not known.find(names, "query"):
         parameter = source.options.parameter or _usual_parameter(source)

@@ -35,11 +35,19 @@ class SourceFile:
     """A file to read. With `per_user`, a row may make the reading fail, but never changes how another is read."""
 
     def __init__(
-        self, path: Path, want: Want, options: ReadOptions, is_corpus: bool = False, per_user: bool = False
+        self,
+        path: Path,
+        want: Want,
+        options: ReadOptions,
+        is_corpus: bool = False,
+        per_user: bool = False,
+        in_detail: bool = False,
     ) -> None:
         if options.only and path.name not in {PurePath(name).name for name in options.only}:
             options = resolve(ReadOptions())
         self.path, self.want, self.options, self.is_corpus, self.per_user = path, want, options, is_corpus, per_user
+        self.in_detail = in_detail
+        """Whether to read what only a record of searches needs: dates beside the times, and counts of results."""
         self.reading = Reading(file=path.name)
         """Its columns are filled in before the first frame is yielded, and `skipped_lines` after the last."""
         self.beside: list[SourceFile] = []

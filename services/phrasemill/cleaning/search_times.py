@@ -1,0 +1,126 @@
+"""Turns the logs' cells of dates into times, and settles for each file whether the day or the month comes first."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from phrasemill.cleaning.parallel import in_order
+from phrasemill.cleaning.spill import Spill
+from phrasemill.cleaning.user_columns import Part
+from phrasemill.core.readers.dates import DAY_FIRST, MONTH_FIRST
+from phrasemill.core.readers.source import SourceFile
+from phrasemill.core.readers.times import read_times
+from phrasemill.rpc.jobs import JobContext
+
+_ORDER_FIX = "--set read.date_order=dmy if the day comes first, or =mdy if the month does"
+_COLUMN_FIX = "write them as 2024-01-31 13:05:00, or choose the columns with read.time_column and read.date_column"
+
+
+@dataclass
+class FileTimes:
+    """What the cells of one file's times have shown."""
+
+    filled: int = 0
+    unreadable: int = 0
+    first_unreadable_line: int = 0
+    has_clock: bool = False
+    open_dates: int = 0
+    """Dates such as 01/02/2024 and 31/01/2024."""
+    only_day_first: int = 0
+    only_month_first: int = 0
+    differ: int = 0
+    """Open dates whose two readings are two different days."""
+    is_unsettled: bool = False
+
+    def add(self, rows: pl.DataFrame) -> None:
+        day_first, month_first = pl.col("time"), pl.col("month_first")
+        rows = rows.filter("is_filled", pl.col("flaw").is_null())
+        unread, open_dates = rows.filter(day_first.is_null(), ~pl.col("is_open")), rows.filter("is_open")
+        self.filled += len(rows)
+        self.unreadable += len(unread)
+        self.first_unreadable_line = self.first_unreadable_line or (unread["line"][0] if len(unread) else 0)
+        self.has_clock |= rows["has_clock"].any()
+        self.open_dates += len(open_dates)
+        self.only_day_first += open_dates["month_first"].null_count()
+        self.only_month_first += open_dates["time"].null_count()
+        self.differ += len(open_dates.filter(day_first != month_first))
+
+    @property
+    def orders(self) -> set[str]:
+        """The orders that some of its dates demand."""
+        return {
+            order for order, rows in ((DAY_FIRST, self.only_day_first), (MONTH_FIRST, self.only_month_first)) if rows
+        }
+
+
+class SearchTimes:
+    def __init__(self, job: JobContext) -> None:
+        self._job = job
+        self.files: dict[SourceFile, FileTimes] = defaultdict(FileTimes)
+
+    def in_files(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """The parts, with `time` as a timestamp. From the first open date on, they wait until all have been seen."""
+        with tempfile.TemporaryDirectory(dir=self._job.folder) as folder:
+            spill, read = Spill(Path(folder)), 0
+            waiting: list[SourceFile] = []
+            for source, rows in in_order(_parsed, parts):
+                if "time" in rows:
+                    self.files[source].add(rows)
+                if not (waiting or self.files[source].open_dates):
+                    yield source, _settled(rows, None)
+                    continue
+                self._job.progress(read := read + len(rows), unit="rows", note="reading dates")
+                spill.add(rows)
+                waiting.append(source)
+            orders = {source: self._order(source) for source in dict.fromkeys(waiting)}
+            for source, rows in zip(waiting, spill.take(), strict=True):
+                yield source, _settled(rows, orders[source])
+
+    def _order(self, source: SourceFile) -> str | None:
+        """The order that a file's dates demand or, if they demand none, that of the job's other files."""
+        file = self.files[source]
+        orders = file.orders or {order for other in self.files.values() for order in other.orders}
+        if not (file.orders or file.differ):
+            orders = {DAY_FIRST}
+        file.is_unsettled = bool(file.open_dates) and (source.per_user or len(orders) != 1)
+        return None if file.is_unsettled or len(orders) != 1 else orders.pop()
+
+    def problem(self, source: SourceFile) -> str:
+        """Why some of a file's times were not read, with the fix; or nothing. It quotes no cell."""
+        file = self.files[source]
+        if file.is_unsettled and source.per_user:
+            return f"with differential privacy the order of day and month is not guessed from the rows; {_ORDER_FIX}"
+        if file.is_unsettled:
+            cause = "some dates have the day first and some the month" if file.orders else "no day is over the 12th"
+            return f"the order of day and month is unclear, since {cause}; {_ORDER_FIX}"
+        if file.unreadable:
+            where = f"{file.unreadable:,} of its {file.filled:,} times, first on line {file.first_unreadable_line}"
+            return f"no date and time can be read in {where}; {_COLUMN_FIX}"
+        return ""
+
+    def has_times(self, source: SourceFile) -> bool:
+        """Whether most of a file's times were read. If not, the few may be other numbers, such as durations."""
+        file = self.files[source]
+        read = file.filled - file.unreadable - file.is_unsettled * file.open_dates
+        return read > 0 and (source.per_user or 2 * read > file.filled)
+
+
+def _parsed(part: Part) -> Part:
+    source, rows = part
+    if not (cells := [rows[name] for name in ("time", "date") if name in rows]):
+        return part
+    times = read_times(cells[0], cells[1] if len(cells) > 1 else None, source.options.date_order)
+    return source, rows.drop("time", "date", strict=False).hstack(times)
+
+
+def _settled(rows: pl.DataFrame, order: str | None) -> pl.DataFrame:
+    """With each open date read in one order, or not at all."""
+    if "time" not in rows:
+        return rows
+    of_open_date = {DAY_FIRST: pl.col("time"), MONTH_FIRST: pl.col("month_first"), None: None}[order]
+    rows = rows.with_columns(time=pl.when("is_open").then(of_open_date).otherwise("time"))
+    return rows.drop("month_first", "is_open", "has_clock", "is_filled")
