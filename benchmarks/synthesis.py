@@ -112,17 +112,17 @@ def speed(args):
 
 def filters(args):
     from phrasemill.synthesis.filters import Text, judge
-    from phrasemill.synthesis.selection import similarities
     from phrasemill.synthesis.tasks import Reply
+    from phrasemill.text.faithfulness.check import Check
 
     with gzip.open(args.data / "llm" / "chatgpt_short_groups_train.tsv.gz", "rt", encoding="utf-8") as file:
         rows = [row for line in file if len(row := line.rstrip("\n").split("\t")) > 2][:2000]
     real = [(row[0], rewrite) for row in rows for rewrite in row[1:3]]
-    similarities(real[:64])
+    Check().faults(real[:64])
     print_header("Filter", "Rewrites a second", "Of ChatGPT's paraphrases, passed")
     for name, repeats, work in [
-        ("Rules", 3, lambda: [not judge(Text(source), Reply(text, "stop", 0, 0))[1] for source, text in real]),
-        ("Meaning, at 0.7", 1, lambda: [cosine >= 0.7 for cosine in similarities(real)]),
+        ("Form", 3, lambda: [not judge(Text(source), Reply(text, "stop", 0, 0))[1] for source, text in real]),
+        ("Faithfulness", 1, lambda: [not fault for fault in Check().faults(real)]),
     ]:
         seconds, passed = best_of(repeats, work)
         print_row(name, f"{len(real) / seconds:,.0f}", f"{sum(passed) / len(real):.0%}")

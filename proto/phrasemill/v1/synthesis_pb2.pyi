@@ -44,6 +44,8 @@ class SynthesisOptions(_message.Message):
     WRITE_SOURCES_FIELD_NUMBER: _builtins.int
     TOPICS_FIELD_NUMBER: _builtins.int
     SOURCE_PROMPT_FIELD_NUMBER: _builtins.int
+    FAITHFUL_FIELD_NUMBER: _builtins.int
+    PROTECT_FIELD_NUMBER: _builtins.int
     MIN_SIMILARITY_FIELD_NUMBER: _builtins.int
     SKIP_FILTERS_FIELD_NUMBER: _builtins.int
     STORED_ONLY_FIELD_NUMBER: _builtins.int
@@ -93,9 +95,11 @@ class SynthesisOptions(_message.Message):
     """Have the teacher write this many sources, in place of a corpus."""
     source_prompt: _builtins.str
     """The text of a prompt file that asks for ten sentences, one a line, on the topic `{source}`."""
+    faithful: _builtins.bool
+    """Keep only rewrites that pass the check of faithfulness."""
     min_similarity: _builtins.float
-    """The least cosine between the sentence embeddings of a source and its rewrite; 0 turns the check off.
-    The default is 0.7 for a server, and 0.9 for a local teacher, since small models drift.
+    """The least cosine between the sentence embeddings of a source and its rewrite. With 0, the check of faithfulness
+    loads no model, and only its rules apply.
     """
     stored_only: _builtins.bool
     """Buy nothing: make the corpus from the replies that are stored, as after a run that reached its cap."""
@@ -142,8 +146,12 @@ class SynthesisOptions(_message.Message):
         """What the written sources are about. The default is a list of everyday subjects."""
 
     @_builtins.property
+    def protect(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Terms, such as product names, that a rewrite must keep as they are."""
+
+    @_builtins.property
     def skip_filters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Filters to turn off."""
+        """Filters, and parts of the check of faithfulness, to turn off."""
 
     def __init__(
         self,
@@ -166,6 +174,8 @@ class SynthesisOptions(_message.Message):
         write_sources: _builtins.int | None = ...,
         topics: _abc.Iterable[_builtins.str] | None = ...,
         source_prompt: _builtins.str | None = ...,
+        faithful: _builtins.bool | None = ...,
+        protect: _abc.Iterable[_builtins.str] | None = ...,
         min_similarity: _builtins.float | None = ...,
         skip_filters: _abc.Iterable[_builtins.str] | None = ...,
         stored_only: _builtins.bool | None = ...,
@@ -182,9 +192,9 @@ class SynthesisOptions(_message.Message):
         batch_requests: _builtins.int | None = ...,
         poll_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_faithful", b"_faithful", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "faithful", b"faithful", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_faithful", b"_faithful", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "faithful", b"faithful", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "protect", b"protect", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__base_url: _TypeAlias = _typing.Literal["base_url"]  # noqa: Y015
     _WhichOneofArgType__base_url: _TypeAlias = _typing.Literal["_base_url", b"_base_url"]  # noqa: Y015
@@ -198,6 +208,8 @@ class SynthesisOptions(_message.Message):
     _WhichOneofArgType__cap_tokens: _TypeAlias = _typing.Literal["_cap_tokens", b"_cap_tokens"]  # noqa: Y015
     _WhichOneofReturnType__concurrency: _TypeAlias = _typing.Literal["concurrency"]  # noqa: Y015
     _WhichOneofArgType__concurrency: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency"]  # noqa: Y015
+    _WhichOneofReturnType__faithful: _TypeAlias = _typing.Literal["faithful"]  # noqa: Y015
+    _WhichOneofArgType__faithful: _TypeAlias = _typing.Literal["_faithful", b"_faithful"]  # noqa: Y015
     _WhichOneofReturnType__input_price: _TypeAlias = _typing.Literal["input_price"]  # noqa: Y015
     _WhichOneofArgType__input_price: _TypeAlias = _typing.Literal["_input_price", b"_input_price"]  # noqa: Y015
     _WhichOneofReturnType__max_failed: _TypeAlias = _typing.Literal["max_failed"]  # noqa: Y015
@@ -256,6 +268,8 @@ class SynthesisOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cap_tokens) -> _WhichOneofReturnType__cap_tokens | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__concurrency) -> _WhichOneofReturnType__concurrency | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__faithful) -> _WhichOneofReturnType__faithful | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__input_price) -> _WhichOneofReturnType__input_price | None: ...
     @_typing.overload

@@ -1,11 +1,10 @@
-"""Rule-based filters for an LLM's rewrites: refusals, copies, and changed numbers, names or negation, among others.
+"""Filters for the form of an LLM's reply: refusals, preambles, lists, copies and answers, among others.
 
-Rules that read words know English only. Meaning is checked afterwards, by embeddings, in `selection`.
+Rules that read words know English only. Meaning is left to the check of faithfulness, which `selection` applies next.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Collection
 
 from phrasemill.synthesis import markup
 from phrasemill.synthesis.tasks import Reply
@@ -38,34 +37,7 @@ _REQUEST = re.compile(
     r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define"
     r"|provide|identify|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
 )
-_NEGATION = re.compile(
-    r"\b(?:not|no(?! ?[,.!])|never|none|nobody|nothing|nowhere|neither|nor|cannot|without)\b"
-    r"|n't\b|\b(?:do|did|is|was|are|ca|wo)nt\b"
-)
-_IMPLIED_NEGATION = re.compile(
-    r"\b(?:(?:un|dis|non)(?!der|i[tvoqf]|til|c[ou]|pl|t[ar])\w{3,}|\w{3,}less|im(?:poss|prob|prop|pat)\w+"
-    r"|in(?:suff|corr|cap|abil|adeq|val|vis|eff|exp)\w+|illegal\w*|(?:lack|fail|avoid|refus|stop|prevent|miss)\w*"
-    r"|hardly|rarely|only|few|little|free|absen(?:t|ce)|instead|whether)\b"
-)
-_NUMBER = re.compile(r"(?:(?<![^\s(])-)?\d+(?:,\d{2,3})*(?:\.\d+)?")
-_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_TEENS = "seventeen eighteen nineteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_SPELLED = dict(zip(f"{_ONES} {_TEENS} {_TENS}".split(), [*range(20), *range(20, 100, 10)], strict=True))
-_RANKS = {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
-_LOOSELY_SPELLED = {
-    "a": 1, "an": 1, "single": 1, "once": 1, "both": 2, "pair": 2, "couple": 2, "twice": 2, "trio": 3, "decade": 10,
-    "dozen": 12, "hundred": 100, "century": 100, "thousand": 1000, "million": 1_000_000, **_SPELLED, **_RANKS,
-}  # fmt: skip
-_SCALES = frozenset(["hundred", "thousand", "lakh", "million", "crore", "billion", "trillion"])
-_PERSONS = frozenset(["i", "me", "my", "you", "your"])
-_JOINERS = frozenset(["and", "or", "if"])
-_LIGHT = """the and but for with from into onto about that this these those there their them they its his her him she
-    you your our are was were been being has have had does did can could would should will may might must what which
-    who how why when where while some any all also very really just actually quite way ways thing things get out"""
-_LIGHT_WORDS = frozenset(_LIGHT.split())
-_NAME = re.compile(r"(?<=[\w,;] )[^\W\d_a-z]\w+|\b[A-Z]{2,}\w*")
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|unable)\b|n't\b")
 
 
 class Text:
@@ -128,91 +100,8 @@ def _seeks(text: Text) -> bool:
     return "?" in text.lower or _asks(text) or bool(_REQUEST.match(text.lower))
 
 
-def _omission(source: Text, rewrite: Text) -> bool:
-    """Whether the rewrite drops content words, or a second question. Embeddings barely notice either."""
-    fewer_questions = source.lower.count("?") > max(1, rewrite.lower.count("?")) and "? " in source.lower
-    if fewer_questions and _JOINERS.isdisjoint(rewrite.words):
-        return True
-    ours, theirs = _content(source), _content(rewrite)
-    lost, gained = len(ours - theirs), len(theirs - ours)
-    return lost >= 2 and lost - 2 * gained >= max(2, len(ours) / 5)
-
-
-def _content(text: Text) -> set[str]:
-    """Rough stems of the words that carry meaning."""
-    return {word[:4] for word in text.words if len(word) > 2 and word not in _LIGHT_WORDS}
-
-
 def _asks(text: Text) -> bool:
     return bool(_OPENS_A_QUESTION.match(text.lower))
-
-
-def _numbers(source: Text, rewrite: Text) -> bool:
-    """A number on one side must be on the other, in digits or in words. `one` is too often a pronoun to count."""
-    scales, other_scales = _SCALES.intersection(source.words), _SCALES.intersection(rewrite.words)
-    if scales and other_scales and scales != other_scales:
-        return True
-    ours, theirs = _stated_numbers(source), _stated_numbers(rewrite)
-    if ours == theirs:
-        return False
-    return bool(ours - theirs - _hinted_numbers(rewrite) or theirs - ours - _hinted_numbers(source))
-
-
-def _stated_numbers(text: Text) -> set[Decimal | int]:
-    found: set[Decimal | int] = {Decimal(digits.replace(",", "")) for digits in _NUMBER.findall(text.lower)}
-    if not _SPELLED.keys().isdisjoint(text.words):
-        values = [_SPELLED.get(word, -1) for word in text.words]
-        for before, value, word in zip([-1, *values], values, [*text.words[1:], ""], strict=False):
-            if value >= 20 and 0 < (after := _SPELLED.get(word) or _RANKS.get(word, 0)) < 10:
-                found.add(value + after)
-            elif value > 1 and not (before >= 20 and value < 10):
-                found.add(value)
-    return found
-
-
-def _hinted_numbers(text: Text) -> set[int]:
-    return {_LOOSELY_SPELLED[word] for word in text.words if word in _LOOSELY_SPELLED}
-
-
-def _names(source: Text, rewrite: Text) -> bool:
-    """A capitalised word inside a sentence must be on the other side, in any case, shortened or as initials."""
-    return any(_lost_names(source, rewrite)) or any(_lost_names(rewrite, source)) or _you_became_me(source, rewrite)
-
-
-def _you_became_me(source: Text, rewrite: Text) -> bool:
-    """Whether `you` became `I`. That is allowed after `how`, where both words mean anyone."""
-    had, has = _PERSONS.intersection(source.words), _PERSONS.intersection(rewrite.words)
-    return bool(had and has) and had <= {"you", "your"} and has <= {"i", "my"} and "how" not in source.words
-
-
-def _lost_names(text: Text, other: Text) -> Iterator[str]:
-    names = [lower_case(name) for name in _NAME.findall(text.raw) if name[0].isupper()]
-    if len(names) > max(3, 0.6 * len(text.words)):  # A Title, or SHOUTING.
-        return
-    for name in names:
-        if any(_akin(name, word) for word in other.words) or name in _initials(other.words):
-            continue
-        if not any(len(word) > 1 and name[0] in word and word in _initials(names) for word in other.words):
-            yield name
-
-
-def _akin(name: str, word: str) -> bool:
-    """Whether two words are forms of one name, as Italy and Italian are, and Austria and Australia are not."""
-    short, long = (name, word) if len(name) < len(word) else (word, name)
-    return long.startswith(short[:-1]) if len(short) > 4 else long in (short, short + "s", short + "i", short + "n")
-
-
-def _initials(words: Sequence[str]) -> str:
-    return "".join(word[0] for word in words if word not in ("of", "the", "and"))
-
-
-def _negation(source: Text, rewrite: Text) -> bool:
-    """Whether only one side is negated, which embeddings barely notice. A word such as `unable` counts as negation."""
-    ours, theirs = bool(_NEGATION.search(source.lower)), bool(_NEGATION.search(rewrite.lower))
-    if ours == theirs:
-        return False
-    plain, negated = (rewrite, source) if ours else (source, rewrite)
-    return not set(_IMPLIED_NEGATION.findall(plain.lower)).difference(negated.words)
 
 
 def _length(source: Text, rewrite: Text) -> bool:
@@ -226,10 +115,6 @@ RULES: dict[str, Callable[[Text, Text], bool]] = {
     "answer": _answer,
     "question": _question,
     "length": _length,
-    "numbers": _numbers,
-    "names": _names,
-    "negation": _negation,
-    "omission": _omission,
 }
 
 

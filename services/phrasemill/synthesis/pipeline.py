@@ -10,7 +10,6 @@ from filelock import FileLock, Timeout
 
 from phrasemill.core import corpus, settings
 from phrasemill.core.errors import CannotProceed, InvalidInput
-from phrasemill.core.options import build
 from phrasemill.core.store import Store
 from phrasemill.synthesis import authoring, prompts, sources, teachers
 from phrasemill.synthesis.budget import Budget
@@ -50,9 +49,6 @@ class Synthesis:
                 "PRIVATE_LOG",
             )
         self._budget = Budget(options, remote=teacher.remote)
-        if not options.HasField("min_similarity"):
-            self._options = build(SynthesisOptions, options)
-            self._options.min_similarity = teacher.min_similarity
         prompt = own or prompts.preset(options.preset or teacher.preset)
         self._rewriting = Task(teacher.identity, prompt, teacher.settings, options.max_tokens)
         longest = options.max_tokens + authoring.TOKENS_A_REPLY

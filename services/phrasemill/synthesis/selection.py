@@ -1,9 +1,9 @@
-"""Selects the rewrites to keep, by the rule filters and embedding similarity, and records why others were rejected."""
+"""Selects the rewrites to keep, by their form and the check of faithfulness, and records why others were rejected."""
 
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -11,10 +11,11 @@ from phrasemill.synthesis import filters
 from phrasemill.synthesis.filters import Text
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.sources import Sources
+from phrasemill.text.faithfulness.check import Check
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 from phrasemill.v1.synthesis_result_pb2 import SynthesisSample
 
-_SOURCES_AT_ONCE = 1024
+_SOURCES_AT_ONCE = 256
 _KEPT_SAMPLES = 5
 _SAMPLE_CHARS = 1000
 
@@ -28,18 +29,16 @@ class Candidate:
     detail: str = ""
 
 
-def similarities(pairs: Sequence[tuple[str, str]]) -> list[float]:
-    """The cosine of each pair's sentence embeddings."""
-    from phrasemill.text.embeddings import embed
-
-    vectors = embed(list(itertools.chain.from_iterable(pairs)))
-    return [float(value) for value in (vectors[::2] * vectors[1::2]).sum(1)]
+def check_of(options: SynthesisOptions) -> Check | None:
+    """The check of faithfulness that the options ask for, if any."""
+    return Check(options.protect, options.skip_filters, options.min_similarity) if options.faithful else None
 
 
 class Selection:
     def __init__(self, order: Order, options: SynthesisOptions, rejects: TextIO) -> None:
         self._order, self._options, self._rejects = order, options, rejects
         self._skipped = frozenset(options.skip_filters)
+        self._check = check_of(options)
         self.kept = self.unanswered = 0
         self.rejected: Counter[str] = Counter()
         self.samples: list[SynthesisSample] = []
@@ -74,11 +73,11 @@ class Selection:
         return group
 
     def _check_meaning(self, candidates: list[Candidate]) -> None:
-        if (least := self._options.min_similarity) and candidates:
-            pairs = [(each.source.raw, each.rewrite.raw) for each in candidates]
-            for each, cosine in zip(candidates, similarities(pairs), strict=True):
-                if cosine < least:
-                    each.reason, each.detail = "meaning", f"similarity {cosine:.3f} is under min_similarity={least:g}"
+        if self._check:
+            faults = self._check.faults([(each.source.raw, each.rewrite.raw) for each in candidates])
+            for each, fault in zip(candidates, faults, strict=True):
+                if fault:
+                    each.reason, each.detail = fault
 
     def _settle(self, group: list[Candidate]) -> list[str]:
         """Count one source's rewrites, and return those that are kept."""

@@ -29,7 +29,6 @@ class Teacher(ABC):
     """What stands for it in the cache keys of its replies."""
     settings: dict[str, Any]
     preset: str
-    min_similarity: float
     remote = False
 
     @abstractmethod
@@ -38,7 +37,7 @@ class Teacher(ABC):
 
 
 class ServerTeacher(Teacher):
-    preset, min_similarity = "published", 0.7
+    preset = "published"
 
     def __init__(self, endpoint: Endpoint, options: SynthesisOptions) -> None:
         self._endpoint, self._options = endpoint, options
@@ -71,7 +70,7 @@ class ServerTeacher(Teacher):
 
 
 class LocalTeacher(Teacher):
-    preset, min_similarity = "few_shot", 0.9
+    preset = "few_shot"
 
     def __init__(self, model: str, options: SynthesisOptions, *, is_folder: bool) -> None:
         if options.batch or options.stop or options.reasoning_effort:

@@ -1,0 +1,1 @@
+"""The check of faithfulness: whether a rewrite says what its source says. `check.Check` is its interface."""

@@ -1,0 +1,47 @@
+"""The rule that grammatical person stays: `my card` does not become `your card`, nor `he` become `she`."""
+
+import re
+
+from phrasemill.text.faithfulness import verbatim
+from phrasemill.text.faithfulness.wording import Mentions, Wording, stem, table, word_set
+
+_PERSONS = table(
+    """I i me my mine myself; we us our ours ourselves; you your yours yourself u ur; he him his himself;
+    she her hers herself; they them their theirs themselves"""
+)
+_OWNERS = word_set("my your our his her their")
+_COURTESY = re.compile(
+    r"\b(?:(?:can|could|would|will|may) (?:you|u)|(?:tell|show|give|help|let|get|find|for|provide|inform|assist) me"
+    r"|i (?:'d|would) (?:like|love|appreciate)|i (?:want|need|wonder)|i (?:'m|am|was) (?:wondering|curious|looking)"
+    r"|(?:can|could|may) i (?:get|have|know|ask|see)|do you (?:know|mind)|thank you|you to|let us|are you able"
+    r"|the us)\b"
+)
+"""Ways to frame a request, which come and go with their pronouns."""
+_ANYONE = re.compile(r"\bhow (?:do|can|would|should|could) (?:i|you|we|they)\b")
+"""Where the pronoun means anyone."""
+
+
+def changed_person(source: Wording, rewrite: Wording) -> str:
+    ours, theirs = source.read(_owners), rewrite.read(_owners)
+    for thing in sorted(ours.keys() & theirs.keys()):
+        if ours[thing].isdisjoint(theirs[thing]):
+            return verbatim.difference(ours[thing], theirs[thing])
+    before, after = source.read(_mentions), rewrite.read(_mentions)
+    lost, added = before.missing_from(after), after.missing_from(before)
+    if (lost and added) or (lost - {"they"} and after.stated - before.stated) or (added & {"you"} and before.stated):
+        return verbatim.difference(lost or before.stated, added or after.stated)
+    return ""
+
+
+def _owners(text: Wording) -> dict[str, set[str]]:
+    """The possessives that come before each word."""
+    found: dict[str, set[str]] = {}
+    for position, token in enumerate(text.tokens):
+        if token in _OWNERS and text.at(position + 1).isalpha():
+            found.setdefault(stem(text.at(position + 1)), set()).add(token)
+    return found
+
+
+def _mentions(text: Wording) -> Mentions:
+    plain = _COURTESY.sub("", _ANYONE.sub("", text.line)).split()
+    return Mentions(*({_PERSONS[token] for token in tokens if token in _PERSONS} for tokens in (plain, text.tokens)))

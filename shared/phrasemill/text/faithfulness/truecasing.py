@@ -1,0 +1,20 @@
+"""Tells names from common words in lower-case text, and restores the capitals that the entailment model expects."""
+
+import functools
+
+from phrasemill.text import entailment
+
+_SPACE = "Ġ"
+_RARER = 3
+
+
+@functools.lru_cache(2**16)
+def is_proper(word: str) -> bool:
+    """Whether English mostly writes the word with a capital.
+
+    The entailment model's vocabulary is cased and sorted by frequency, so it serves as a gazetteer.
+    """
+    lower, capital = (entailment.tokenizer().token_to_id(_SPACE + form) for form in (word, word.capitalize()))
+    if capital is None or len(word) < 3:
+        return False
+    return lower is None or (lower > _RARER * capital and not word.endswith(("ly", "while", "over")))

@@ -1,0 +1,43 @@
+"""The rule that units stay: currencies, measures, lengths of time, and am or pm."""
+
+import unicodedata
+
+from phrasemill.text.faithfulness.numbers import read_numbers
+from phrasemill.text.faithfulness.wording import Mentions, Wording, compare, table
+
+_ANYWHERE = table(
+    """dollars dollar $ usd bucks; euros euro € eur; yen ¥ jpy yuan; rupees rupee ₹ inr; pesos peso; percent %;
+    celsius centigrade; fahrenheit; kilometres kilometre kilometers kilometer km; kilograms kilogram kilos kilo kg;
+    litres litre liters liter; millilitres milliliters ml; centimetres centimeters cm; millimetres millimeters mm;
+    ounces ounce oz; tablespoons tablespoon tbsp; teaspoons teaspoon tsp; gigabytes gb; megabytes mb; terabytes tb"""
+)
+_AFTER_A_NUMBER = table(
+    """pounds pound £ gbp quid lb lbs; cents cent ¢; miles mile mi; metres metre meters meter; feet foot ft;
+    inches inch; yards yard; grams gram g; milligrams mg; gallons gallon; cups cup; pints pint; quarts quart;
+    tons ton tonnes; mph; kph; celsius c; fahrenheit f; seconds second sec secs; minutes minute min mins;
+    hours hour hr hrs h; days day; nights; weeks week; months month; years year yr yrs; am; pm"""
+)
+_HINTS = table(
+    """am morning midnight; pm afternoon evening night tonight noon; percent percentage cent; hours hourly; days daily;
+    weeks weekly; months monthly; years yearly annual annually age aged; miles mileage mph; metres m; litres l"""
+)
+
+
+def changed_unit(source: Wording, rewrite: Wording) -> str:
+    return compare(_mentions, source, rewrite)
+
+
+def _mentions(text: Wording) -> Mentions:
+    found = Mentions()
+    for token in text.vocabulary:
+        if token in _ANYWHERE or (len(token) == 1 and unicodedata.category(token) == "Sc"):
+            found.stated.add(_ANYWHERE.get(token) or _AFTER_A_NUMBER.get(token, token))
+        elif token in _AFTER_A_NUMBER and token != "am":
+            found.hinted.add(_AFTER_A_NUMBER[token])
+        if token in _HINTS:
+            found.hinted.add(_HINTS[token])
+    for number in text.read(read_numbers):
+        after = text.at(number.end + (text.at(number.end) in ("-", "°", "degrees", "more")))
+        if after in _AFTER_A_NUMBER and (number.is_certain or after in ("am", "pm")):
+            found.stated.add(_AFTER_A_NUMBER[after])
+    return found
