@@ -1,73 +1,28 @@
 """One suite for every registered architecture."""
 
-import json
 import random
 
 import pytest
 import torch
+from fixtures.architectures import END, SHAPES, START, VOCABULARY, batch_of, task, tiny_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import build
 from phrasemill.nn import registry, saved
-from phrasemill.nn.batch import Batch, Sequences
+from phrasemill.nn.batch import Sequences
 from phrasemill.training.loss import summed_loss
 from phrasemill.v1.model_pb2 import Shape
 
-VOCABULARY, START, END = 12, 0, 2
-TRANSFORMER = {"architecture": "transformer", "layers": 2, "width": 32, "heads": 2, "feed_forward": 48}
-RECURRENT = {"architecture": "recurrent", "layers": 2, "width": 24, "embedding": 8}
-T5 = {"model_type": "t5", "d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 4, "dropout_rate": 0}
-LLAMA = {"model_type": "llama", "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 1}
-SHAPES = {
-    "transformer": {**TRANSFORMER, "family": "mbart", "encoder_layers": 2},
-    "bart": {**TRANSFORMER, "family": "bart", "encoder_layers": 1},
-    "gpt2": {**TRANSFORMER, "family": "gpt2"},
-    "lstm": {**RECURRENT, "cell": "lstm", "common": 8},
-    "gru": {**RECURRENT, "cell": "gru"},
-    "lstm-window": {**RECURRENT, "cell": "lstm", "window": 4},
-    "bigru-window": {**RECURRENT, "cell": "gru", "window": 4, "bidirectional": True},
-    "markov": {"architecture": "markov", "window": 2},
-    "luong": {"architecture": "luong", "layers": 2, "encoder_layers": 2, "width": 32},
-    "conv": {"architecture": "conv", "width": 24, "channels": [24, 32, 32], "kernels": [3, 5, 1]},
-    "t5": {"architecture": "pretrained", "config": json.dumps({**T5, "vocab_size": VOCABULARY})},
-    "llama": {
-        "architecture": "pretrained",
-        "config": json.dumps({**LLAMA, "num_attention_heads": 2, "vocab_size": VOCABULARY}),
-    },
-}
-ANY = {**TRANSFORMER, "encoder_layers": 1, "embedding": 8, "window": 4}
-"""For an architecture that has no shape above."""
-SHAPES |= {
-    name: {**ANY, "architecture": name}
-    for name in registry.ARCHITECTURES
-    if all(shape["architecture"] != name for shape in SHAPES.values())
-}
 texts = st.lists(st.integers(3, VOCABULARY - 1), min_size=1, max_size=40)
 pairs = st.lists(st.tuples(texts, texts), min_size=1, max_size=6)
 few = settings(max_examples=8)
 
 
-def batch_of(model, examples):
-    sources, targets = zip(*examples, strict=True)
-    return Batch.of(Sequences.of(sources) if model.reads_source else None, Sequences.of(targets), START)
-
-
-def task(count, seed, reads_source):
-    """Copy three tokens from the source or, without one, count on from the first token."""
-    chance = random.Random(seed)
-    if reads_source:
-        return [([*text, END], [*text, END]) for text in (chance.choices(range(3, 9), k=3) for _ in range(count))]
-    return [([], [*range(first, VOCABULARY), END]) for first in chance.choices([3, 4], k=count)]
-
-
 @pytest.fixture(params=SHAPES)
-def model(request):
-    torch.manual_seed(0)
-    model = registry.build(build(Shape, {"vocabulary": VOCABULARY, "max_tokens": 48, **SHAPES[request.param]}))
-    model.observe([batch_of(model, task(50, 0, model.reads_source))])
-    return model.eval()
+def model(request, device):
+    return tiny_model(request.param, device)
 
 
 @few
@@ -91,24 +46,25 @@ def test_no_position_looks_ahead(model, source, shared, ending):
 def test_steps_equal_the_full_pass_through_repeats_reorders_and_drops(model):
     chance = random.Random(1)
     sources = [[5, END], [3, 4, 5, 6, 7, 8, 9, 10, 11, END], [END]] if model.reads_source else [[]]
-    scores, state = model.start(Sequences.of(sources) if model.reads_source else None, [START, 4], 9, 7)
-    rows = [(source, [4]) for source in sources]
+    source = Sequences.of(sources, model.device) if model.reads_source else None
+    scores, state = model.start(source, [START, 4, 7], 9, 7)
+    rows = [(source, [4, 7]) for source in sources]
     for step in range(7):
         full = [model(batch_of(model, [(source, [*target, END])]))[-1] for source, target in rows]
         torch.testing.assert_close(scores, torch.stack(full), atol=2e-4, rtol=1e-4)
         width = len(rows) // state.sources
         kept = range(step == 3 and state.sources > 1, state.sources)
         chosen = torch.tensor([[line * width + chance.randrange(width) for _ in range(3 - step // 5)] for line in kept])
-        state.select(chosen)
+        state.select(chosen.to(model.device))
         tokens = [chance.randrange(3, VOCABULARY) for _ in chosen.flatten()]
         rows = [(rows[row][0], [*rows[row][1], token]) for row, token in zip(chosen.flatten(), tokens, strict=True)]
-        scores = model.step(state, torch.tensor(tokens))
+        scores = model.step(state, torch.tensor(tokens, device=model.device))
 
 
 @torch.no_grad()
 def test_saved_weights_give_the_same_scores(model, tmp_path):
     saved.write_tensors(tmp_path / "weights", saved.weights_of(model))
-    again = saved.with_weights(model.shape, saved.read_tensors(tmp_path / "weights")).eval()
+    again = saved.with_weights(model.shape, saved.read_tensors(tmp_path / "weights")).to(model.device).eval()
     batch = batch_of(model, [([3, 4, 5], [4, 5, 6, END])])
     assert torch.equal(again(batch), model(batch))
 
@@ -120,7 +76,7 @@ def test_missing_weights_are_refused(model):
 
 def test_bfloat16_is_close_and_every_weight_gets_a_gradient(model):
     batch = batch_of(model, task(8, 0, model.reads_source))
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast(model.device.type, torch.bfloat16):
         scores = model(batch)
     loss = summed_loss(scores, batch.labels)
     loss.backward()

@@ -12,20 +12,23 @@ from phrasemill.nn import importing, registry
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.search import Sampling, beam_search, draw, sample
+from phrasemill.nn.stepping import Pace
 from phrasemill.v1.model_pb2 import Shape
 
 
-@settings(max_examples=25)
+@pytest.mark.parametrize("fixed", [False, True])
+@settings(max_examples=20)
 @given(st.integers(0, 1000), st.sampled_from([0, 1, 3]), st.sampled_from([0.3, 0.8, 1.0]), st.sampled_from([0.5, 1.5]))
-def test_draws_follow_the_distribution_that_transformers_defines(seed, top_k, top_p, temperature):
+def test_draws_follow_the_distribution_that_transformers_defines(device, fixed, seed, top_k, top_p, temperature):
     generator = torch.Generator().manual_seed(seed)
     scores = torch.randn(1, 8, generator=generator)
     expected = transformers.TemperatureLogitsWarper(temperature)(None, scores)
     expected = transformers.TopKLogitsWarper(top_k)(None, expected) if top_k else expected
     expected = transformers.TopPLogitsWarper(top_p)(None, expected).softmax(-1)[0]
     sampling = Sampling(temperature, top_k, top_p)
-    drawn = draw(scores.expand(20_000, -1), sampling, lambda rows: torch.rand(len(rows), generator=generator))
-    shares = drawn.bincount(minlength=8) / 20_000
+    many = scores.to(device).expand(20_000, -1)
+    drawn = draw(many, sampling, lambda rows: torch.rand(len(rows), generator=generator).to(device), fixed=fixed)
+    shares = drawn.cpu().bincount(minlength=8) / 20_000
     assert (shares[expected == 0] == 0).all()
     assert (shares - expected).abs().max() < 0.015
 
@@ -41,39 +44,43 @@ def test_a_sample_that_does_not_end_is_not_cut_short(query_model):
 
 @pytest.mark.parametrize("shape", [{"cell": "lstm"}, {"cell": "gru", "window": 2}], ids=str)
 @pytest.mark.parametrize("limit", [3, 1])
+@pytest.mark.parametrize("pace", [Pace.WATCHED, Pace.QUEUED])
 @torch.no_grad()
-def test_samples_follow_the_model(shape, limit):
+def test_samples_follow_the_model(device, shape, limit, pace):
     torch.manual_seed(0)
     sizes = {"layers": 1, "width": 4, "embedding": 4, "vocabulary": 3, "max_tokens": 9}
     model = registry.build(Shape(architecture="recurrent", **sizes, **shape)).eval()
     for parameter in model.parameters():
         parameter *= 2
     prefix, end, count = [0, 1], 2, 20_000
-    samples = sample(model, prefix, end, count, limit, Sampling(), torch.Generator().manual_seed(0))
+    generator = torch.Generator(device).manual_seed(0)
+    samples = sample(model.to(device), prefix, end, count, limit, Sampling(), generator, pace=pace)
     texts = [list(text) for length in range(limit) for text in itertools.product([0, 1], repeat=length)]
     assert len(samples) == count == sum(map(samples.count, [None, *texts]))
     for text in texts:
-        batch = Batch.of(None, Sequences.of([[1, *text, end]]), 0)
+        batch = Batch.of(None, Sequences.of([[1, *text, end]], device), 0)
         chance = model(batch).softmax(-1).gather(1, batch.labels[:, None])[1:].prod().item()
         for half in (samples[: count // 2], samples[count // 2 :]):  # The short ones do not come first.
             assert half.count(text) == pytest.approx(chance * len(half), abs=4 * (chance * len(half)) ** 0.5 + 1)
 
 
-def test_beams_do_not_depend_on_the_batch_and_their_scores_are_the_models(paraphrase_model):
+def test_beams_do_not_depend_on_the_batch_and_their_scores_are_the_models(device, paraphrase_model):
     saved = SavedModel.load(paraphrase_model)
+    saved.model.to(device)
     texts = ["?", *(pair[0] for pair in made_up_pairs(3, seed=9)), "Where are cheap old red bikes in ohio? " * 4]
     sources, special = saved.tokenizer.encode(texts), saved.tokenizer.special
 
     def search(some):
         return beam_search(
-            saved.model, Sequences.of(some), [special.start], special.end, 4, [20 + len(s) for s in some]
+            saved.model, Sequences.of(some, device), [special.start], special.end, 4, [20 + len(s) for s in some]
         )
 
     for source, found in zip(sources, search(sources), strict=True):
         assert [each.tokens for each in found] == [each.tokens for each in search([source])[0]]
         assert len({tuple(each.tokens) for each in found}) == 4
         for each in found:
-            batch = Batch.of(Sequences.of([source]), Sequences.of([[*each.tokens, special.end]]), special.start)
+            target = Sequences.of([[*each.tokens, special.end]], device)
+            batch = Batch.of(Sequences.of([source], device), target, special.start)
             forced = -torch.nn.functional.cross_entropy(saved.model(batch), batch.labels)
             assert each.score == pytest.approx(forced.item(), abs=1e-4)
 
@@ -113,9 +120,10 @@ def test_gpt2_equals_generate(beams, start):
 
 
 @pytest.mark.slow
-def test_compiled_steps_find_the_same(paraphrase_model):
+def test_compiled_steps_find_the_same(device, paraphrase_model):
     saved = SavedModel.load(paraphrase_model)
-    sources = Sequences.of(saved.tokenizer.encode([pair[0] for pair in made_up_pairs(5, seed=3)]))
+    saved.model.to(device)
+    sources = Sequences.of(saved.tokenizer.encode([pair[0] for pair in made_up_pairs(5, seed=3)]), device)
     plain = beam_search(saved.model, sources, [2], 2, 3, [24] * 5)
     saved.model.compile_steps()
     compiled = beam_search(saved.model, sources, [2], 2, 3, [24] * 5)

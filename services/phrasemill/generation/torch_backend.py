@@ -12,6 +12,7 @@ from phrasemill.nn.batch import Sequences
 from phrasemill.nn.hypothesis import Hypothesis
 from phrasemill.nn.saved import SavedModel, weights_of
 from phrasemill.nn.search import Sampling, beam_search, sample
+from phrasemill.nn.stepping import Pace
 
 _BATCH_ROWS = 256
 _CPU_CACHE_BYTES = 2**32
@@ -30,6 +31,8 @@ class TorchBackend:
             self._model.to(devices.choose_precision(precision, device))
         if os.environ.get("PHRASEMILL_COMPILE") == "1":
             self._model.compile_steps()
+        graphs = device.type == "cuda" and os.environ.get("PHRASEMILL_CUDA_GRAPHS") == "1"
+        self._pace = Pace.GRAPHS if graphs else Pace.of(device)
         self._end = saved.card.special_tokens.end
         self.bytes = sum(tensor.nbytes for tensor in weights_of(self._model).values())
 
@@ -48,7 +51,8 @@ class TorchBackend:
         size = max(1, self.batch_rows(_BATCH_ROWS) // beams)
         for first in range(0, len(sources), size):
             batch = Sequences.of(sources[first : first + size], self._model.device)
-            found += beam_search(self._model, batch, prefix, self._end, beams, limits[first : first + size], check)
+            its_limits = limits[first : first + size]
+            found += beam_search(self._model, batch, prefix, self._end, beams, its_limits, check, self._pace)
         return found
 
     def sampler(
@@ -56,4 +60,6 @@ class TorchBackend:
     ) -> Callable[[int], list[list[int] | None]]:
         """A function that draws the next so many samples."""
         generator = torch.Generator(self._model.device).manual_seed(seed)
-        return lambda count: sample(self._model, prefix, self._end, count, limit, sampling, generator, check)
+        return lambda count: sample(
+            self._model, prefix, self._end, count, limit, sampling, generator, check, self._pace
+        )

@@ -28,17 +28,35 @@ class State:
     """[rows, ...]"""
     per_step: list[Tensor] = field(default_factory=list)
     """[steps, capacity, ...]: allocated once, and filled up to `position` and `rows`."""
+    span: int = 0
+    """If it is not 0, every step reads this many places of `per_step`, so that its shapes are fixed."""
+    cursor: Tensor | None = None
+    """[1]: with a `span`, the position on the device."""
 
     def select(self, rows: Tensor) -> None:
-        """Keep, reorder or repeat rows. `rows` is [new sources, rows of each], and each line stays in one source."""
-        owners = rows[:, 0] // (self.rows // self.sources)
-        if self.per_source and not torch.equal(owners, torch.arange(self.sources, device=rows.device)):
+        """Keep, reorder or repeat rows. `rows` is [new sources, rows of each], and each line stays in one source.
+
+        The sources change their order only if some are dropped.
+        """
+        if self.per_source and len(rows) < self.sources:
+            owners = rows[:, 0] // (self.rows // self.sources)
             self.per_source = [tensor[owners] for tensor in self.per_source]
         flat = rows.flatten()
         self.per_row = [tensor.index_select(0, flat) for tensor in self.per_row]
+        steps = self.span or self.position
         for buffer in self.per_step:
-            buffer[: self.position, : len(flat)] = buffer[: self.position].index_select(1, flat)
+            buffer[:steps, : len(flat)] = buffer[:steps].index_select(1, flat)
         self.sources, self.rows = len(rows), len(flat)
+
+    def fix_span(self, span: int, device: torch.device) -> None:
+        """Give the steps up to position `span` the same shapes."""
+        for buffer in self.per_step:
+            buffer[self.position : span].zero_()  # A mask does not hide a NaN.
+        self.span, self.cursor = span, torch.full((1,), self.position, device=device)
+
+    def positions(self, count: int, device: torch.device) -> Tensor:
+        """[count]: the positions of the tokens that are being read."""
+        return torch.arange(self.position, self.position + count, device=device) if self.cursor is None else self.cursor
 
 
 class Model(nn.Module, ABC):
@@ -51,6 +69,8 @@ class Model(nn.Module, ABC):
     """Whether its steps are large matrix products, so that decoding is faster in bfloat16."""
     pads = True
     """Whether a batch costs as much as its longest sequence, so that similar lengths should go together."""
+    has_fixed_shapes = False
+    """Whether `advance` reads no tensor on the host, and takes its position from `State.positions`."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -70,6 +90,12 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def advance(self, state: State, tokens: Tensor) -> Tensor:
         """[rows, vocabulary]: the scores that follow `tokens`, which stand at `state.position`."""
+
+    def read_prefix(self, state: State, tokens: Tensor) -> Tensor:
+        """As `step`, for the first tokens, [rows, length]. An architecture that can reads them in one pass."""
+        for column in tokens.unbind(1):
+            scores = self.step(state, column)
+        return scores
 
     def embeddings(self) -> nn.Module:
         """The token embeddings, which fine-tuning may leave as they are."""
@@ -97,13 +123,13 @@ class Model(nn.Module, ABC):
         """Read the sources and a prefix that all targets share. `steps` more tokens may follow, in `capacity` rows."""
         rows = 1 if source is None else len(source)
         state = self.begin(State(rows, rows, capacity=capacity), source, len(prefix) + steps)
-        for token in prefix:
-            scores = self.step(state, torch.full((rows,), token, device=self.device))
-        return scores, state
+        return self.read_prefix(state, torch.tensor([prefix], device=self.device).expand(rows, -1)), state
 
     def step(self, state: State, tokens: Tensor) -> Tensor:
         scores = self.advance(state, tokens)
         state.position += 1
+        if state.cursor is not None:
+            state.cursor += 1
         return scores
 
     @property

@@ -36,8 +36,8 @@ def _scores(model: Model, original: Any) -> Iterator[tuple[str, Tensor, Tensor]]
     inputs = Sequences.of(targets)
     batch = Batch(Sequences.of(sources) if model.reads_source else None, inputs, labels=inputs.tokens)
     yield "training", model(batch), torch.cat(expected)
-    scores, _ = model.start(Sequences.of([source]) if model.reads_source else None, target[:_STEPS], 1, 0)
-    yield "generation", scores[0], expected[0][_STEPS - 1]
+    _, state = model.start(Sequences.of([source]) if model.reads_source else None, target[: _STEPS - 1], 1, 1)
+    yield "generation", model.step(state, torch.tensor([target[_STEPS - 1]]))[0], expected[0][_STEPS - 1]
 
 
 def _original_scores(original: Any, source: list[int], target: list[int]) -> Tensor:

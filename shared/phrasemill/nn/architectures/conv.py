@@ -77,6 +77,7 @@ class Convolutional(Model):
     needs = ("width", "channels", "kernels")
     reads_source = True
     pads = False
+    has_fixed_shapes = True
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
@@ -116,7 +117,7 @@ class Convolutional(Model):
         def attend(queries: Tensor) -> Tensor:
             return attention(queries.unflatten(0, (state.sources, -1)), keys, values, 1, mask).flatten(0, 1)
 
-        position = tokens.new_full((1,), state.position)
+        position = state.positions(1, tokens.device)
         hidden, _ = self.decoder(self.embedding(tokens) * self.scale, position, gather, attend)
         return F.linear(hidden, self.embedding.weight)
 

@@ -15,6 +15,7 @@ from phrasemill.v1.model_pb2 import Shape
 class Luong(Model):
     needs = ("layers", "encoder_layers", "width")
     reads_source = True
+    has_fixed_shapes = True
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)

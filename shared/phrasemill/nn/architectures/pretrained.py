@@ -57,15 +57,22 @@ class Pretrained(Model):
             state.per_row = [encoded.last_hidden_state, source.mask]
         return state
 
+    def read_prefix(self, state: State, tokens: Tensor) -> Tensor:
+        state.position += tokens.shape[1]
+        return self._extend(state, tokens)
+
     def advance(self, state: State, tokens: Tensor) -> Tensor:
+        return self._extend(state, tokens[:, None])
+
+    def _extend(self, state: State, tokens: Tensor) -> Tensor:
         assert isinstance(state, CachedState)
-        inputs: dict[str, Any] = {"input_ids": tokens[:, None]}
+        inputs: dict[str, Any] = {"input_ids": tokens}
         if state.per_row:
             memory, mask = state.per_row
-            inputs = {"decoder_input_ids": tokens[:, None], "encoder_outputs": (memory,), "attention_mask": mask}
+            inputs = {"decoder_input_ids": tokens, "encoder_outputs": (memory,), "attention_mask": mask}
         output = self.network(**inputs, cache=state.cache, use_cache=True)
         state.cache = output.cache
-        scores: Tensor = output.logits[:, 0]
+        scores: Tensor = output.logits[:, -1]
         return scores
 
 

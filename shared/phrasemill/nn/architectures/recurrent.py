@@ -22,6 +22,7 @@ _SHARED_FEATURES = 12
 
 class Recurrent(Model):
     needs = ("layers", "width", "embedding", "cell")
+    has_fixed_shapes = True
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)

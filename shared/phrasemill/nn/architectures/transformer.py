@@ -74,6 +74,7 @@ class Stack(nn.Module):
 class Transformer(Model):
     needs = ("layers", "width", "heads", "feed_forward", "family")
     pads = False
+    has_fixed_shapes = True
     _compiled: Callable[..., Tensor] | None = None
 
     def __init__(self, shape: Shape) -> None:
@@ -136,23 +137,34 @@ class Transformer(Model):
         state.per_step = [self.embedding.weight.new_empty(size) for _ in self.decoder.layers]
         return state
 
+    def read_prefix(self, state: State, tokens: Tensor) -> Tensor:
+        scores = self._extend(state, tokens)
+        state.position += tokens.shape[1]
+        return scores
+
     def advance(self, state: State, tokens: Tensor) -> Tensor:
-        width = self.shape.width
+        return self._extend(state, tokens[:, None])
+
+    def _extend(self, state: State, tokens: Tensor) -> Tensor:
+        """Add [rows, length] tokens to the cache of keys and values, and score what follows the last."""
+        width, length = self.shape.width, tokens.shape[1]
+        positions = state.positions(length, tokens.device)
+        span = min(state.span or state.position + length, len(state.per_step[0]))
+        mask = positions[:, None] >= torch.arange(span, device=tokens.device) if state.span or length > 1 else None
 
         def to_self(index: int, qkv: Tensor) -> Tensor:
-            past = state.per_step[index][: state.position + 1, : state.rows]
-            past[-1] = qkv[:, width:]
+            past = state.per_step[index][:span, : state.rows]
+            past.index_copy_(0, positions, qkv[..., width:].transpose(0, 1))
             keys, values = past.transpose(0, 1).chunk(2, -1)
-            return attention(qkv[:, None, :width], keys, values, self.heads)[:, 0]
+            return attention(qkv[..., :width], keys, values, self.heads, mask)
 
         def to_source(index: int, queries: Tensor) -> Tensor:
             keys, values = state.per_source[index].chunk(2, -1)
-            by_source = queries.unflatten(0, (state.sources, -1))
-            return attention(by_source, keys, values, self.heads, state.per_source[-1]).flatten(0, 1)
+            by_source = queries.view(state.sources, -1, width)
+            return attention(by_source, keys, values, self.heads, state.per_source[-1]).reshape_as(queries)
 
-        position = tokens.new_full((1,), state.position)
-        hidden = self.decoder(self.embedding(tokens), position, to_self, to_source if state.per_source else None)
-        return F.linear(hidden, self.embedding.weight)
+        hidden = self.decoder(self.embedding(tokens), positions, to_self, to_source if state.per_source else None)
+        return F.linear(hidden[:, -1], self.embedding.weight)
 
     def _scores(self, inputs: Packing, source: Packing | None = None) -> Tensor:
         to_source = None
