@@ -46,7 +46,7 @@ class Option(_message.Message):
     deferred: _builtins.bool
     """The nested message is checked, but its defaults are left for the service to fill in, after those of a preset."""
     sensitive: _builtins.bool
-    """The items of this list of texts may give something away, so manifests and reports withhold them."""
+    """This text, or list of texts, may give something away, so manifests and reports withhold it."""
     verbatim: _builtins.bool
     """The items of this list may hold commas, so a text is one item, which is added to those that the list has."""
     @_builtins.property

@@ -21,7 +21,7 @@ Options: TypeAlias = M | Mapping[str, Any] | None
 SMALL_BYTES = 512
 """Results that are computed from options are cached only for options of up to this size."""
 WITHHELD = "<withheld>"
-"""What a manifest or a report has in place of a sensitive option's items."""
+"""What a manifest or a report has in place of a sensitive option's text or items."""
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -112,11 +112,11 @@ def only_operational(message: M) -> M:
 
 
 def shareable(message: M) -> M:
-    """A copy with `WITHHELD` in place of the items of each sensitive option."""
+    """A copy with `WITHHELD` in place of each sensitive option's text or items."""
     copy = build(type(message), message)
     for owner, field in _marked_fields(copy, "sensitive"):
         if _is_set(owner, field):
-            getattr(owner, field.name)[:] = [WITHHELD]
+            _assign(owner, field, [WITHHELD] if field.is_repeated else WITHHELD, field.name)
     return copy
 
 

@@ -1,0 +1,34 @@
+// Sends each request of k6.jsonl once, in order: k6 run --no-usage-report k6.js
+//
+//   -e VUS=50     how many requests may be under way at once (default 10)
+//   -e SPEED=1    keep the requests' own pace; 60 plays an hour in a minute (default: no pauses)
+//   -e DATA=FILE  another file of requests
+import { sleep } from "k6";
+import { SharedArray } from "k6/data";
+import execution from "k6/execution";
+import http from "k6/http";
+
+const settings = { /* method and headers */ };
+const lines = new SharedArray("requests", () => open(__ENV.DATA || "./k6.jsonl").split("\n").filter(Boolean));
+const speed = Number(__ENV.SPEED || 0);
+
+export const options = {
+  discardResponseBodies: true,
+  scenarios: {
+    searches: {
+      executor: "shared-iterations",
+      iterations: lines.length,
+      vus: Math.min(Number(__ENV.VUS || 10), lines.length),
+      maxDuration: "8760h", // k6 would otherwise stop after ten minutes.
+    },
+  },
+};
+
+export default function () {
+  const request = JSON.parse(lines[execution.scenario.iterationInTest]);
+  if (speed > 0) {
+    sleep(Math.max(0, execution.scenario.startTime + request.at / speed - Date.now()) / 1000);
+  }
+  // With one name, k6 keeps one series of metrics, and not one for each URL.
+  http.request(settings.method, request.url, request.body, { headers: settings.headers, tags: { name: "search" } });
+}
