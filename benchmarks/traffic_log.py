@@ -23,20 +23,26 @@ LAUNCHES_A_DAY = 1.5
 LOMAX_SCALE, LOMAX_SHAPE = 3.0, 0.025
 """With these, 36 million rows have about 10 million distinct queries."""
 
-PRODUCTS = """laptop, headphones, sofa, running shoes, coffee maker, television, backpack, desk, drill, mattress, jacket,
-monitor, blender, tent, watch, office chair, vacuum cleaner, keyboard, rug, bicycle, camera, kettle, boots, printer, lamp,
-air fryer, suitcase, speaker, curtains, jeans, tablet, toaster, helmet, bookshelf, router, pillow, ladder, dress, microwave,
-sleeping bag, phone case, frying pan, mirror, lawn mower, gloves, projector, duvet, paint, sandals, dishwasher, yoga mat,
-charger, wardrobe, garden hose, scarf, turntable, knife set, towels, grill, stroller, fan, doormat, tripod, sweater, freezer,
-dumbbells, mouse, dining table, saw, umbrella, heater, wallet, candles, kayak, sunglasses, mixer, shelves, flashlight, belt,
-drone, cutting board, hammock, screwdriver, socks, humidifier, guitar, bed frame, faucet, raincoat, scanner, water bottle,
-cushion, wheelbarrow, slippers, thermostat, puzzle, nightstand, wrench, swimsuit, microphone, teapot, blinds, shovel, hoodie,
-dryer, skateboard, stool, padlock, pajamas, binoculars"""
-QUALITIES = """black, white, wireless, small, large, kids, blue, portable, red, wooden, steel, green, electric, folding, leather,
-grey, outdoor, mini, waterproof, pink, smart, cotton, heavy duty, vintage, compact, yellow, quiet, round, tall, lightweight,
-bamboo, digital, brown, adjustable, glass, wool, orange, slim, cordless, purple"""
-ADDITIONS = """sale, reviews, cheap, used, deals, parts, cover, near me, refurbished, manual, warranty, for travel, for beginners,
-in stock, bundle, clearance, accessories, gift, size guide, replacement, price, new model, free shipping, open box"""
+PRODUCTS = """
+laptop, headphones, sofa, running shoes, coffee maker, television, backpack, desk, drill, mattress, jacket, monitor,
+blender, tent, watch, office chair, vacuum cleaner, keyboard, rug, bicycle, camera, kettle, boots, printer, lamp, air
+fryer, suitcase, speaker, curtains, jeans, tablet, toaster, helmet, bookshelf, router, pillow, ladder, dress, microwave,
+sleeping bag, phone case, frying pan, mirror, lawn mower, gloves, projector, duvet, paint, sandals, dishwasher, yoga
+mat, charger, wardrobe, garden hose, scarf, turntable, knife set, towels, grill, stroller, fan, doormat, tripod,
+sweater, freezer, dumbbells, mouse, dining table, saw, umbrella, heater, wallet, candles, kayak, sunglasses, mixer,
+shelves, flashlight, belt, drone, cutting board, hammock, screwdriver, socks, humidifier, guitar, bed frame, faucet,
+raincoat, scanner, water bottle, cushion, wheelbarrow, slippers, thermostat, puzzle, nightstand, wrench, swimsuit,
+microphone, teapot, blinds, shovel, hoodie, dryer, skateboard, stool, padlock, pajamas, binoculars
+"""
+QUALITIES = """
+black, white, wireless, small, large, kids, blue, portable, red, wooden, steel, green, electric, folding, leather, grey,
+outdoor, mini, waterproof, pink, smart, cotton, heavy duty, vintage, compact, yellow, quiet, round, tall, lightweight,
+bamboo, digital, brown, adjustable, glass, wool, orange, slim, cordless, purple
+"""
+ADDITIONS = """
+sale, reviews, cheap, used, deals, parts, cover, near me, refurbished, manual, warranty, for travel, for beginners, in
+stock, bundle, clearance, accessories, gift, size guide, replacement, price, new model, free shipping, open box
+"""
 BRANDS, SERIES = 1500, 4000
 _SCRAMBLE = 1_000_003
 """A prime, so multiplying by it permutes the numbers below any smaller product."""
