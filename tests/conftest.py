@@ -15,11 +15,11 @@ from hypothesis import HealthCheck, settings
 
 from phrasemill.client import Client
 from phrasemill.client.wiring import serving
-from phrasemill.core import gpus
 from phrasemill.rpc.serving import Listening
 
 pytest_plugins = [
     "fixtures.browser",
+    "fixtures.gpus",
     "fixtures.models",
     "fixtures.servers",
     "fixtures.s3",
@@ -54,21 +54,6 @@ def data():
     if not (folder := os.environ.get("PHRASEMILL_TEST_DATA")):
         pytest.skip("PHRASEMILL_TEST_DATA does not name the folder of public corpora")
     return Path(folder).absolute()
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request, monkeypatch):
-    """Each device in turn, which `auto` then takes too. `make gpu-check` runs the tests that use this fixture."""
-    import torch
-
-    if request.param == "cpu":
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # For child processes. This one may have opened CUDA already.
-        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    elif not torch.cuda.is_available():
-        pytest.skip("torch finds no GPU")
-    else:
-        monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # The tests' tolerances are float32's.
-    return gpus.choose_device(request.param)
 
 
 @pytest.fixture

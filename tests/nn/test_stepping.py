@@ -58,9 +58,9 @@ def captures(device, monkeypatch):
             work()
         return recording.replay
 
-    def counted(work):
+    def counted(work, device):
         made.append(work)
-        return capture(work) if device.type == "cuda" else record(work)
+        return capture(work, device) if device.type == "cuda" else record(work)
 
     monkeypatch.setattr(graphs, "capture", counted)
     monkeypatch.setattr(stepping, "_FEW_LINES", 4)

@@ -7,8 +7,8 @@ from fixtures.servers import wait_until
 
 from phrasemill.core.errors import PhrasemillError, explain
 from phrasemill.core.store import Store
+from phrasemill.core.workspace import Workspace
 from phrasemill.training import launcher
-from phrasemill.training.workspace import Workspace
 
 NO_CORE_DUMP = "import os, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
 

@@ -1,24 +1,20 @@
 """Starts the training entry point, as a child process or as a job on a Ray cluster, and follows it to its outcome."""
 
-import os
 import shutil
 import signal
-import time
 from collections.abc import Mapping
-from contextlib import ExitStack
-from typing import Protocol
 
 from phrasemill.core import errors, processes
 from phrasemill.core.store import Store
+from phrasemill.core.workspace import Workspace
+from phrasemill.rpc import launching
 from phrasemill.rpc.jobs import JobContext
+from phrasemill.rpc.ray_launcher import cluster
 from phrasemill.training import slots
-from phrasemill.training.workspace import Workspace
-from phrasemill.v1.jobs_pb2 import Job, Progress
 from phrasemill.v1.training_pb2 import TrainRequest
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 ENTRY_POINT = "phrasemill.training.worker"
-_POLL_SECONDS = 0.2
 # glibc otherwise hands every large tensor back to the system, and each update pays for its pages again.
 TUNING = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
@@ -28,51 +24,14 @@ TUNING = {
 }
 
 
-class Launch(Protocol):
-    def check(self) -> None:
-        """Raise if the entry point has ended for good."""
-
-    def stop(self, finished: bool) -> None: ...
-
-
 def run(request: TrainRequest, store: Store, job: JobContext) -> TrainingResult:
-    workspace = Workspace(store.uri, job.folder.name)
-    workspace.write("request", request)
-    if (outcome := workspace.read("outcome", Job)) and outcome.HasField("failure"):
-        workspace.remove("outcome")
-    outcome = None
-    with ExitStack() as stack:
-        launch: Launch
-        if address := os.environ.get("PHRASEMILL_RAY_ADDRESS"):
-            from phrasemill.training.ray_launcher import ClusterJob
-
-            launch = ClusterJob(address, workspace)
-        else:
-            wanted = request.options
-            reservation = slots.reserved(
-                wanted.workers or 1, wanted.device, lambda: job.progress(0, note="waiting for a GPU")
-            )
-            launch = ChildProcess(workspace, stack.enter_context(reservation))
-        try:
-            outcome = _follow(launch, workspace, job)
-        finally:
-            launch.stop(finished=outcome is not None and outcome.HasField("training"))
-    if outcome.HasField("failure"):
-        raise errors.from_code(outcome.failure.code, outcome.failure.message, outcome.failure.reason)
-    return outcome.training
-
-
-def _follow(launch: Launch, workspace: Workspace, job: JobContext) -> Job:
-    while (outcome := workspace.read("outcome", Job)) is None:
-        progress = workspace.read("progress", Progress) or Progress(note="starting")
-        job.progress(progress.done, progress.total, progress.unit, progress.note)
-        try:
-            launch.check()
-        except errors.PhrasemillError:
-            if not workspace.has("outcome"):
-                raise
-        time.sleep(_POLL_SECONDS)
-    return outcome
+    workspace = launching.workspace_for(request, store, job)
+    if address := cluster.address():
+        launch = cluster.ClusterJob(address, workspace, ENTRY_POINT, [*workspace.address, "--cluster"], TUNING)
+        return launching.follow(launch, workspace, job).training
+    workers, device = request.options.workers or 1, request.options.device
+    with slots.reserved(workers, device, lambda: job.progress(0, note="waiting for a GPU")) as variables:
+        return launching.follow(ChildProcess(workspace, variables), workspace, job).training
 
 
 class ChildProcess:

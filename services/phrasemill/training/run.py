@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
@@ -9,14 +10,16 @@ from filelock import FileLock
 
 from phrasemill.core import gpus
 from phrasemill.core.errors import Exhausted
+from phrasemill.core.workspace import Workspace
 from phrasemill.nn import devices
 from phrasemill.training import prepare
 from phrasemill.training.loop import Loop
 from phrasemill.training.privacy import protection
 from phrasemill.training.update import Updater
-from phrasemill.training.workspace import Workspace
 from phrasemill.v1.jobs_pb2 import Job
 from phrasemill.v1.training_pb2 import TrainRequest
+
+_PREPARATION = timedelta(hours=6)
 
 
 def train_on_worker(address: list[str], device: str) -> None:
@@ -36,10 +39,11 @@ def train(workspace: Workspace, device: str) -> None:
     assert request is not None
     if request.privacy.HasField("epsilon"):
         devices.limit_kernel_cache()
+    place = gpus.reserved_device(device)
     try:
         with _leader_first(), FileLock(workspace.folder / "prepare.lock"):
             start, examples, dev, result = prepare.prepare(request, workspace, device)
-        model = start.model.to(gpus.choose_device(result.options.device))
+        model = start.model.to(place)
         if result.privacy.HasField("guarantee"):
             from phrasemill.training.privacy.dp_sgd import PrivateUpdater
 
@@ -71,9 +75,17 @@ def train(workspace: Workspace, device: str) -> None:
 
 @contextmanager
 def _leader_first() -> Iterator[None]:
-    """Let rank 0 run the block before the others, so that they reuse its plan, its tokenizer and its tokens."""
-    if dist.is_initialized() and dist.get_rank() > 0:
-        dist.barrier()
+    """Let rank 0 run the block before the others, so that they reuse its plan, its tokenizer and its tokens.
+
+    Tokenising can take hours, so these waits have a process group of their own, and the loop's keep a short timeout.
+    """
+    if not dist.is_initialized():
+        yield
+        return
+    patient = dist.new_group(timeout=_PREPARATION)
+    if dist.get_rank() > 0:
+        dist.barrier(patient)
     yield
-    if dist.is_initialized() and dist.get_rank() == 0:
-        dist.barrier()
+    if dist.get_rank() == 0:
+        dist.barrier(patient)
+    dist.barrier(patient)  # A worker on another node tokenises for itself.

@@ -7,12 +7,11 @@ from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
-from phrasemill.rpc.jobs import JobContext, only_looking
+from phrasemill.rpc.jobs import only_looking
 from phrasemill.training import launcher, presets, slots
 from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
-from phrasemill.v1.jobs_pb2 import JOB_STATE_UNSPECIFIED
-from phrasemill.v1.training_result_pb2 import TrainingResult
+from phrasemill.v1.jobs_pb2 import JOB_STATE_UNSPECIFIED, Job
 
 
 class TrainingService(Service):
@@ -27,21 +26,24 @@ class TrainingService(Service):
         for other in filter(None, [request.dev, *request.vocabulary]):
             store.get(other, kind)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
-        key_parts = [origin.base, presets.presets()[origin.preset]]
-        key_parts += slots.hardware() if request.options.device in ("", "auto") else []
+        privacy = []
         if kind == corpus.QUERIES or request.HasField("privacy"):
             modes.check(options.resolve(request.privacy), request.options, origin)
-            key_parts.append(str(modes.VERSION))
-        key = json.dumps(key_parts, sort_keys=True)
-        submit = partial(self._host.jobs.submit, "train", _version(request, origin), key=key)
+            privacy.append(str(modes.VERSION))
 
-        def work(job: JobContext) -> TrainingResult:
-            return launcher.run(request, store, job)
+        def submit(hardware: list[str]) -> Job:
+            key = json.dumps([origin.base, presets.presets()[origin.preset], *hardware, *privacy], sort_keys=True)
+            keyed = partial(self._host.jobs.submit, "train", _version(request, origin), key=key)
+            with only_looking():  # Version 0.1.0 keyed a job by its request as it was sent, and such a job goes on.
+                is_known = keyed(request, partial(launcher.run, request, store)).state != JOB_STATE_UNSPECIFIED
+            chosen = request if is_known else _canonical(request)
+            return keyed(chosen, partial(launcher.run, chosen, store))
 
-        with only_looking():  # Version 0.1.0 keyed a job by its request as it was sent, and such a job is continued.
-            is_known = submit(request, work).state != JOB_STATE_UNSPECIFIED
-        request = request if is_known else _canonical(request)
-        return pb.TrainResponse(job=submit(request, work))
+        def look(hardware: list[str]) -> Job:
+            with only_looking():
+                return submit(hardware)
+
+        return pb.TrainResponse(job=submit(slots.hardware(look) if request.options.device in ("", "auto") else []))
 
     def check_training(self, request: pb.CheckTrainingRequest, call: Call) -> pb.CheckTrainingResponse:
         origin = presets.find_origin(request.options, request.initial, request.task, self._host.store)

@@ -19,6 +19,7 @@ _OUT_OF_MEMORY = re.compile(
     r"|failed to map segment|out of memory",
     re.IGNORECASE,
 )
+_OUT_OF_GPU_MEMORY = re.compile(r"CUDA (error: )?out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED")
 
 
 class PhrasemillError(Exception):
@@ -125,6 +126,9 @@ def explain(error: BaseException) -> PhrasemillError:
         return error
     if missing := _not_installed(error):
         return missing
+    if isinstance(error, RuntimeError) and _OUT_OF_GPU_MEMORY.search(str(error)):
+        fix = "stop what else runs on it, or name another in CUDA_VISIBLE_DEVICES, which may be empty for the CPU"
+        return Exhausted(f"the GPU ran out of memory; {fix}", "OUT_OF_MEMORY")
     if isinstance(error, MemoryError) or (
         not isinstance(error, LookupError | ValueError) and says_out_of_memory(str(error))
     ):

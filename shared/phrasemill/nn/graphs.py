@@ -9,10 +9,10 @@ from torch import Tensor
 _capturing = threading.Lock()  # CUDA allows a process one capture at a time.
 
 
-def capture(work: Callable[[], None]) -> Callable[[], None]:
+def capture(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
     """Record the kernels that `work` launches, without running them. The result runs them, on the same memory."""
     graph = torch.cuda.CUDAGraph()
-    with _capturing, torch.cuda.graph(graph, capture_error_mode="thread_local"):
+    with _capturing, torch.cuda.device(device), torch.cuda.graph(graph, capture_error_mode="thread_local"):
         work()
     return graph.replay
 
@@ -23,8 +23,8 @@ class Replayed:
     The step may replace the tensors, and the lists of tensors, that are attributes of `holders`.
     """
 
-    def __init__(self, step: Callable[[], None], holders: Sequence[object]) -> None:
-        self._step, self._holders = step, holders
+    def __init__(self, step: Callable[[], None], holders: Sequence[object], device: torch.device) -> None:
+        self._step, self._holders, self._device = step, holders, device
         self.forget()
 
     def forget(self) -> None:
@@ -37,7 +37,7 @@ class Replayed:
             self._step()
             self._is_warm = True
             return
-        self._replay = self._replay or capture(self._step_in_place)
+        self._replay = self._replay or capture(self._step_in_place, self._device)
         self._replay()
 
     def _step_in_place(self) -> None:

@@ -59,7 +59,7 @@ def run(search: Search, model: Model, state: State, steps: int, pace: Pace, chec
     """Advance a search until every line is finished, or for `steps` steps."""
     between_looks = 1 if pace is Pace.WATCHED else _QUEUED_STEPS
     is_replayed = pace is Pace.GRAPHS and model.has_fixed_shapes
-    step = graphs.Replayed(lambda: search.advance(model, state), [search, state])
+    step = graphs.Replayed(lambda: search.advance(model, state), [search, state], model.device)
     first = state.position
     for done in range(0, steps, between_looks):
         check()

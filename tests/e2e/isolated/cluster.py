@@ -22,19 +22,22 @@ from phrasemill.client import Client
 PROGRAMS = Path(sys.executable).parent
 # The nodes only declare their GPUs, so the workers meet over Gloo.
 RESERVE = """
-import functools, json, pathlib, sys, ray, ray.train.torch
+import functools, json, pathlib, sys, ray, ray.train.torch, torch
+from phrasemill.core import workspace
 from phrasemill.core.errors import CannotProceed
-from phrasemill.training import ray_launcher, workspace
+from phrasemill.rpc.ray_launcher import nodes, train
 ray.train.torch.TorchConfig = functools.partial(ray.train.torch.TorchConfig, backend="gloo")
 folder = pathlib.Path(sys.argv[1])
 def work():
+    backend = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+    assert backend.options._timeout.total_seconds() == train.COLLECTIVE_SECONDS
     context = ray.get_runtime_context()
     (folder / f"{context.get_node_id()}.json").write_text(json.dumps(context.get_accelerator_ids()["GPU"]))
-with ray_launcher.connected(True, 2) as has_gpus:
+with nodes.connected(True):
     space = workspace.Workspace(str(folder / "store"), "job")
-    ray_launcher.run_workers(work, 2, has_gpus, space, cluster=True)
+    train.run_workers(work, 2, nodes.wait_for(2, "auto", 0, print), space, cluster=True)
     try:
-        ray_launcher.run_workers(work, 3, has_gpus, space, cluster=True)
+        nodes.wait_for(3, "auto", 1, print)
     except CannotProceed as error:
         print(error)
 """
@@ -123,4 +126,4 @@ def test_each_worker_reserves_a_gpu_and_too_many_are_refused(cluster, tmp_path):
     variables = os.environ | cluster | {"RAY_ADDRESS": "127.0.0.1:6379"}
     said = subprocess.check_output([sys.executable, "-c", RESERVE, tmp_path], env=variables, text=True)
     assert [len(json.loads(path.read_text())) for path in tmp_path.glob("*.json")] == [1, 1]
-    assert "3 workers need a GPU each, and Ray has 2" in said
+    assert "2 of 3 GPUs are up" in said and "needs 3 of Ray's GPUs, and Ray has 2" in said

@@ -9,13 +9,13 @@ import pytest
 from fixtures.servers import wait_until
 from fixtures.stores import publish
 
+from phrasemill.core import node_cache
 from phrasemill.core.store import Store
-from phrasemill.training import node_cache
-from phrasemill.training.workspace import Workspace
+from phrasemill.core.workspace import Workspace
 
 WORKER = """
 import sys
-from phrasemill.training import node_cache
+from phrasemill.core import node_cache
 with node_cache.opened(["s3://some-bucket", "job"]) as address:
     print(address[2], flush=True)
     sys.stdin.read()

@@ -1,8 +1,8 @@
-"""A Ray node's temporary copy of a training's files from S3. It holds private corpora, so it is deleted afterwards.
+"""A Ray node's temporary copy of a job's files from S3. It holds private corpora, so it is deleted afterwards.
 
 The job's processes on a node share one folder, and each holds a shared lock on it. Ray stops them with SIGKILL, so each
-also starts a janitor, `python -m phrasemill.training.node_cache LOCK`, which outlives it and waits for that lock.
-If the janitor is killed too, the node's next training removes what is left.
+also starts a janitor, `python -m phrasemill.core.node_cache LOCK`, which outlives it and waits for that lock.
+If the janitor is killed too, the node's next job removes what is left.
 """
 
 import os
