@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo install test test-quick lint proto benchmarks
+.PHONY: demo install test test-quick lint proto benchmarks gpu-check
 
 demo: install
 	$(BIN)/phrasemill demo
@@ -27,6 +27,10 @@ lint: .venv/installed-lint
 benchmarks: .venv/installed-test .venv/installed-bench
 	@test -n "$(DATA)" || { echo "name the folder of public corpora: make benchmarks DATA=FOLDER" >&2; exit 2; }
 	$(BIN)/python benchmarks/all.py "$(DATA)" $(FLAGS)
+
+# It installs nothing, so that it runs without a network: in .venv if there is one, and otherwise with PYTHON.
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) benchmarks/gpu_check.py $(FLAGS)
 
 # After changing a .proto file.
 proto: .venv/installed

@@ -20,6 +20,7 @@ from phrasemill.v1.training_pb2 import TrainRequest
 
 ARCHITECTURES = ["transformer", "fast", "luong", "conv", "bart", "distilgpt2"]
 RECURRENT = ["lstm", "gru", "lstm-window", "gru-window", "bilstm-window", "bigru-window"]
+PLAIN = {"model": "transformer", "schedule": "constant", "warmup_steps": 0, "learning_rate": 2e-4, "label_smoothing": 0}
 
 
 def prepared(corpus, device, **options):
@@ -91,22 +92,27 @@ def trainer(folder, examples, options, batches, warm, compile):
     return speed(examples, batches, times, warm), [entry["loss"] for entry in run.state.log_history if "loss" in entry]
 
 
-def against_the_trainer(pairs, device, steps, size, compile):
+def batches_of(examples, steps, size):
+    """Random batches, and a random few of those that `group_by_length` makes of the corpus, whose first are longest."""
     import torch
     from transformers.trainer_pt_utils import LengthGroupedSampler
 
-    from phrasemill.nn import exporting
-
-    plain = {"schedule": "constant", "warmup_steps": 0, "learning_rate": 2e-4, "label_smoothing": 0}
-    start, examples, plan = prepared(pairs, device, model="transformer", compile=compile, **plain)
-    chance, warm = np.random.default_rng(0), steps // 5
+    chance = np.random.default_rng(0)
     shuffled = list(chance.choice(len(examples), (steps, size)))
-    # A random few of the batches that `group_by_length` makes of the whole corpus: its first ones are the longest.
     lengths = np.maximum(*examples.lengths(np.arange(len(examples)))).tolist()
     order = np.array(list(LengthGroupedSampler(size, lengths=lengths, generator=torch.Generator().manual_seed(0))))
-    grouped = list(chance.choice(order[: len(order) // size * size].reshape(-1, size), steps))
+    return shuffled, list(chance.choice(order[: len(order) // size * size].reshape(-1, size), steps))
+
+
+def against_the_trainer(pairs, device, steps, size, compile):
+    from phrasemill.nn import exporting
+
+    start, examples, plan = prepared(pairs, device, compile=compile, **PLAIN)
+    (shuffled, grouped), warm = batches_of(examples, steps, size), steps // 5
     with tempfile.TemporaryDirectory() as name:
+        start.model.cpu()  # An export checks its scores there.
         exporting.to_transformers(start, folder := Path(name))
+        start.model.to(device).train()
         our_speed, losses = ours(start, examples, plan.options, shuffled, warm)
         results = {"Phrasemill": (our_speed, np.reshape(losses, (5, -1)).mean(1))}
         results["Trainer, default batching"] = trainer(folder, examples, plan.options, shuffled, warm, False)

@@ -2,8 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
+import transformers
 
 from phrasemill.core import hub
+from phrasemill.nn.tokenizer import Tokenizer
 from phrasemill.text import embeddings
 from phrasemill.text.embeddings import embed
 
@@ -12,6 +15,21 @@ TEXTS = ["cheap flights", "low cost airfare", "", "how long should a dog sleep",
 
 def test_no_texts_need_no_model():
     assert embed([]).shape == (0, embeddings.DIMENSIONS)
+
+
+def test_the_encoder_runs_on_the_device_and_gives_the_cpus_vectors(device, tmp_path, monkeypatch):
+    words = Tokenizer.of_subwords(TEXTS, 300)
+    sizes = {"hidden_size": embeddings.DIMENSIONS, "intermediate_size": 32, "num_hidden_layers": 1}
+    plain = transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).eval()
+    plain.save_pretrained(tmp_path)
+    words.save(tmp_path)
+    monkeypatch.setattr(hub, "snapshot", lambda _: tmp_path)
+    tokenizer, model = loaded = embeddings._load.__wrapped__()
+    monkeypatch.setattr(embeddings, "_load", lambda: loaded)
+    texts = [text for text in TEXTS if text]
+    means = torch.cat([plain(torch.tensor([tokenizer.encode(text).ids]))[0].mean(1) for text in texts]).detach()
+    assert model.device.type == device.type
+    assert embed(texts) == pytest.approx(torch.nn.functional.normalize(means).numpy(), abs=1e-4)
 
 
 @pytest.mark.slow

@@ -50,24 +50,24 @@ def publish_folder(folder):
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_a_run_that_is_killed_across_an_epoch_ends_with_the_same_weights(name, monkeypatch, request):
+def test_a_run_that_is_killed_across_an_epoch_ends_with_the_same_weights(name, device, monkeypatch, request):
     make = made_up_queries if presets().get(name, {}).get("task") == "queries" else made_up_pairs
     chosen = {**ARCHITECTURES[name], "steps": 14, "evaluate_every": 3, "average": 2, "checkpoint_seconds": 0}
     initial = publish_folder(request.getfixturevalue("hub_folder")("t5")) if name == "t5" else None
     whole, broken = (new_workspace(make(40), chosen, dev=make(10, seed=1), initial=initial) for _ in range(2))
-    expected = train_here(whole)
+    expected = train_here(whole, device.type)
     for step in (3, 10):
         fail_at(monkeypatch, step, Killed())
         with pytest.raises(Killed):
-            train_here(broken)
+            train_here(broken, device.type)
     fail_at(monkeypatch, 9, AssertionError("it started again"))
-    result = train_here(broken)
-    assert result.examples_seen > result.examples
-    assert (result.model.id, result.curve, result.examples_seen) == (
-        expected.model.id,
-        expected.curve,
-        expected.examples_seen,
-    )
+    result = train_here(broken, device.type)
+    assert result.examples < result.examples_seen == expected.examples_seen
+    if device.type == "cpu":
+        assert (result.model.id, result.curve) == (expected.model.id, expected.curve)
+    else:  # A GPU adds gradients up in no fixed order.
+        losses, expected_losses = ([point.dev_loss.per_token for point in each.curve] for each in (result, expected))
+        assert losses == pytest.approx(expected_losses, rel=0.005)
 
 
 def test_it_stops_early_and_keeps_the_best_weights_even_after_a_kill(monkeypatch):
@@ -124,10 +124,11 @@ def weights_of(result):
     return saved.read_tensors(Store().folder(result.model.id) / saved.WEIGHTS)
 
 
-def test_a_stage_starts_from_the_weights_and_the_tokenizer_of_the_last():
+def test_a_stage_starts_from_the_weights_and_the_tokenizer_of_the_last(device):
     rows, dev = made_up_pairs(100), made_up_pairs(20, seed=1)
-    first = train_here(new_workspace(rows, {**TINY_TRANSFORMER, "steps": 20}, dev=dev))
-    second = train_here(new_workspace(rows[:9], {"steps": 1, "learning_rate": 0}, dev=dev, initial=first.model.id))
+    first = train_here(new_workspace(rows, {**TINY_TRANSFORMER, "steps": 20}, dev=dev), device.type)
+    stage = new_workspace(rows[:9], {"steps": 1, "learning_rate": 0}, dev=dev, initial=first.model.id)
+    second = train_here(stage, device.type)
     assert second.options.model == "transformer-small"
     assert second.dev_loss.per_token == pytest.approx(first.dev_loss.per_token, rel=0.01)
 

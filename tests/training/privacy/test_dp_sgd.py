@@ -29,19 +29,20 @@ def private(corpus, chosen=TINY, initial=None, **privacy):
     return workspace_for(corpus=corpus, options=chosen, initial=initial, privacy={"epsilon": 8, **privacy})
 
 
-def updater(workspace):
-    start, examples, _, plan = prepare.prepare(workspace.read("request", TrainRequest), workspace, "cpu")
+def updater(workspace, device="cpu"):
+    start, examples, _, plan = prepare.prepare(workspace.read("request", TrainRequest), workspace, device)
+    start.model.to(device)
     return start.model, examples, dp_sgd.PrivateUpdater(start.model, plan.options, plan.privacy.guarantee), plan
 
 
 @pytest.mark.parametrize("name", ["lstm", "gru", "gpt2"])
-def test_the_gradient_is_the_sum_of_each_examples_clipped_one(name, per_user, monkeypatch, request):
+def test_the_gradient_is_the_sum_of_each_examples_clipped_one(name, device, per_user, monkeypatch, request):
     if name == "gpt2":
         initial = Store().add("pretrained", list(request.getfixturevalue("hub_folder")("gpt2").iterdir())).id
         workspace = private(per_user, {"steps": 2, "precision": "float32", "accumulate": 20}, initial)
     else:
         workspace = private(per_user, {**TINY, "model": name, "accumulate": 8})
-    model, examples, update, _ = updater(workspace)
+    model, examples, update, _ = updater(workspace, device.type)
     chosen, learnt = np.arange(0, 70, 10), [each for each in model.parameters() if each.requires_grad]
     expected = 0
     for example in chosen:
@@ -56,8 +57,8 @@ def test_the_gradient_is_the_sum_of_each_examples_clipped_one(name, per_user, mo
     )
 
 
-def test_an_update_without_examples_is_noise_of_the_planned_size(per_user):
-    model, examples, update, plan = updater(private(per_user))
+def test_an_update_without_examples_is_noise_of_the_planned_size(device, per_user):
+    model, examples, update, plan = updater(private(per_user), device.type)
     update.find_gradient(examples, np.arange(0), 1)
     spread = torch.cat([each.grad.flatten() for each in model.parameters()]).std().item()
     assert spread == pytest.approx(plan.privacy.guarantee.noise_multiplier * dp_sgd.CLIP_NORM / 128, rel=0.05)
