@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from phrasemill.core import gpus, hub
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DIMENSIONS = 384
 MAX_TOKENS = 256  # As in the model's own settings: what follows is ignored.
 
@@ -19,30 +20,35 @@ _CHUNK = 50_000  # Texts tokenised at once.
 _lock = threading.Lock()
 
 
-def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+def model_for(language: str) -> str:
+    """The model that suits a language, which is given by its ISO 639-1 code."""
+    return MODEL if language == "en" else MULTILINGUAL_MODEL
+
+
+def embed(texts: Sequence[str], model: str = MODEL) -> NDArray[np.float32]:
     """One unit-length row for each text, so that a dot product is a cosine."""
     rows: dict[str, int] = {}
     order = [rows.setdefault(text, len(rows)) for text in texts]
     distinct = list(rows)
     vectors = np.empty((len(distinct), DIMENSIONS), np.float32)
     for start in range(0, len(distinct), _CHUNK):
-        _fill(vectors[start : start + _CHUNK], distinct[start : start + _CHUNK])
+        _fill(vectors[start : start + _CHUNK], distinct[start : start + _CHUNK], model)
     return vectors if len(distinct) == len(order) else vectors[order]
 
 
-def _fill(vectors: NDArray[np.float32], texts: list[str]) -> None:
+def _fill(vectors: NDArray[np.float32], texts: list[str], name: str) -> None:
     import torch
 
     with _lock:
-        tokenizer, model = _load()
+        tokenizer, model = _load(name)
     tokens = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)]
-    for batch in _batches(tokens, _BATCH_TOKENS[model.device.type]):
+    for batch in batches(tokens, _BATCH_TOKENS[model.device.type]):
         with torch.inference_mode():
             states = model(input_ids=torch.tensor([tokens[row] for row in batch], device=model.device))[0]
             vectors[batch] = torch.nn.functional.normalize(states.mean(1), dim=1).cpu().numpy()
 
 
-def _batches(tokens: list[list[int]], budget: int) -> Iterator[list[int]]:
+def batches(tokens: list[list[int]], budget: int) -> Iterator[list[int]]:
     """Batches of rows of one length, which need neither padding nor a mask."""
     by_length: dict[int, list[int]] = {}
     for row, ids in enumerate(tokens):
@@ -53,14 +59,14 @@ def _batches(tokens: list[list[int]], budget: int) -> Iterator[list[int]]:
 
 
 @functools.cache
-def _load() -> tuple[Any, Any]:
+def _load(name: str) -> tuple[Any, Any]:
     import torch
     from tokenizers import Tokenizer
     from transformers import BertModel
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    folder = hub.snapshot(MODEL)
+    folder = hub.snapshot(name)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
