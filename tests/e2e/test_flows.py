@@ -37,6 +37,7 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
     training = settings({**TINY_LSTM, "steps": 200, "learning_rate": 0.02}, "training.")
     training += settings({"name": "queries@current", "at_most.dev_loss": 0.8}, "promotion.")
     training += settings({"privacy": {**COPIES_ONLY, "canaries": 0}, "audit.max_advantage": 0.2})
+    training += settings({"assessment.judges": "embeddings,characters"})
     out = tmp_path / "out"
     result = phrasemill("run", "queries", "--input", *files, "--out", out, "--count", 120, *training)
 

@@ -23,6 +23,7 @@ class AssessmentCalls(Connection):
         *,
         train: Iterable[str] | None = None,
         words: Iterable[str] | None = None,
+        head: Iterable[str] | None = None,
         options: Options[AssessOptions] = None,
     ) -> AssessResponse:
         """Measure generated queries beside real ones. The answer holds figures, and no query or word of one.
@@ -31,9 +32,10 @@ class AssessmentCalls(Connection):
             generated: The queries to judge.
             real: Real queries that the generator never saw.
             train: The queries that it learned from. Without them, half of `real` takes their place.
-            words: The words that count as words. The default is a packaged English list.
+            words: The words that count as words. The default is a packaged list for the language.
+            head: The queries that many users typed. The default is those that come 15 times in the reference.
         """
-        lists = {"generated": generated, "real": real, "train": train, "words": words}
+        lists = {"generated": generated, "real": real, "train": train, "words": words, "head": head}
         given = {name: texts for name, texts in lists.items() if texts is not None}
         requests = _requests(AssessRequest(options=build(AssessOptions, options)), given)
         return self.stub("evaluation", EvaluationServiceStub).Assess(requests)

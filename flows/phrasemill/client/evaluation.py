@@ -14,6 +14,7 @@ from phrasemill.v1.assessment_pb2 import AssessOptions, AssessResponse
 from phrasemill.v1.audit_pb2 import AuditOptions, AuditResponse
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions, ScoreResponse
+from phrasemill.v1.traffic_assessment_pb2 import TrafficAssessment
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 
@@ -48,6 +49,14 @@ class EvaluationCalls(JobCalls, ScoringCalls, AssessmentCalls):
         request.generated, request.real, request.train, *lists = self._for_evaluation(generated, real, train, *words)
         request.words.extend(lists)
         return self.wait("evaluation", self._corpus_evaluation.AssessCorpus(request).job).assessment
+
+    def assess_traffic(
+        self, generated: Artifact, real: Artifact, options: Options[AssessOptions] = None
+    ) -> TrafficAssessment:
+        """Compare two `searches` corpora as traffic. `clean_queries(files, {"searches": True})` makes one of a log."""
+        request = pb.AssessTrafficRequest(options=build(AssessOptions, options))
+        request.generated, request.real = self._for_evaluation(generated, real)
+        return self.wait("evaluation", self._corpus_evaluation.AssessTraffic(request).job).traffic_assessment
 
     def audit_corpus(
         self,

@@ -31,6 +31,7 @@ class AssessRequest(_message.Message):
     REAL_FIELD_NUMBER: _builtins.int
     TRAIN_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    HEAD_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def options(self) -> Global___AssessOptions:
         """Read from the first part only."""
@@ -49,7 +50,11 @@ class AssessRequest(_message.Message):
 
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The words that count as words. Without them, a packaged English list."""
+        """The words that count as words. Without them, a packaged list for the language."""
+
+    @_builtins.property
+    def head(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The real log's head, for autocomplete. Without it, the reference's queries that come `head_users` times."""
 
     def __init__(
         self,
@@ -59,10 +64,11 @@ class AssessRequest(_message.Message):
         real: _abc.Iterable[_builtins.str] | None = ...,
         train: _abc.Iterable[_builtins.str] | None = ...,
         words: _abc.Iterable[_builtins.str] | None = ...,
+        head: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generated", b"generated", "options", b"options", "real", b"real", "train", b"train", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generated", b"generated", "head", b"head", "options", b"options", "real", b"real", "train", b"train", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -79,12 +85,15 @@ class AssessOptions(_message.Message):
     TOPICS_FIELD_NUMBER: _builtins.int
     SAVE_INDEX_FIELD_NUMBER: _builtins.int
     INDEX_FIELD_NUMBER: _builtins.int
+    JUDGES_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    HEAD_USERS_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
-    """Seeds the samples, the LSA fit and the classifier."""
+    """Seeds the samples, the LSA fit and the judges."""
     sample_size: _builtins.int
     """The most generated and the most held-out queries that the figures use. Copies are counted over all of them."""
     classifier_size: _builtins.int
-    """The most queries of each kind that the classifier embeds. 0 skips it, and so needs no model."""
+    """The most queries of each kind that the judges see. 0 skips them, and so needs no model."""
     index_size: _builtins.int
     """The most real queries that the LSA index holds."""
     topics: _builtins.int
@@ -93,6 +102,14 @@ class AssessOptions(_message.Message):
     """Keep the LSA index in the service's store and return its id. It holds words of the real queries."""
     index: _builtins.str
     """The id of a kept index, to use in place of a new fit."""
+    language: _builtins.str
+    """The queries' language, as a code such as `de` or `zh`. It chooses the word list and the judges' models."""
+    head_users: _builtins.int
+    """A query of this many users is in the real log's head. Unset, it takes 15 people, or 25 cookies or devices."""
+    @_builtins.property
+    def judges(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The classifiers that try to tell generated queries from real ones. `characters` needs no model."""
+
     def __init__(
         self,
         *,
@@ -103,17 +120,24 @@ class AssessOptions(_message.Message):
         topics: _builtins.int | None = ...,
         save_index: _builtins.bool | None = ...,
         index: _builtins.str | None = ...,
+        judges: _abc.Iterable[_builtins.str] | None = ...,
+        language: _builtins.str | None = ...,
+        head_users: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size", "_index", b"_index", "_index_size", b"_index_size", "_sample_size", b"_sample_size", "_save_index", b"_save_index", "_seed", b"_seed", "_topics", b"_topics", "classifier_size", b"classifier_size", "index", b"index", "index_size", b"index_size", "sample_size", b"sample_size", "save_index", b"save_index", "seed", b"seed", "topics", b"topics"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size", "_head_users", b"_head_users", "_index", b"_index", "_index_size", b"_index_size", "_language", b"_language", "_sample_size", b"_sample_size", "_save_index", b"_save_index", "_seed", b"_seed", "_topics", b"_topics", "classifier_size", b"classifier_size", "head_users", b"head_users", "index", b"index", "index_size", b"index_size", "language", b"language", "sample_size", b"sample_size", "save_index", b"save_index", "seed", b"seed", "topics", b"topics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size", "_index", b"_index", "_index_size", b"_index_size", "_sample_size", b"_sample_size", "_save_index", b"_save_index", "_seed", b"_seed", "_topics", b"_topics", "classifier_size", b"classifier_size", "index", b"index", "index_size", b"index_size", "sample_size", b"sample_size", "save_index", b"save_index", "seed", b"seed", "topics", b"topics"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size", "_head_users", b"_head_users", "_index", b"_index", "_index_size", b"_index_size", "_language", b"_language", "_sample_size", b"_sample_size", "_save_index", b"_save_index", "_seed", b"_seed", "_topics", b"_topics", "classifier_size", b"classifier_size", "head_users", b"head_users", "index", b"index", "index_size", b"index_size", "judges", b"judges", "language", b"language", "sample_size", b"sample_size", "save_index", b"save_index", "seed", b"seed", "topics", b"topics"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__classifier_size: _TypeAlias = _typing.Literal["classifier_size"]  # noqa: Y015
     _WhichOneofArgType__classifier_size: _TypeAlias = _typing.Literal["_classifier_size", b"_classifier_size"]  # noqa: Y015
+    _WhichOneofReturnType__head_users: _TypeAlias = _typing.Literal["head_users"]  # noqa: Y015
+    _WhichOneofArgType__head_users: _TypeAlias = _typing.Literal["_head_users", b"_head_users"]  # noqa: Y015
     _WhichOneofReturnType__index: _TypeAlias = _typing.Literal["index"]  # noqa: Y015
     _WhichOneofArgType__index: _TypeAlias = _typing.Literal["_index", b"_index"]  # noqa: Y015
     _WhichOneofReturnType__index_size: _TypeAlias = _typing.Literal["index_size"]  # noqa: Y015
     _WhichOneofArgType__index_size: _TypeAlias = _typing.Literal["_index_size", b"_index_size"]  # noqa: Y015
+    _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
+    _WhichOneofArgType__language: _TypeAlias = _typing.Literal["_language", b"_language"]  # noqa: Y015
     _WhichOneofReturnType__sample_size: _TypeAlias = _typing.Literal["sample_size"]  # noqa: Y015
     _WhichOneofArgType__sample_size: _TypeAlias = _typing.Literal["_sample_size", b"_sample_size"]  # noqa: Y015
     _WhichOneofReturnType__save_index: _TypeAlias = _typing.Literal["save_index"]  # noqa: Y015
@@ -125,9 +149,13 @@ class AssessOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__classifier_size) -> _WhichOneofReturnType__classifier_size | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__head_users) -> _WhichOneofReturnType__head_users | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__index) -> _WhichOneofReturnType__index | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__index_size) -> _WhichOneofReturnType__index_size | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sample_size) -> _WhichOneofReturnType__sample_size | None: ...
     @_typing.overload
@@ -153,6 +181,9 @@ class AssessResponse(_message.Message):
     REFERENCE_COUNT_FIELD_NUMBER: _builtins.int
     LENGTHS_FIELD_NUMBER: _builtins.int
     INDEX_FIELD_NUMBER: _builtins.int
+    JUDGES_FIELD_NUMBER: _builtins.int
+    AUTOCOMPLETE_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     generated_count: _builtins.int
     """How many generated queries were sent, less blank ones."""
     held_out_count: _builtins.int
@@ -161,6 +192,8 @@ class AssessResponse(_message.Message):
     """The size of the reference, which both are compared with: `train`, or the other half of `real`."""
     index: _builtins.str
     """The id of the LSA index, if `save_index` or `index` was set."""
+    language: _builtins.str
+    """The language that was named, or else that of the real queries."""
     @_builtins.property
     def figures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Figure]:
         """In the order to show them. One that cannot be measured is left out, and named in `notes`."""
@@ -177,6 +210,14 @@ class AssessResponse(_message.Message):
     def lengths(self) -> _containers.RepeatedCompositeFieldContainer[Global___LengthShare]:
         """The share of queries with 1, 2, ... words. The last one takes all longer queries too."""
 
+    @_builtins.property
+    def judges(self) -> _containers.RepeatedCompositeFieldContainer[Global___Judge]:
+        """The judges that ran."""
+
+    @_builtins.property
+    def autocomplete(self) -> Global___Autocomplete:
+        """Unset if there are too few queries."""
+
     def __init__(
         self,
         *,
@@ -188,14 +229,99 @@ class AssessResponse(_message.Message):
         reference_count: _builtins.int = ...,
         lengths: _abc.Iterable[Global___LengthShare] | None = ...,
         index: _builtins.str = ...,
+        judges: _abc.Iterable[Global___Judge] | None = ...,
+        autocomplete: Global___Autocomplete | None = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_autocomplete", b"_autocomplete", "autocomplete", b"autocomplete"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_autocomplete", b"_autocomplete", "autocomplete", b"autocomplete", "figures", b"figures", "findings", b"findings", "generated_count", b"generated_count", "held_out_count", b"held_out_count", "index", b"index", "judges", b"judges", "language", b"language", "lengths", b"lengths", "notes", b"notes", "reference_count", b"reference_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__autocomplete: _TypeAlias = _typing.Literal["autocomplete"]  # noqa: Y015
+    _WhichOneofArgType__autocomplete: _TypeAlias = _typing.Literal["_autocomplete", b"_autocomplete"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__autocomplete) -> _WhichOneofReturnType__autocomplete | None: ...
+
+Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+
+@_typing.final
+class Judge(_message.Message):
+    """A classifier two-sample test."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FIGURE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """As in `AssessOptions.judges`."""
+    figure: _builtins.str
+    """The name of the figure that holds its AUC."""
+    model: _builtins.str
+    """The pre-trained model that it reads the queries with, if any."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        figure: _builtins.str = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "findings", b"findings", "generated_count", b"generated_count", "held_out_count", b"held_out_count", "index", b"index", "lengths", b"lengths", "notes", b"notes", "reference_count", b"reference_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figure", b"figure", "model", b"model", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+Global___Judge: _TypeAlias = Judge  # noqa: Y015
+
+@_typing.final
+class Autocomplete(_message.Message):
+    """Train on synthetic, test on real: the mean reciprocal rank (MRR) of the word being typed among ten suggestions, on
+    prefixes of the held-out queries. Each field names the queries that the suggestions were learnt from.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GENERATED_FIELD_NUMBER: _builtins.int
+    REAL_SAMPLE_FIELD_NUMBER: _builtins.int
+    REAL_FIELD_NUMBER: _builtins.int
+    HEAD_FIELD_NUMBER: _builtins.int
+    HEAD_AND_GENERATED_FIELD_NUMBER: _builtins.int
+    PREFIXES_FIELD_NUMBER: _builtins.int
+    generated: _builtins.float
+    real_sample: _builtins.float
+    """As many queries of the reference as there are generated ones, or all if it has fewer."""
+    real: _builtins.float
+    """The reference."""
+    head: _builtins.float
+    """The real log's head alone. Unset if it has none."""
+    head_and_generated: _builtins.float
+    """The head and the generated queries together."""
+    prefixes: _builtins.int
+    """The number of prefixes."""
+    def __init__(
+        self,
+        *,
+        generated: _builtins.float = ...,
+        real_sample: _builtins.float = ...,
+        real: _builtins.float = ...,
+        head: _builtins.float | None = ...,
+        head_and_generated: _builtins.float | None = ...,
+        prefixes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_head", b"_head", "_head_and_generated", b"_head_and_generated", "head", b"head", "head_and_generated", b"head_and_generated"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_head", b"_head", "_head_and_generated", b"_head_and_generated", "generated", b"generated", "head", b"head", "head_and_generated", b"head_and_generated", "prefixes", b"prefixes", "real", b"real", "real_sample", b"real_sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__head: _TypeAlias = _typing.Literal["head"]  # noqa: Y015
+    _WhichOneofArgType__head: _TypeAlias = _typing.Literal["_head", b"_head"]  # noqa: Y015
+    _WhichOneofReturnType__head_and_generated: _TypeAlias = _typing.Literal["head_and_generated"]  # noqa: Y015
+    _WhichOneofArgType__head_and_generated: _TypeAlias = _typing.Literal["_head_and_generated", b"_head_and_generated"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__head) -> _WhichOneofReturnType__head | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__head_and_generated) -> _WhichOneofReturnType__head_and_generated | None: ...
+
+Global___Autocomplete: _TypeAlias = Autocomplete  # noqa: Y015
 
 @_typing.final
 class Figure(_message.Message):

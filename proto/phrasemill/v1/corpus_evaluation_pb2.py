@@ -30,7 +30,7 @@ from phrasemill.v1 import privacy_pb2 as phrasemill_dot_v1_dot_privacy__pb2
 from phrasemill.v1 import scoring_pb2 as phrasemill_dot_v1_dot_scoring__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%phrasemill/v1/corpus_evaluation.proto\x12\rphrasemill.v1\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a\x1bphrasemill/v1/scoring.proto\"\x84\x01\n\x12ScoreCorpusRequest\x12\x1a\n\nhypotheses\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x14\n\x04test\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0e\n\x06rivals\x18\x03 \x03(\t\x12,\n\x07options\x18\x04 \x01(\x0b\x32\x1b.phrasemill.v1.ScoreOptions\"6\n\x13ScoreCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\x9b\x01\n\x13\x41ssessCorpusRequest\x12\x19\n\tgenerated\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x14\n\x04real\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x15\n\x05train\x18\x03 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\r\n\x05words\x18\x04 \x03(\t\x12-\n\x07options\x18\x05 \x01(\x0b\x32\x1c.phrasemill.v1.AssessOptions\"7\n\x14\x41ssessCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xe8\x01\n\x12\x41uditCorpusRequest\x12\x18\n\x08released\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x17\n\x07members\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x18\n\x08held_out\x18\x03 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\'\n\x08\x63\x61naries\x18\x04 \x03(\x0b\x32\x15.phrasemill.v1.Canary\x12.\n\x07privacy\x18\x05 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptions\x12,\n\x07options\x18\x06 \x01(\x0b\x32\x1b.phrasemill.v1.AuditOptions\"6\n\x13\x41uditCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job2\x9e\x02\n\x17\x43orpusEvaluationService\x12T\n\x0bScoreCorpus\x12!.phrasemill.v1.ScoreCorpusRequest\x1a\".phrasemill.v1.ScoreCorpusResponse\x12W\n\x0c\x41ssessCorpus\x12\".phrasemill.v1.AssessCorpusRequest\x1a#.phrasemill.v1.AssessCorpusResponse\x12T\n\x0b\x41uditCorpus\x12!.phrasemill.v1.AuditCorpusRequest\x1a\".phrasemill.v1.AuditCorpusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%phrasemill/v1/corpus_evaluation.proto\x12\rphrasemill.v1\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a\x1bphrasemill/v1/scoring.proto\"\x84\x01\n\x12ScoreCorpusRequest\x12\x1a\n\nhypotheses\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x14\n\x04test\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0e\n\x06rivals\x18\x03 \x03(\t\x12,\n\x07options\x18\x04 \x01(\x0b\x32\x1b.phrasemill.v1.ScoreOptions\"6\n\x13ScoreCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\x9b\x01\n\x13\x41ssessCorpusRequest\x12\x19\n\tgenerated\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x14\n\x04real\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x15\n\x05train\x18\x03 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\r\n\x05words\x18\x04 \x03(\t\x12-\n\x07options\x18\x05 \x01(\x0b\x32\x1c.phrasemill.v1.AssessOptions\"7\n\x14\x41ssessCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"v\n\x14\x41ssessTrafficRequest\x12\x19\n\tgenerated\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x14\n\x04real\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12-\n\x07options\x18\x03 \x01(\x0b\x32\x1c.phrasemill.v1.AssessOptions\"8\n\x15\x41ssessTrafficResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xe8\x01\n\x12\x41uditCorpusRequest\x12\x18\n\x08released\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x17\n\x07members\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x18\n\x08held_out\x18\x03 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\'\n\x08\x63\x61naries\x18\x04 \x03(\x0b\x32\x15.phrasemill.v1.Canary\x12.\n\x07privacy\x18\x05 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptions\x12,\n\x07options\x18\x06 \x01(\x0b\x32\x1b.phrasemill.v1.AuditOptions\"6\n\x13\x41uditCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job2\xfa\x02\n\x17\x43orpusEvaluationService\x12T\n\x0bScoreCorpus\x12!.phrasemill.v1.ScoreCorpusRequest\x1a\".phrasemill.v1.ScoreCorpusResponse\x12W\n\x0c\x41ssessCorpus\x12\".phrasemill.v1.AssessCorpusRequest\x1a#.phrasemill.v1.AssessCorpusResponse\x12Z\n\rAssessTraffic\x12#.phrasemill.v1.AssessTrafficRequest\x1a$.phrasemill.v1.AssessTrafficResponse\x12T\n\x0b\x41uditCorpus\x12!.phrasemill.v1.AuditCorpusRequest\x1a\".phrasemill.v1.AuditCorpusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,6 +47,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ASSESSCORPUSREQUEST'].fields_by_name['real']._serialized_options = b'\312\363\030\002(\001'
   _globals['_ASSESSCORPUSREQUEST'].fields_by_name['train']._loaded_options = None
   _globals['_ASSESSCORPUSREQUEST'].fields_by_name['train']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_ASSESSTRAFFICREQUEST'].fields_by_name['generated']._loaded_options = None
+  _globals['_ASSESSTRAFFICREQUEST'].fields_by_name['generated']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_ASSESSTRAFFICREQUEST'].fields_by_name['real']._loaded_options = None
+  _globals['_ASSESSTRAFFICREQUEST'].fields_by_name['real']._serialized_options = b'\312\363\030\002(\001'
   _globals['_AUDITCORPUSREQUEST'].fields_by_name['released']._loaded_options = None
   _globals['_AUDITCORPUSREQUEST'].fields_by_name['released']._serialized_options = b'\312\363\030\002(\001'
   _globals['_AUDITCORPUSREQUEST'].fields_by_name['members']._loaded_options = None
@@ -61,10 +65,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ASSESSCORPUSREQUEST']._serialized_end=575
   _globals['_ASSESSCORPUSRESPONSE']._serialized_start=577
   _globals['_ASSESSCORPUSRESPONSE']._serialized_end=632
-  _globals['_AUDITCORPUSREQUEST']._serialized_start=635
-  _globals['_AUDITCORPUSREQUEST']._serialized_end=867
-  _globals['_AUDITCORPUSRESPONSE']._serialized_start=869
-  _globals['_AUDITCORPUSRESPONSE']._serialized_end=923
-  _globals['_CORPUSEVALUATIONSERVICE']._serialized_start=926
-  _globals['_CORPUSEVALUATIONSERVICE']._serialized_end=1212
+  _globals['_ASSESSTRAFFICREQUEST']._serialized_start=634
+  _globals['_ASSESSTRAFFICREQUEST']._serialized_end=752
+  _globals['_ASSESSTRAFFICRESPONSE']._serialized_start=754
+  _globals['_ASSESSTRAFFICRESPONSE']._serialized_end=810
+  _globals['_AUDITCORPUSREQUEST']._serialized_start=813
+  _globals['_AUDITCORPUSREQUEST']._serialized_end=1045
+  _globals['_AUDITCORPUSRESPONSE']._serialized_start=1047
+  _globals['_AUDITCORPUSRESPONSE']._serialized_end=1101
+  _globals['_CORPUSEVALUATIONSERVICE']._serialized_start=1104
+  _globals['_CORPUSEVALUATIONSERVICE']._serialized_end=1482
 # @@protoc_insertion_point(module_scope)

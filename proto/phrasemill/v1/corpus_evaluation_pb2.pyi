@@ -96,7 +96,7 @@ class AssessCorpusRequest(_message.Message):
     """The id of the corpus that the generator learned from."""
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The ids of uploaded files with one word a line. Without them, a packaged English list says what is a word."""
+        """The ids of uploaded files with one word a line. Without them, a packaged list for the language says what is a word."""
 
     @_builtins.property
     def options(self) -> _assessment_pb2.AssessOptions: ...
@@ -136,6 +136,56 @@ class AssessCorpusResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssessCorpusResponse: _TypeAlias = AssessCorpusResponse  # noqa: Y015
+
+@_typing.final
+class AssessTrafficRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GENERATED_FIELD_NUMBER: _builtins.int
+    REAL_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    generated: _builtins.str
+    """The id of the `searches` corpus to judge."""
+    real: _builtins.str
+    """The id of the `searches` corpus of the real log."""
+    @_builtins.property
+    def options(self) -> _assessment_pb2.AssessOptions:
+        """Its `seed` and `head_users` apply. The rest is ignored."""
+
+    def __init__(
+        self,
+        *,
+        generated: _builtins.str = ...,
+        real: _builtins.str = ...,
+        options: _assessment_pb2.AssessOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generated", b"generated", "options", b"options", "real", b"real"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessTrafficRequest: _TypeAlias = AssessTrafficRequest  # noqa: Y015
+
+@_typing.final
+class AssessTrafficResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def job(self) -> _jobs_pb2.Job: ...
+    def __init__(
+        self,
+        *,
+        job: _jobs_pb2.Job | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessTrafficResponse: _TypeAlias = AssessTrafficResponse  # noqa: Y015
 
 @_typing.final
 class AuditCorpusRequest(_message.Message):

@@ -46,6 +46,11 @@ class CorpusEvaluationServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessCorpusRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessCorpusResponse.FromString,
                 _registered_method=True)
+        self.AssessTraffic = channel.unary_unary(
+                '/phrasemill.v1.CorpusEvaluationService/AssessTraffic',
+                request_serializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessTrafficRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessTrafficResponse.FromString,
+                _registered_method=True)
         self.AuditCorpus = channel.unary_unary(
                 '/phrasemill.v1.CorpusEvaluationService/AuditCorpus',
                 request_serializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AuditCorpusRequest.SerializeToString,
@@ -72,6 +77,13 @@ class CorpusEvaluationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AssessTraffic(self, request, context):
+        """Compares generated traffic with a real log. The job's outcome is `traffic_assessment`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AuditCorpus(self, request, context):
         """`EvaluationService.Audit` for stored corpora. The job's outcome is `audit`.
         """
@@ -91,6 +103,11 @@ def add_CorpusEvaluationServiceServicer_to_server(servicer, server):
                     servicer.AssessCorpus,
                     request_deserializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessCorpusRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessCorpusResponse.SerializeToString,
+            ),
+            'AssessTraffic': grpc.unary_unary_rpc_method_handler(
+                    servicer.AssessTraffic,
+                    request_deserializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessTrafficRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessTrafficResponse.SerializeToString,
             ),
             'AuditCorpus': grpc.unary_unary_rpc_method_handler(
                     servicer.AuditCorpus,
@@ -154,6 +171,33 @@ class CorpusEvaluationService(object):
             '/phrasemill.v1.CorpusEvaluationService/AssessCorpus',
             phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessCorpusRequest.SerializeToString,
             phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessCorpusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AssessTraffic(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.CorpusEvaluationService/AssessTraffic',
+            phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessTrafficRequest.SerializeToString,
+            phrasemill_dot_v1_dot_corpus__evaluation__pb2.AssessTrafficResponse.FromString,
             options,
             channel_credentials,
             insecure,

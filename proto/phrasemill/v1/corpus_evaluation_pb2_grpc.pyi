@@ -22,6 +22,8 @@ class CorpusEvaluationServiceStub:
     """`EvaluationService.Score` for stored corpora. With rivals, it compares systems. The job's outcome is `scoring`."""
     AssessCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_evaluation_pb2.AssessCorpusRequest, _corpus_evaluation_pb2.AssessCorpusResponse]
     """`EvaluationService.Assess` for stored corpora. The job's outcome is `assessment`."""
+    AssessTraffic: _grpc.UnaryUnaryMultiCallable[_corpus_evaluation_pb2.AssessTrafficRequest, _corpus_evaluation_pb2.AssessTrafficResponse]
+    """Compares generated traffic with a real log. The job's outcome is `traffic_assessment`."""
     AuditCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_evaluation_pb2.AuditCorpusRequest, _corpus_evaluation_pb2.AuditCorpusResponse]
     """`EvaluationService.Audit` for stored corpora. The job's outcome is `audit`."""
 
@@ -45,6 +47,14 @@ class CorpusEvaluationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _corpus_evaluation_pb2.AssessCorpusResponse:
         """`EvaluationService.Assess` for stored corpora. The job's outcome is `assessment`."""
+
+    @_abc_1.abstractmethod
+    def AssessTraffic(
+        self,
+        request: _corpus_evaluation_pb2.AssessTrafficRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_evaluation_pb2.AssessTrafficResponse:
+        """Compares generated traffic with a real log. The job's outcome is `traffic_assessment`."""
 
     @_abc_1.abstractmethod
     def AuditCorpus(

@@ -15,6 +15,7 @@ from phrasemill.v1 import cleaning_result_pb2 as _cleaning_result_pb2
 from phrasemill.v1 import generation_result_pb2 as _generation_result_pb2
 from phrasemill.v1 import scoring_pb2 as _scoring_pb2
 from phrasemill.v1 import synthesis_result_pb2 as _synthesis_result_pb2
+from phrasemill.v1 import traffic_assessment_pb2 as _traffic_assessment_pb2
 from phrasemill.v1 import training_result_pb2 as _training_result_pb2
 import builtins as _builtins
 import sys
@@ -73,6 +74,7 @@ class Job(_message.Message):
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     SCORING_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
+    TRAFFIC_ASSESSMENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The step, a hyphen, and a hash of the inputs, the resolved options and the step's version."""
     step: _builtins.str
@@ -101,6 +103,8 @@ class Job(_message.Message):
     def scoring(self) -> _scoring_pb2.ScoreResponse: ...
     @_builtins.property
     def audit(self) -> _audit_pb2.AuditResponse: ...
+    @_builtins.property
+    def traffic_assessment(self) -> _traffic_assessment_pb2.TrafficAssessment: ...
     def __init__(
         self,
         *,
@@ -119,12 +123,13 @@ class Job(_message.Message):
         assessment: _assessment_pb2.AssessResponse | None = ...,
         scoring: _scoring_pb2.ScoreResponse | None = ...,
         audit: _audit_pb2.AuditResponse | None = ...,
+        traffic_assessment: _traffic_assessment_pb2.TrafficAssessment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "assessment", "scoring", "audit"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "assessment", "scoring", "audit", "traffic_assessment"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

@@ -15,6 +15,7 @@ from phrasemill.v1 import corpus_evaluation_pb2 as pb
 from phrasemill.v1.assessment_pb2 import AssessRequest, AssessResponse
 from phrasemill.v1.audit_pb2 import AuditRequest, AuditResponse
 from phrasemill.v1.scoring_pb2 import Rival, ScoreRequest, ScoreResponse, Segments
+from phrasemill.v1.traffic_assessment_pb2 import TrafficAssessment
 
 if TYPE_CHECKING:
     from phrasemill.rpc.jobs import JobContext
@@ -56,7 +57,7 @@ def score(request: pb.ScoreCorpusRequest, store: Store, job: "JobContext") -> Sc
 
 
 def assess(request: pb.AssessCorpusRequest, host: Host, job: "JobContext") -> AssessResponse:
-    from phrasemill.evaluation.assessment import calls
+    from phrasemill.evaluation.assessment import calls, head
 
     word_files = (path for each in request.words for path in sorted(host.store.folder(each).iterdir()))
     requests = chain(
@@ -64,9 +65,20 @@ def assess(request: pb.AssessCorpusRequest, host: Host, job: "JobContext") -> As
         (AssessRequest(generated=part) for part in _parts(_first_texts(_file(host.store, request.generated)))),
         (AssessRequest(real=part) for part in _parts(_first_texts(_file(host.store, request.real)))),
         (AssessRequest(train=part) for part in _parts(_first_texts(_file(host.store, request.train)))),
+        (
+            AssessRequest(head=part)
+            for part in _parts(head.of_corpus(_file(host.store, request.train), request.options))
+        ),
         (AssessRequest(words=part) for path in word_files for part in _parts(read_lines(path))),
     )
     return calls.assess(requests, host, _call_of(job))
+
+
+def assess_traffic(request: pb.AssessTrafficRequest, store: Store, job: "JobContext") -> TrafficAssessment:
+    from phrasemill.evaluation.traffic import calls
+
+    generated, real = (_file(store, each) for each in (request.generated, request.real))
+    return calls.assess(generated, real, request.options, lambda done, total: job.progress(done, total, "parts"))
 
 
 def audit(request: pb.AuditCorpusRequest, store: Store, job: "JobContext") -> AuditResponse:

@@ -1,16 +1,18 @@
 """The RPCs that evaluate stored corpora, as jobs. The engines are imported only when a job runs."""
 
-from phrasemill.core.corpus import GROUPS, QUERIES
+from phrasemill.core.corpus import GROUPS, QUERIES, SEARCHES
 from phrasemill.evaluation import corpora
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import corpus_evaluation_pb2 as pb
+from phrasemill.v1.assessment_pb2 import AssessOptions
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 # Raise a step's version when it would give other figures for the same request, so that finished jobs are not reused.
 SCORE_VERSION = 1
-ASSESS_VERSION = 1
+ASSESS_VERSION = 2
 AUDIT_VERSION = 1
+TRAFFIC_VERSION = 1
 
 
 class CorpusEvaluationService(Service):
@@ -34,6 +36,17 @@ class CorpusEvaluationService(Service):
             host.store.get(each, "file")
         job = host.jobs.submit("assess", ASSESS_VERSION, request, lambda job: corpora.assess(request, host, job))
         return pb.AssessCorpusResponse(job=job)
+
+    def assess_traffic(self, request: pb.AssessTrafficRequest, call: Call) -> pb.AssessTrafficResponse:
+        store, given = self._host.store, request.options
+        for each in (request.generated, request.real):
+            store.get(each, SEARCHES)
+        # The other options do not affect it, so they stay out of the job's key.
+        request.options.CopyFrom(AssessOptions(seed=given.seed, head_users=given.head_users or None))
+        job = self._host.jobs.submit(
+            "assess_traffic", TRAFFIC_VERSION, request, lambda job: corpora.assess_traffic(request, store, job)
+        )
+        return pb.AssessTrafficResponse(job=job)
 
     def audit_corpus(self, request: pb.AuditCorpusRequest, call: Call) -> pb.AuditCorpusResponse:
         store, given = self._host.store, request.privacy

@@ -120,6 +120,11 @@ def shareable(message: M) -> M:
     return copy
 
 
+def choices(cls: type[Message], field: str) -> list[str]:
+    """The strings that a field accepts, in the contract's order."""
+    return list(_rule(cast(Any, cls.DESCRIPTOR.fields_by_name[field])).choices)
+
+
 def to_dict(message: Message) -> dict[str, Any]:
     """The fields by their proto names, for JSON. Unlike in proto3's JSON, 64-bit integers stay numbers."""
     if message.DESCRIPTOR.file.package == "google.protobuf":

@@ -35,7 +35,7 @@ def receive():
 
 @pytest.fixture(scope="session")
 def samples(receive):
-    return lambda generated, real, train: draw(receive(generated), receive(real), receive(train), 1_000)
+    return lambda generated, real, train: draw(receive(generated), receive(real), receive(train), 1_000, 15)
 
 
 @pytest.fixture(scope="session")

@@ -63,12 +63,32 @@ def test_they_are_flagged_without_training_queries_too(client, trec, generators)
 @pytest.mark.slow
 def test_the_classifier_passes_real_queries_and_catches_another_domain(client, trec, generators):
     def assess(generated):
-        return client.assess(generated, trec[1_000:2_000], train=trec[2_000:], options={"classifier_size": 400})
+        return client.assess(
+            generated,
+            trec[1_000:2_000],
+            train=trec[2_000:],
+            options={"classifier_size": 400, "judges": ["embeddings", "characters"]},
+        )
 
     real = assess(trec[:1_000])
-    assert [figure.name for figure in real.figures] == [rule.name for group in GROUPS for rule in group]
+    names = [rule.name for group in GROUPS for rule in group if rule.name != "language_model_auc"]
+    assert [figure.name for figure in real.figures] == names
+    assert [judge.name for judge in real.judges] == ["embeddings", "characters"]
     assert (real.findings, real.notes) == ([], [])
-    assert "classifier_auc" in flagged(assess(generators["is from another domain"][0]))
+    assert {"worst_auc", "classifier_auc"} <= flagged(assess(generators["is from another domain"][0]))
+
+
+def test_the_word_list_suits_the_language(client):
+    def non_words(response):
+        return [figure.held_out for figure in response.figures if figure.name == "non_word_share"]
+
+    german = [f"{a} {b}" for a in ("günstige", "neue", "kleine", "rote") for b in ("schuhe", "häuser", "stühle")]
+    found = client.assess(german, german, options=QUICK)
+    assert (found.language, non_words(found)) == ("de", [0])
+    assert non_words(client.assess(german, german, options=QUICK | {"language": "en"}))[0] > 0.9
+    chinese = client.assess(["红色椅子"], ["便宜的鞋", "新房子"], options=QUICK)
+    assert (chinese.language, non_words(chinese)) == ("zh", [])
+    assert any("no word list" in note for note in chinese.notes)
 
 
 @pytest.mark.slow
@@ -134,6 +154,7 @@ def test_any_tiny_input_gives_finite_figures_and_no_flag(client, generated, real
         ({"real": ["one"]}, "real has one query"),
         ({"train": [""]}, "train has no queries"),
         ({"words": []}, "words is empty"),
+        ({"options": {"language": "German"}}, "a code such as"),
         ({"options": {"topics": 0}}, "topics must be at least 1"),
     ],
 )

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.stats import norm
 
-from phrasemill.core.errors import Unavailable
 from phrasemill.evaluation.assessment import classifier
 
 
@@ -20,14 +20,6 @@ def test_equal_rows_tie():
     assert classifier.auc(np.ones((20, 3)), np.ones((30, 3))) == 0.5
 
 
-def test_too_few_queries_give_no_figure(samples, made_up):
-    assert classifier.two_sample_test(samples(made_up(19, 0), made_up(50, 1), made_up(50, 2)), 100) is None
-
-
-def test_without_the_model_the_error_says_how_to_go_on(samples, made_up, monkeypatch):
-    def fail(texts):
-        raise Unavailable("cannot download it")
-
-    monkeypatch.setattr(classifier, "embed", fail)
-    with pytest.raises(Unavailable, match="classifier_size=0"):
-        classifier.two_sample_test(samples(made_up(20, 0), made_up(20, 1), made_up(20, 2)), 100)
+def test_sparse_rows_give_the_same_as_dense_ones():
+    first, second = np.random.default_rng(0).poisson([[[0.2]], [[0.1]]], size=(2, 200, 30)).astype(float)
+    assert classifier.auc(csr_array(first), csr_array(second)) == pytest.approx(classifier.auc(first, second), abs=1e-3)

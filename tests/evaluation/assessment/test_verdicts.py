@@ -1,7 +1,7 @@
 import pytest
 
 from phrasemill.evaluation.assessment.estimates import Estimate
-from phrasemill.evaluation.assessment.verdicts import judge
+from phrasemill.evaluation.assessment.verdicts import GROUPS, judge
 from phrasemill.v1.assessment_pb2 import AssessResponse
 
 
@@ -29,8 +29,33 @@ def test_figures_that_tell_one_story_make_one_finding():
     response = judged(copy_rate=(1, 0, 0.01), same_words_rate=(1, 0, 0.01))
     assert [figure.flagged for figure in response.figures] == [True, True]
     assert response.findings == [
-        "Too many queries are copies of real ones: copy_rate is 100.0%, against 0.0% for held-out real queries."
+        "Too many queries are copies of real ones: 100.0% of them, against 0.0% for real queries."
     ]
+
+
+@pytest.mark.parametrize(
+    ("shares", "finding"),
+    [
+        (
+            (0.6, 0.3, 0.1),
+            "The queries are shorter than real ones: 60.0% have one word, against 30.0% of real queries.",
+        ),
+        ((0.1, 0.3, 0.6), "The queries are longer than real ones: 60.0% have 3 words or more, against 30.0% of real"),
+        ((0.1, 0.8, 0.1), "Lengths are spread unlike those of real queries: 80.0% have 2 words, against 40.0% of real"),
+    ],
+)
+def test_a_distance_of_lengths_is_told_by_its_direction(shares, finding):
+    response = AssessResponse()
+    for words, (ours, theirs) in enumerate(zip(shares, (0.3, 0.4, 0.3), strict=True), 1):
+        response.lengths.add(words=words, generated=ours, held_out=theirs)
+    judge({"length_distance": Estimate(0.3, 0.01, 0.01)}, response, may_flag=True)
+    assert response.findings[0].startswith(finding)
+
+
+@pytest.mark.parametrize("rule", [rule for group in GROUPS for rule in group if rule.name != "length_distance"])
+def test_no_finding_speaks_in_keys(rule):
+    (finding,) = judged(**{rule.name: (0.9, 0.1, 0) if rule.higher else (0.1, 0.9, 0)}).findings
+    assert "_" not in finding
 
 
 def test_tiny_samples_are_shown_but_not_flagged():

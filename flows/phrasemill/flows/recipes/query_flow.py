@@ -5,10 +5,11 @@ from collections.abc import Iterable, MutableSequence, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from phrasemill.client import Client
 from phrasemill.client.training import cleaning_for
+from phrasemill.core import options
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
 from phrasemill.flows.recipes.plan import FlowPlan, invalid
 from phrasemill.flows.reports import protection, query_report, report
@@ -17,7 +18,6 @@ from phrasemill.flows.running import promotion, traffic
 from phrasemill.flows.running.graph import Graph, Step
 from phrasemill.flows.running.release import release
 from phrasemill.flows.running.runner import Runner, terminal
-from phrasemill.v1 import options_pb2
 from phrasemill.v1.assessment_pb2 import Figure
 from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
 from phrasemill.v1.corpus_evaluation_pb2 import AssessCorpusRequest, AuditCorpusRequest
@@ -55,8 +55,7 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         super().check(client, out)
         if self._has_epsilon and (self.recipe.promotion.at_least or self.recipe.promotion.at_most):
             raise invalid("with epsilon, a release may not depend on figures of the log; remove promotion's thresholds")
-        rule = Figure.DESCRIPTOR.fields_by_name["name"].GetOptions().Extensions[cast(Any, options_pb2.option)]
-        promotion.check(client, self.recipe.promotion, ["flagged", *rule.choices])
+        promotion.check(client, self.recipe.promotion, ["flagged", *options.choices(Figure, "name")])
 
     @cached_property
     def graph(self) -> Graph:

@@ -1,6 +1,5 @@
 """A report's verdict: the few lines that open it, headline first. They hold figures, and no user's text."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -24,7 +23,7 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
     else:
         headline = Line(f"{made} that no check tells from real ones.", "good")
     lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
-    lines += (Line(re.sub(r": (\w+) is ", _in_brackets, each), "warn") for each in assessed["findings"])
+    lines += (Line(each, "warn") for each in assessed["findings"])
     return with_promotion([headline, *lines], figures)
 
 
@@ -125,10 +124,6 @@ def _of_best_row(test: Mapping[str, Any], metric: str) -> Line:
     ours, copying = row["scores"][metric]["value"], test["copy"][metric]["value"]
     found = f"On {test['name']}, {row['model']} ({row['chain']}) has the best {test['metrics'][metric]}"
     return Line(f"{found}: {ours:.1f}, where copying has {copying:.1f}. {judged.text}", judged.tone)
-
-
-def _in_brackets(key: re.Match[str]) -> str:
-    return f" ({' '.join(word.upper() if word in ('auc', 'lsa') else word for word in key[1].split('_'))}): "
 
 
 def _listed(names: Sequence[str]) -> str:

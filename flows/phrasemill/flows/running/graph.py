@@ -21,6 +21,7 @@ _SERVICE_AND_ACTION = {
     "ParaphraseCorpusRequest": ("generation", "generate"),
     "AuditCorpusRequest": ("evaluation", "audit"),
     "AssessCorpusRequest": ("evaluation", "evaluate"),
+    "AssessTrafficRequest": ("evaluation", "evaluate"),
     "ScoreCorpusRequest": ("evaluation", "evaluate"),
 }
 

@@ -1,17 +1,29 @@
 """The Assess call: from a stream of queries to figures, findings and notes."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.evaluation.assessment import classifier, distributions, lsa, novelty, samples, verdicts, wording
+from phrasemill.evaluation.assessment import (
+    autocomplete,
+    distributions,
+    head,
+    judges,
+    lsa,
+    novelty,
+    samples,
+    verdicts,
+    wording,
+)
 from phrasemill.evaluation.assessment.estimates import Estimates, mean
 from phrasemill.evaluation.assessment.intake import Intake, Received
 from phrasemill.rpc.dispatch import Call
 from phrasemill.rpc.host import Host
-from phrasemill.v1.assessment_pb2 import AssessOptions, AssessRequest, AssessResponse
+from phrasemill.text.language import main_language
+from phrasemill.v1.assessment_pb2 import AssessOptions, AssessRequest, AssessResponse, Judge
 
 INDEX_KIND = "lsa_index"
 
@@ -24,21 +36,27 @@ def assess(requests: Iterator[AssessRequest], host: Host, call: Call) -> AssessR
     if (first := next(requests, None)) is None:
         raise InvalidInput("the request has no parts; send generated and real queries", "EMPTY_INPUT")
     options = first.options
+    if not re.fullmatch("auto|[a-z]{2,3}", options.language):
+        raise InvalidInput("language must be auto, or a code such as en, de or zh", "INVALID_OPTION")
     if options.save_index:
         call.require_token("save_index")
     index = lsa.Index.load(host.store.folder(options.index, INDEX_KIND)) if options.index else None
-    generated, real, train, words = _receive(itertools.chain([first], requests), options, call)
+    generated, real, train, common, words = _receive(itertools.chain([first], requests), options, call)
     notes: list[str] = []
     real = samples.choose_held_out(real, train, notes)
-    drawn = samples.draw(generated, real, train, options.sample_size)
+    drawn = samples.draw(generated, real, train, options.sample_size, common or head.min_users(options))
+    language = main_language(drawn.reference.texts) if options.language == "auto" else options.language
     response = AssessResponse(
         generated_count=len(generated),
         held_out_count=len(real) if train else len(real) // 2,
         reference_count=len(train) or len(real) - len(real) // 2,
         index=options.index,
+        language=language,
     )
 
-    estimates = wording.measure(drawn, wording.word_list(words))
+    if (listed := wording.word_list(words, language)) is None:
+        notes.append(f"There is no word list for the language “{language}”, so misspelt words are not counted.")
+    estimates = wording.measure(drawn, listed)
     estimates |= novelty.copies(generated, real, train) | novelty.new_material(drawn)
     estimates |= distributions.measure(drawn, np.random.default_rng(options.seed))
     call.check()
@@ -46,22 +64,31 @@ def assess(requests: Iterator[AssessRequest], host: Host, call: Call) -> AssessR
         estimates |= _closeness(index, drawn)
     call.check()
     if options.classifier_size:
-        estimates["classifier_auc"] = classifier.two_sample_test(drawn, options.classifier_size)
+        panel = judges.panel(options.judges, language)
+        estimates |= judges.measure(drawn, panel, options.classifier_size, call.check)
+        response.judges.extend(
+            Judge(name=each.name, figure=each.figure, model=each.model) for each in panel if each.figure in estimates
+        )
+    estimates["autocomplete_mrr"] = None
+    if completed := autocomplete.measure(drawn):
+        estimates["autocomplete_mrr"] = completed[0]
+        response.autocomplete.CopyFrom(completed[1])
     if index and options.save_index and not options.index:
         response.index = _publish(index, options, host)
 
-    verdicts.judge(estimates, response, may_flag=min(len(drawn.generated), len(drawn.held_out)) >= _FEWEST_TO_FLAG)
     shares = zip(*map(distributions.length_shares, (drawn.generated, drawn.held_out)), strict=True)
     for length, (ours, theirs) in enumerate(shares, 1):
         response.lengths.add(words=length, generated=ours, held_out=theirs)
+    verdicts.judge(estimates, response, may_flag=min(len(drawn.generated), len(drawn.held_out)) >= _FEWEST_TO_FLAG)
     response.notes.extend([*_notes_on_sizes(generated, train, drawn), *notes, *_notes_on_figures(estimates)])
     return response
 
 
 def _receive(
     requests: Iterable[AssessRequest], options: AssessOptions, call: Call
-) -> tuple[Received, Received, Received, list[str]]:
+) -> tuple[Received, Received, Received, Received, list[str]]:
     sizes = {"generated": options.sample_size, "real": 2 * options.sample_size, "train": samples.REFERENCE_SIZE}
+    sizes["head"] = samples.REFERENCE_SIZE
     randoms = np.random.default_rng(options.seed).spawn(len(sizes))
     intakes = {name: Intake(name, sizes[name], random) for name, random in zip(sizes, randoms, strict=True)}
     words: list[str] = []
@@ -72,13 +99,13 @@ def _receive(
         words += request.words
         if len(words) > wording.MAX_WORDS:
             raise InvalidInput(f"the word list has over {wording.MAX_WORDS:,} words; shorten it", "TOO_MANY_WORDS")
-    generated, real, train = (intake.finish() for intake in intakes.values())
+    generated, real, train, common = (intake.finish() for intake in intakes.values())
     for name, received in (("generated", generated), ("real", real), ("train", train)):
         if not received and (received.blank or name != "train"):
             raise InvalidInput(f"{name} has no queries that are not blank; send some", "EMPTY_INPUT")
     if len(real) < 2 and not train:
         raise InvalidInput("real has one query, so none can be held out; give at least 50", "TOO_FEW_QUERIES")
-    return generated, real, train, words
+    return generated, real, train, common, words
 
 
 def _closeness(index: lsa.Index, drawn: samples.Samples) -> Estimates:
@@ -119,5 +146,5 @@ def _notes_on_figures(estimates: Estimates) -> Iterator[str]:
         yield f"There is too little text to measure {', '.join(missing)}."
     if (words := estimates.get("non_word_share")) and words.held_out > 0.3:
         yield "The word list lacks many words of the real queries too; give a list for their language."
-    if (auc := estimates.get("classifier_auc")) and auc.held_out > max(_DRIFT_AUC, 0.5 + 3 * auc.standard_error):
+    if (auc := estimates.get("worst_auc")) and auc.held_out > max(_DRIFT_AUC, 0.5 + 3 * auc.standard_error):
         yield "The held-out queries differ from the training queries, so even a faithful generator may be flagged."

@@ -1,4 +1,4 @@
-"""Draws an assessment's three samples: generated queries, held-out real ones, and the reference for both."""
+"""Draws an assessment's samples: generated queries, held-out real ones, the reference for both, and its head."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,12 @@ REFERENCE_SIZE = 200_000
 
 @dataclass(frozen=True)
 class Samples:
-    """Each is in random order. `everything` is the three, one after another."""
+    """Each is in random order. `everything` is all four, one after another. The real log's `head` may be empty."""
 
     generated: Queries
     held_out: Queries
     reference: Queries
+    head: Queries
     everything: Queries
 
 
@@ -45,13 +46,29 @@ def choose_held_out(real: Received, train: Received, notes: list[str]) -> Receiv
     return real
 
 
-def draw(generated: Received, real: Received, train: Received, size: int) -> Samples:
-    """Without training queries, one half of the real ones is held out and the other is the reference."""
+def draw(generated: Received, real: Received, train: Received, size: int, head: Received | int) -> Samples:
+    """Without training queries, one half of the real ones is held out and the other is the reference.
+
+    `head` is the real log's head, or else the number of times that a query of the head comes in the reference.
+    """
     held_out, reference = real.sample["text"], train.sample["text"]
     if not train:
         half = len(held_out) // 2
         held_out, reference = held_out[:half], held_out[half:]
-    parts = [generated.sample["text"][:size], held_out[:size], reference[:REFERENCE_SIZE]]
+    if isinstance(head, Received):
+        common = head.sample["text"]
+    elif train:
+        repeated = train.hashes.group_by("exact").len().filter(pl.col("len") >= head)
+        common = train.sample.join(repeated, on="exact", how="semi", maintain_order="left")["text"]
+    else:
+        common = reference.to_frame().filter(pl.len().over("text") >= head)["text"]
+    parts = [generated.sample["text"][:size], held_out[:size], reference[:REFERENCE_SIZE], common]
     everything = Queries.split(pl.concat(parts))
     rows = np.split(np.arange(len(everything)), np.cumsum([len(part) for part in parts])[:-1])
-    return Samples(everything.take(rows[0]), everything.take(rows[1]), everything.take(rows[2]), everything)
+    return Samples(
+        everything.take(rows[0]),
+        everything.take(rows[1]),
+        everything.take(rows[2]),
+        everything.take(rows[3]),
+        everything,
+    )

@@ -1,10 +1,11 @@
 """The rules that flag a figure as too far from the real one, and the plain-language finding for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from phrasemill.core.figures import show
 from phrasemill.evaluation.assessment.estimates import Estimate, Estimates
-from phrasemill.v1.assessment_pb2 import AssessResponse
+from phrasemill.v1.assessment_pb2 import AssessResponse, LengthShare
 
 STANDARD_ERRORS = 3.5
 """A difference must be this many standard errors, which keeps chance flags rare over all the figures together."""
@@ -33,7 +34,9 @@ class Rule:
 
 _GENERIC = "The queries crowd around common topics"
 _REMOTE = "The queries are far from the real ones' topics"
-_LONG, _SHORT = "The queries are too long", "The queries are too short"
+_LONG, _SHORT = "The queries are longer than real ones", "The queries are shorter than real ones"
+_UNEVEN = "Lengths are spread unlike those of real queries"
+_NOTICEABLE_WORDS = 0.25
 
 # Figures in one group tell the same story, so only its first flagged one makes a finding.
 GROUPS = [
@@ -92,7 +95,7 @@ GROUPS = [
         Rule(
             "length_distance",
             "Total variation distance from the reference's lengths, 0 to 1",
-            "Lengths are spread unlike those of real queries",
+            _UNEVEN,
             absolute=0.08,
             is_share=False,
         ),
@@ -111,19 +114,54 @@ GROUPS = [
         Rule("lsa_zero_share", "LSA: queries with no indexed word", _REMOTE, _GENERIC, absolute=0.1),
     ],
     [
+        Rule(name, description, "A classifier tells the queries from real ones", absolute=0.1, is_share=False)
+        for name, description in {
+            "worst_auc": "The worst judge's AUC against the reference; 0.5 is chance",
+            "classifier_auc": "AUC by sentence embeddings",
+            "character_auc": "AUC by character n-grams",
+            "language_model_auc": "AUC by a language model's likelihoods and states",
+        }.items()
+    ],
+    [
         Rule(
-            "classifier_auc",
-            "A classifier's AUC against the reference; 0.5 is chance",
-            "A classifier tells the queries from real ones",
-            absolute=0.1,
+            "autocomplete_mrr",
+            "Autocomplete's MRR on real prefixes, learnt from equally many queries",
+            lower="An autocomplete learns less from the queries than from real ones",
+            relative=0.15,
             is_share=False,
         ),
     ],
 ]
 
+# How a finding words each figure's value.
+_EVIDENCE = {
+    "copy_rate": "{} of them",
+    "same_words_rate": "{} of them",
+    "new_pair_share": "{} of word pairs are new",
+    "non_word_share": "{} are in no word list",
+    "new_word_share": "{} are not in the log",
+    "repeated_word_rate": "{} have a word twice",
+    "word_order": "{} of the evidence favours it over its reverse",
+    "distinct_query_share": "{} are distinct",
+    "distinct_word_share": "{} of the words are distinct",
+    "distinct_pair_share": "{} of word pairs are distinct",
+    "mean_words": "{} words on average",
+    "mean_characters": "{} characters on average",
+    "word_distance": "on a scale from 0 to 1, they are {} from the log's",
+    "lsa_mean_cosine": "their mean similarity to the log's is {}",
+    "lsa_above_0_7": "each is close to {} of the log's",
+    "lsa_above_0": "each is related to {} of the log's",
+    "lsa_zero_share": "{} have none of the log's topic words",
+    **dict.fromkeys(("worst_auc", "classifier_auc", "character_auc", "language_model_auc"), "its AUC is {}"),
+    "autocomplete_mrr": "its MRR is {}",
+}
+
 
 def judge(estimates: Estimates, response: AssessResponse, *, may_flag: bool) -> None:
-    """Add to `response` the figures that could be measured, and a finding for each group with a flagged one."""
+    """Add to `response` the figures that could be measured, and a finding for each group with a flagged one.
+
+    `response` has its `lengths` already.
+    """
     for group in GROUPS:
         findings = []
         for rule in group:
@@ -138,6 +176,20 @@ def judge(estimates: Estimates, response: AssessResponse, *, may_flag: bool) -> 
                 **estimate._asdict(),
             )
             if fault:
-                ours, theirs = (show(value, rule.is_share) for value in estimate[:2])
-                findings.append(f"{fault}: {rule.name} is {ours}, against {theirs} for held-out real queries.")
+                is_spread = rule.name == "length_distance"
+                findings.append(_of_lengths(response.lengths) if is_spread else _finding(fault, rule, estimate))
         response.findings.extend(findings[:1])
+
+
+def _finding(fault: str, rule: Rule, estimate: Estimate) -> str:
+    ours, theirs = (show(value, rule.is_share) for value in estimate[:2])
+    return f"{fault}: {_EVIDENCE[rule.name].format(ours)}, against {theirs} for real queries."
+
+
+def _of_lengths(lengths: Sequence[LengthShare]) -> str:
+    """Names the length whose share is furthest from the real one, since a distance says nothing of the direction."""
+    extra_words = sum(each.words * (each.generated - each.held_out) for each in lengths)
+    fault = _UNEVEN if abs(extra_words) < _NOTICEABLE_WORDS else _LONG if extra_words > 0 else _SHORT
+    worst = max(lengths, key=lambda each: abs(each.generated - each.held_out))
+    words = "one word" if worst.words == 1 else f"{worst.words} words" + " or more" * (worst.words == len(lengths))
+    return f"{fault}: {show(worst.generated, True)} have {words}, against {show(worst.held_out, True)} of real queries."

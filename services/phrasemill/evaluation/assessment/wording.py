@@ -7,23 +7,25 @@ import numpy as np
 import polars as pl
 
 from phrasemill.core.errors import InvalidInput
-from phrasemill.evaluation.assessment.estimates import Estimates, mean, ratio
+from phrasemill.evaluation.assessment.estimates import Estimate, Estimates, mean, ratio
 from phrasemill.evaluation.assessment.queries import Array, Queries, normal_form
 from phrasemill.evaluation.assessment.samples import Samples
-from phrasemill.text.word_lists import listed_words
+from phrasemill.text.word_lists import LANGUAGES, listed_words
 from phrasemill.text.words import WORD
 
 MAX_WORDS = 10_000_000
 
 
-def word_list(entries: list[str]) -> pl.Series:
-    """The words of `entries`, split as queries are, or else those of the packaged English list."""
-    return _split(entries) if entries else _english()
+def word_list(entries: list[str], language: str = "en") -> pl.Series | None:
+    """The words of `entries`, split as queries are, or else those of the language's packaged list, if it has one."""
+    if entries:
+        return _split(entries)
+    return _packaged(language) if language in LANGUAGES else None
 
 
 @functools.cache
-def _english() -> pl.Series:
-    return _split(listed_words())
+def _packaged(language: str) -> pl.Series:
+    return _split(listed_words(language))
 
 
 def _split(entries: list[str]) -> pl.Series:
@@ -33,14 +35,8 @@ def _split(entries: list[str]) -> pl.Series:
     return words
 
 
-def measure(samples: Samples, words: pl.Series) -> Estimates:
-    vocabulary, listed = samples.everything.vocabulary, words.implode()
-    judged = ~vocabulary.str.contains(r"[\d_]").to_numpy()  # No list holds `1040ez`.
-    unlisted = judged & ~(vocabulary.is_in(listed) | vocabulary.str.strip_suffix("'s").is_in(listed)).to_numpy()
+def measure(samples: Samples, words: pl.Series | None) -> Estimates:
     forwardness = _order_model(samples.reference)
-
-    def non_words(queries: Queries) -> tuple[Array, Array]:
-        return queries.total(queries.rows, unlisted[queries.ids]), queries.total(queries.rows, judged[queries.ids])
 
     def natural(queries: Queries) -> tuple[Array, Array]:
         evidence = np.tanh(np.round(forwardness(queries), 9) / 4)  # Bounded, so that no one query decides.
@@ -48,10 +44,21 @@ def measure(samples: Samples, words: pl.Series) -> Estimates:
 
     generated, held_out = samples.generated, samples.held_out
     return {
-        "non_word_share": ratio(non_words(generated), non_words(held_out)),
+        **({} if words is None else {"non_word_share": _non_words(samples, words)}),
         "repeated_word_rate": mean(_repeats_a_word(generated), _repeats_a_word(held_out)),
         "word_order": ratio(natural(generated), natural(held_out)),
     }
+
+
+def _non_words(samples: Samples, words: pl.Series) -> Estimate | None:
+    vocabulary, listed = samples.everything.vocabulary, words.implode()
+    judged = ~vocabulary.str.contains(r"[\d_]").to_numpy()  # No list holds `1040ez`.
+    unlisted = judged & ~(vocabulary.is_in(listed) | vocabulary.str.strip_suffix("'s").is_in(listed)).to_numpy()
+
+    def counts(queries: Queries) -> tuple[Array, Array]:
+        return queries.total(queries.rows, unlisted[queries.ids]), queries.total(queries.rows, judged[queries.ids])
+
+    return ratio(counts(samples.generated), counts(samples.held_out))
 
 
 def _repeats_a_word(queries: Queries) -> Array:

@@ -1,0 +1,1 @@
+"""Judges generated traffic against a real log: cache hit rates, frequencies, sessions and the daily curve."""
