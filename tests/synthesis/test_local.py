@@ -13,12 +13,10 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def model():
-    loaded = local.LocalModel(hub.snapshot(SMALL_MODEL))
-    loaded._model.float()
-    return loaded
+    return local.LocalModel(hub.snapshot(SMALL_MODEL), "float32")
 
 
-def test_a_padded_batch_after_a_shared_prefix_writes_what_generate_writes_for_each_alone(model):
+def test_a_batch_after_a_shared_prefix_writes_what_generate_writes_for_each_alone(model):
     import torch
 
     task = Task("m", prompts.parse('Reword it.\n[user]\nSay again: "{source}"'), {"temperature": 0, "top_p": 1}, 10)
@@ -26,9 +24,7 @@ def test_a_padded_batch_after_a_shared_prefix_writes_what_generate_writes_for_ea
     sources = ["Why?", "A tall woman in a green hat is walking two dogs along the river.", "How do I boil an egg?"]
     rows = [(task.request(source, 0), model.encode(chat.question(source)) + tail) for source in sources]
     with torch.inference_mode():
-        replies = {
-            request.source: reply for request, reply in model.write(task, rows, head, model.read(head), lambda: None)
-        }
+        replies = {request.source: reply for request, reply in model.write(task, rows, head, lambda: None)}
     for source in sources:
         inputs = model._tokenizer.apply_chat_template(
             task.prompt.messages(source), add_generation_prompt=True, return_tensors="pt", return_dict=True
@@ -46,7 +42,8 @@ def test_a_source_cannot_spell_a_control_token(model):
 def test_with_no_server_a_local_model_is_the_teacher(client, tmp_path, groups):
     sources = ["How can I learn to cook quickly?", "Is it hard to learn French?", "What should I do to sleep better?"]
     (path := tmp_path / "sources.txt").write_text("\n".join(sources))
-    result = client.synthesize(path, {"model": SMALL_MODEL, "rewrites": 3, "min_similarity": 0})
+    released = {"preset": "few_shot", "temperature": 0.6, "top_p": 0.9}
+    result = client.synthesize(path, {"model": SMALL_MODEL, "rewrites": 3, "min_similarity": 0, **released})
     assert (result.spend.requests, result.unanswered) == (9, 0)
     assert all(group[0] in sources and group[1].endswith("?") for group in groups(result))
 

@@ -22,9 +22,7 @@ def load(hub_folder):
     def loaded(name, template=TURNS):
         config = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "</s>", "chat_template": template}
         ((folder := hub_folder(name)) / "tokenizer_config.json").write_text(json.dumps(config))
-        model = local.LocalModel(folder)
-        model._model.float()
-        return model
+        return local.LocalModel(folder, "float32")
 
     return loaded
 

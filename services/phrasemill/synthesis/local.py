@@ -1,7 +1,5 @@
 """The local teacher: runs an instruction-tuned LLM in this process, in batches, through `transformers`."""
 
-import copy
-import functools
 import itertools
 import random
 from collections import defaultdict
@@ -11,21 +9,23 @@ from typing import Any
 
 import torch
 from jinja2 import TemplateError
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
-from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from phrasemill.core import gpus
 from phrasemill.core.errors import InvalidInput
-from phrasemill.nn import devices
+from phrasemill.nn import devices, int8
 from phrasemill.nn.search import Sampling, draw
 from phrasemill.synthesis.budget import Hold
+from phrasemill.synthesis.decoding import Decoder, TreeDecoder, choose_decoder
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.prompts import Chat
 from phrasemill.synthesis.tasks import Failure, Reply, Request, Task
 
-_ROWS = 48
-_ROWS_TO_SORT = 8 * _ROWS
+_TREE_ROWS, _PADDED_ROWS = 64, 48
+_BATCH_TOKENS = 4096
+"""The most that a batch may write. In a tree, attention costs every token the length of the whole batch."""
+_ROWS_TO_SORT = 8 * _TREE_ROWS
 _TOP_K = 50
 _GREEDY_TEMPERATURE = 1e-6
 _MARK = "\ue000question\ue000"
@@ -37,26 +37,30 @@ Row = tuple[Request, list[int]]
 class LocalModel:
     """The turns before the source are encoded once for all requests, and a row leaves its batch when it ends."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, precision: str = "auto") -> None:
         logging.disable_progress_bar()
+        devices.limit_kernel_cache()
         self._device = gpus.choose_device()
-        dtype = devices.choose_precision("auto", self._device)
+        is_int8 = precision == "auto" and int8.is_supported(self._device)
+        dtype = devices.choose_precision(precision, self._device)
         try:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             if not self._tokenizer.chat_template:
                 raise ValueError("it has no chat template")
             model: Any = AutoModelForCausalLM.from_pretrained(
-                folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
+                folder, dtype="auto" if is_int8 else dtype, use_safetensors=True, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
             raise _unusable("cannot be loaded", error, "name an instruction model") from None
-        self._model = model.to(self._device).eval()
         ends = model.generation_config.eos_token_id
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._window = getattr(model.config, "max_position_embeddings", 1 << 30)
+        self._decoders: dict[tuple[int, ...], Decoder] = {}
         try:
-            layers = self.read([]).layers
-            self._skips_padding = all(type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in layers)
+            self._kind = choose_decoder(model)
+            if is_int8 and self._kind is TreeDecoder:  # Other models' layers may read their weights directly.
+                int8.quantize(model)
+            self._model = model.to(self._device, dtype).eval()
             self._try_a_batch()
         except (AttributeError, IndexError, KeyError, TypeError, ValueError, NotImplementedError) as error:
             fix = "run it in a server, such as `transformers serve`, and give --base-url"
@@ -65,18 +69,14 @@ class LocalModel:
     @torch.inference_mode()
     def _try_a_batch(self) -> None:
         """Do once what `write` does, so that a model that keeps its state in another way is refused as it loads."""
-        cache, tokens = self.read([]), torch.ones((2, 1), dtype=torch.long, device=self._device)
-        for rows in (2, 1):
-            output = self._model(tokens[:rows], cache=cache, use_cache=True, logits_to_keep=1)
-            if output.get("cache") is not cache:
-                raise ValueError("it does not use the cache of transformers")
-            cache.reorder_cache(tokens.new_zeros(1))
+        decoder = self._kind(self._model, [])
+        decoder.start([[1], [1]])
+        decoder.step([0], [1])
 
     @torch.inference_mode()
     def fill(self, order: Order) -> None:
         prompt, requests = order.task.prompt, order.missing()
         frames = [self.frame(chat) for chat in prompt.chats]
-        read = functools.cache(lambda branch: self.read(frames[branch][0] if self._skips_padding else []))
         while chunk := list(itertools.islice(requests, _ROWS_TO_SORT)):
             branches: defaultdict[int, list[Row]] = defaultdict(list)
             for request in chunk:
@@ -87,12 +87,12 @@ class LocalModel:
                 else:
                     order.fail(request.key, Failure("bad_request", "too long for the model's context"))
             for branch, rows in branches.items():
-                self._fill_rows(order, sorted(rows, key=lambda row: -len(row[1])), frames[branch][0], read(branch))
+                self._fill_rows(order, sorted(rows, key=lambda row: -len(row[1])), frames[branch][0])
 
-    def _fill_rows(self, order: Order, rows: list[Row], head: list[int], shared: DynamicCache) -> None:
+    def _fill_rows(self, order: Order, rows: list[Row], head: list[int]) -> None:
         while rows:
             holds: list[Hold] = []
-            for _, ids in rows[:_ROWS]:
+            for _, ids in rows[: self._batch_size(order.task, rows)]:
                 hold = order.budget.hold(len(head) + len(ids), self._longest(order.task, ids))
                 if hold is None:
                     break
@@ -100,17 +100,17 @@ class LocalModel:
             if not holds:
                 raise order.budget.exhausted(str(order))
             batch, rows = rows[: len(holds)], rows[len(holds) :]
-            for request, reply in self.write(order.task, batch, head, copy.deepcopy(shared), order.report):
+            for request, reply in self.write(order.task, batch, head, order.report):
                 order.deliver(request.key, reply)
             for hold in holds:
                 order.budget.release(hold)
             order.check()
 
-    def read(self, ids: list[int]) -> DynamicCache:
-        cache = DynamicCache(config=self._model.config)
-        if ids:
-            self._model(torch.tensor([ids], device=self._device), cache=cache, use_cache=True, logits_to_keep=1)
-        return cache
+    def _batch_size(self, task: Task, rows: list[Row]) -> int:
+        """How many of the rows, which come longest first, go at once."""
+        if self._kind is not TreeDecoder:
+            return _PADDED_ROWS
+        return max(1, min(_TREE_ROWS, _BATCH_TOKENS // self._longest(task, rows[0][1])))
 
     def frame(self, chat: Chat) -> tuple[list[int], list[int]]:
         """The tokens before and after the last turn's text."""
@@ -135,19 +135,12 @@ class LocalModel:
         return min(task.max_tokens, 2 * len(ids)) if task.rewriting else task.max_tokens
 
     def write(
-        self, task: Task, rows: list[Row], head: list[int], cache: Any, report: Callable[[], None]
+        self, task: Task, rows: list[Row], head: list[int], report: Callable[[], None]
     ) -> Iterator[tuple[Request, Reply]]:
-        """Sample a reply for each row, and yield it when it ends.
-
-        `cache` holds `head`, the tokens that all rows begin with, if the model can skip the padding after them.
-        Convolutional and recurrent layers cannot, so there each row has its own `head`, after its padding.
-        """
-        shared, unread = (len(head), []) if self._skips_padding else (0, head)
-        inputs = [unread + ids for _, ids in rows]
-        width = max(map(len, inputs))
-        tokens = torch.tensor([[0] * (width - len(ids)) + ids for ids in inputs], device=self._device)
-        mask = torch.tensor([[1] * shared + [0] * (width - len(ids)) + [1] * len(ids) for ids in inputs]).to(tokens)
-        cache.reorder_cache(tokens.new_zeros(len(rows)))
+        """Sample a reply for each row, and yield it when it ends. `head` is the tokens that all rows begin with."""
+        if (key := tuple(head)) not in self._decoders:
+            self._decoders[key] = self._kind(self._model, head)
+        decoder = self._decoders[key]
         # Each request has its own random stream, so its neighbours in the batch do not decide its draws.
         live = [(request, ids, random.Random(request.key), list[int]()) for request, ids in rows]
         sampling = Sampling(max(task.settings["temperature"], _GREEDY_TEMPERATURE), _TOP_K, task.settings["top_p"])
@@ -156,15 +149,12 @@ class LocalModel:
             streams = [stream for _, _, stream, _ in live]
             return torch.tensor([streams[index].random() for index in indices.tolist()], device=self._device)
 
+        scores = decoder.start([ids for _, ids in rows])
         while live:
             report()
-            positions = mask.cumsum(1)[:, -tokens.shape[1] :] - 1
-            output = self._model(
-                tokens, attention_mask=mask, position_ids=positions, cache=cache, use_cache=True, logits_to_keep=1
-            )
-            chosen = draw(output.logits[:, -1], sampling, uniform)
+            chosen = draw(scores, sampling, uniform).tolist()
             going = []
-            for index, ((request, ids, _, written), token) in enumerate(zip(live, chosen.tolist(), strict=True)):
+            for index, ((request, ids, _, written), token) in enumerate(zip(live, chosen, strict=True)):
                 written.append(token)
                 if token not in self._ends and len(written) < self._longest(task, ids):
                     going.append(index)
@@ -172,10 +162,8 @@ class LocalModel:
                 finish = "stop" if token in self._ends else "length" if len(written) == task.max_tokens else "ramble"
                 text = self._tokenizer.decode(written, skip_special_tokens=True)
                 yield request, Reply(text, finish, len(head) + len(ids), len(written))
-            if 0 < len(going) < len(live):
-                cache.reorder_cache(torch.tensor(going, device=self._device))
-            live, tokens = [live[index] for index in going], chosen[going, None]
-            mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
+            if live := [live[index] for index in going]:
+                scores = decoder.step(going, [chosen[index] for index in going])
 
 
 def _unusable(problem: str, error: Exception, fix: str) -> InvalidInput:

@@ -18,7 +18,7 @@ from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 if TYPE_CHECKING:
     from phrasemill.synthesis.local import LocalModel
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _OLLAMA_CLOUD = re.compile(r"[:-]cloud(:latest)?$", re.IGNORECASE)  # A local Ollama passes these on to ollama.com.
 
 
@@ -70,7 +70,7 @@ class ServerTeacher(Teacher):
 
 
 class LocalTeacher(Teacher):
-    preset = "few_shot"
+    preset = "varied"
 
     def __init__(self, model: str, options: SynthesisOptions, *, is_folder: bool) -> None:
         if options.batch or options.stop or options.reasoning_effort:
@@ -85,8 +85,8 @@ class LocalTeacher(Teacher):
         self.name = f"{model} on this machine"
         self.identity = f"local {hashlib.sha256(revision.encode()).hexdigest()}"
         self.settings = {
-            "temperature": options.temperature if options.HasField("temperature") else 0.6,
-            "top_p": options.top_p or 0.9,
+            "temperature": options.temperature if options.HasField("temperature") else 0.9,
+            "top_p": options.top_p or 0.95,
             "seed": options.seed,
         }
 
