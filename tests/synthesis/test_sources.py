@@ -16,7 +16,7 @@ def drawn(texts, count, seed):
             sources.add(text)
         sources.draw(count, seed)
         assert sources.count + sources.skipped.total() == len(texts)
-        return [text for _, text in sources]
+        return [text for _, text, _ in sources]
 
 
 @settings(max_examples=30)

@@ -31,6 +31,8 @@ class SynthesisOptions(_message.Message):
     MAX_SOURCES_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     REWRITES_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    MAX_TRIES_FIELD_NUMBER: _builtins.int
     MIN_REWRITES_FIELD_NUMBER: _builtins.int
     MAX_SOURCE_CHARS_FIELD_NUMBER: _builtins.int
     READ_FIELD_NUMBER: _builtins.int
@@ -75,20 +77,26 @@ class SynthesisOptions(_message.Message):
     """Decides that draw, and what a local teacher writes."""
     rewrites: _builtins.int
     """Rewrites to request for each source."""
+    count: _builtins.int
+    """Keep this many rewrites of each source, and prefer varied ones. In place of `rewrites`, the teacher is asked in
+    rounds until a source has them.
+    """
+    max_tries: _builtins.int
+    """With `count`, the most rewrites to request for one source. The default is five times `count`, and five more."""
     min_rewrites: _builtins.int
     """A source is left out unless this many of its rewrites pass the filters."""
     max_source_chars: _builtins.int
     """Longer sources are left out, and counted."""
     preset: _builtins.str
-    """A built-in prompt. The default is `published` for a server and `few_shot` for a local teacher."""
+    """A built-in prompt. The default is `published` for a server and `varied` for a local teacher."""
     prompt: _builtins.str
     """The text of a prompt file, in place of the preset."""
     max_tokens: _builtins.int
     """The most tokens in one rewrite, reasoning included. Raising it buys again only the replies that were cut."""
     temperature: _builtins.float
-    """Sent to a server only if set. A local teacher's default is 0.6."""
-    top_p: _builtins.float
     """Sent to a server only if set. A local teacher's default is 0.9."""
+    top_p: _builtins.float
+    """Sent to a server only if set. A local teacher's default is 0.95."""
     reasoning_effort: _builtins.str
     """For a server's reasoning models, such as `low`."""
     write_sources: _builtins.int
@@ -161,6 +169,8 @@ class SynthesisOptions(_message.Message):
         max_sources: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
         rewrites: _builtins.int | None = ...,
+        count: _builtins.int | None = ...,
+        max_tries: _builtins.int | None = ...,
         min_rewrites: _builtins.int | None = ...,
         max_source_chars: _builtins.int | None = ...,
         read: _cleaning_pb2.ReadOptions | None = ...,
@@ -192,9 +202,9 @@ class SynthesisOptions(_message.Message):
         batch_requests: _builtins.int | None = ...,
         poll_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_faithful", b"_faithful", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "faithful", b"faithful", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_count", b"_count", "_faithful", b"_faithful", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_max_tries", b"_max_tries", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "count", b"count", "faithful", b"faithful", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "max_tries", b"max_tries", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "source_prompt", b"source_prompt", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "write_sources", b"write_sources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_faithful", b"_faithful", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "faithful", b"faithful", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "protect", b"protect", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_base_url", b"_base_url", "_batch", b"_batch", "_batch_requests", b"_batch_requests", "_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "_concurrency", b"_concurrency", "_count", b"_count", "_faithful", b"_faithful", "_input_price", b"_input_price", "_max_failed", b"_max_failed", "_max_source_chars", b"_max_source_chars", "_max_sources", b"_max_sources", "_max_tokens", b"_max_tokens", "_max_tries", b"_max_tries", "_min_rewrites", b"_min_rewrites", "_min_similarity", b"_min_similarity", "_min_yield", b"_min_yield", "_model", b"_model", "_output_price", b"_output_price", "_poll_seconds", b"_poll_seconds", "_preset", b"_preset", "_prompt", b"_prompt", "_reasoning_effort", b"_reasoning_effort", "_retries", b"_retries", "_rewrites", b"_rewrites", "_seed", b"_seed", "_source_prompt", b"_source_prompt", "_stored_only", b"_stored_only", "_temperature", b"_temperature", "_timeout", b"_timeout", "_top_p", b"_top_p", "_write_sources", b"_write_sources", "base_url", b"base_url", "batch", b"batch", "batch_requests", b"batch_requests", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "concurrency", b"concurrency", "count", b"count", "faithful", b"faithful", "input_price", b"input_price", "max_failed", b"max_failed", "max_source_chars", b"max_source_chars", "max_sources", b"max_sources", "max_tokens", b"max_tokens", "max_tries", b"max_tries", "min_rewrites", b"min_rewrites", "min_similarity", b"min_similarity", "min_yield", b"min_yield", "model", b"model", "output_price", b"output_price", "poll_seconds", b"poll_seconds", "preset", b"preset", "prompt", b"prompt", "protect", b"protect", "read", b"read", "reasoning_effort", b"reasoning_effort", "retries", b"retries", "rewrites", b"rewrites", "seed", b"seed", "skip_filters", b"skip_filters", "source_prompt", b"source_prompt", "stop", b"stop", "stored_only", b"stored_only", "temperature", b"temperature", "timeout", b"timeout", "top_p", b"top_p", "topics", b"topics", "write_sources", b"write_sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__base_url: _TypeAlias = _typing.Literal["base_url"]  # noqa: Y015
     _WhichOneofArgType__base_url: _TypeAlias = _typing.Literal["_base_url", b"_base_url"]  # noqa: Y015
@@ -208,6 +218,8 @@ class SynthesisOptions(_message.Message):
     _WhichOneofArgType__cap_tokens: _TypeAlias = _typing.Literal["_cap_tokens", b"_cap_tokens"]  # noqa: Y015
     _WhichOneofReturnType__concurrency: _TypeAlias = _typing.Literal["concurrency"]  # noqa: Y015
     _WhichOneofArgType__concurrency: _TypeAlias = _typing.Literal["_concurrency", b"_concurrency"]  # noqa: Y015
+    _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
+    _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
     _WhichOneofReturnType__faithful: _TypeAlias = _typing.Literal["faithful"]  # noqa: Y015
     _WhichOneofArgType__faithful: _TypeAlias = _typing.Literal["_faithful", b"_faithful"]  # noqa: Y015
     _WhichOneofReturnType__input_price: _TypeAlias = _typing.Literal["input_price"]  # noqa: Y015
@@ -220,6 +232,8 @@ class SynthesisOptions(_message.Message):
     _WhichOneofArgType__max_sources: _TypeAlias = _typing.Literal["_max_sources", b"_max_sources"]  # noqa: Y015
     _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
     _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__max_tries: _TypeAlias = _typing.Literal["max_tries"]  # noqa: Y015
+    _WhichOneofArgType__max_tries: _TypeAlias = _typing.Literal["_max_tries", b"_max_tries"]  # noqa: Y015
     _WhichOneofReturnType__min_rewrites: _TypeAlias = _typing.Literal["min_rewrites"]  # noqa: Y015
     _WhichOneofArgType__min_rewrites: _TypeAlias = _typing.Literal["_min_rewrites", b"_min_rewrites"]  # noqa: Y015
     _WhichOneofReturnType__min_similarity: _TypeAlias = _typing.Literal["min_similarity"]  # noqa: Y015
@@ -269,6 +283,8 @@ class SynthesisOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__concurrency) -> _WhichOneofReturnType__concurrency | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__faithful) -> _WhichOneofReturnType__faithful | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__input_price) -> _WhichOneofReturnType__input_price | None: ...
@@ -280,6 +296,8 @@ class SynthesisOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_sources) -> _WhichOneofReturnType__max_sources | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tries) -> _WhichOneofReturnType__max_tries | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_rewrites) -> _WhichOneofReturnType__min_rewrites | None: ...
     @_typing.overload

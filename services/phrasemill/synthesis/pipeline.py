@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,7 +16,7 @@ from phrasemill.synthesis import authoring, prompts, sources, teachers
 from phrasemill.synthesis.budget import Budget
 from phrasemill.synthesis.orders import Order, OrderContext, Progress
 from phrasemill.synthesis.replies import ReplyStore
-from phrasemill.synthesis.selection import Selection
+from phrasemill.synthesis.selection import Judge, Selection
 from phrasemill.synthesis.sources import Sources
 from phrasemill.synthesis.tasks import Task
 from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse, SynthesisOptions
@@ -32,8 +33,10 @@ class Synthesis:
         """Check all that can be checked before any work."""
         if bool(input_id) == bool(options.write_sources):
             raise InvalidInput("give either a file of sources or write_sources=N", "INVALID_OPTION")
-        if options.min_rewrites > options.rewrites:
-            raise InvalidInput("min_rewrites must be at most rewrites", "INVALID_OPTION")
+        if options.min_rewrites > (options.count or options.rewrites):
+            raise InvalidInput("min_rewrites must be at most rewrites, or count if it is set", "INVALID_OPTION")
+        if options.max_tries and not 0 < options.count <= options.max_tries:
+            raise InvalidInput("max_tries needs count, and must be at least as large", "INVALID_OPTION")
         if options.preset and options.HasField("prompt"):
             raise InvalidInput("give either a preset or a prompt", "INVALID_OPTION")
         if input_id:
@@ -63,10 +66,10 @@ class Synthesis:
                 self._write_sources(context, found, buy=False)
             else:
                 self._read_sources(found, progress)
-            self._order(context, found, buy=False)
+            self._first_order(context, found, buy=False)
             if unwritten := max(0, min(options.write_sources, options.max_sources or math.inf) - found.count):
                 tokens = self._rewriting.likely_tokens(_TYPICAL_SOURCE)
-                context.expected.add(*tokens, options.batch, times=int(unwritten) * options.rewrites)
+                context.expected.add(*tokens, options.batch, times=int(unwritten) * len(rounds(options)[0]))
             return EstimateSynthesisResponse(
                 teacher=self._teacher.name,
                 sources=found.count + int(unwritten),
@@ -87,7 +90,12 @@ class Synthesis:
                 self._read_sources(found, progress)
             if not found.count:
                 raise CannotProceed("no written source is stored; run this without stored_only", "NO_SOURCES")
-            return self._publish(self._order(context, found, buy=buy), found)
+            first = self._first_order(context, found, buy=buy)
+            judge = Judge(first, found, self._options)
+            for samples in rounds(self._options)[1:]:
+                judge.settle(samples.start)
+                self._order(context, found, samples, buy=buy)
+            return self._publish(first, found, judge)
 
     @contextmanager
     def _opened(self, progress: Progress) -> Iterator[tuple[OrderContext, Sources]]:
@@ -133,10 +141,13 @@ class Synthesis:
                 )
             start = stop
 
-    def _order(self, context: OrderContext, found: Sources, *, buy: bool) -> Order:
+    def _first_order(self, context: OrderContext, found: Sources, *, buy: bool) -> Order:
         if self._options.max_sources:
             found.draw(self._options.max_sources, self._options.seed)
-        return self._fill(Order(context, self._rewriting, lambda: found.wanted(self._options.rewrites)), buy=buy)
+        return self._order(context, found, rounds(self._options)[0], buy=buy)
+
+    def _order(self, context: OrderContext, found: Sources, samples: range, *, buy: bool) -> Order:
+        return self._fill(Order(context, self._rewriting, lambda: found.wanted(samples)), buy=buy)
 
     def _fill(self, order: Order, *, buy: bool) -> Order:
         if not buy:
@@ -159,18 +170,19 @@ class Synthesis:
         ((reason, count),) = selection.rejected.most_common(1)
         detail = next(sample.detail for sample in selection.samples if sample.reason == reason)
         fix = detail if reason in ("truncated", "meaning", "too_few") else "change the prompt or the filters"
-        why = f"{count:,} of {order.total:,} were rejected as {reason} ({fix})"
+        why = f"{count:,} of {selection.kept + selection.rejected.total():,} were rejected as {reason} ({fix})"
         if not rows:
             raise CannotProceed(f"no rewrite was kept; {why}", "NOTHING_KEPT")
         problem = f"only {rows:,} of {sources:,} sources kept a rewrite"
         raise CannotProceed(f"{problem}; {why}; to use so few, set min_yield=0", "TOO_FEW_KEPT")
 
-    def _publish(self, order: Order, found: Sources) -> SynthesisResult:
+    def _publish(self, order: Order, found: Sources, judge: Judge) -> SynthesisResult:
         store, inputs = self._store, filter(None, [self._input_id])
         with store.draft() as kept, store.draft() as lost:
             with (lost / REJECTS_FILE).open("w", encoding="utf-8") as rejects:
-                selection = Selection(order, self._options, rejects)
-                rows = corpus.write_groups(kept / corpus.FILE, selection.groups(found))
+                selection = Selection(self._options, rejects)
+                judged = judge.groups(rounds(self._options)[-1].stop)
+                rows = corpus.write_groups(kept / corpus.FILE, selection.groups(judged))
             self._check_yield(order, selection, rows, found.count)
             made = store.publish(kept, corpus.GROUPS, inputs=inputs, options=self._options, counts={"rows": rows})
             return SynthesisResult(
@@ -187,6 +199,16 @@ class Synthesis:
                 teacher=self._teacher.name,
                 samples=selection.samples,
             )
+
+
+def rounds(options: SynthesisOptions) -> list[range]:
+    """The sample numbers that each round requests. With `count`, each brings the total up by half."""
+    if not options.count:
+        return [range(options.rewrites)]
+    ends, most = [options.count], options.max_tries or 5 * options.count + 5
+    while len(ends) == 1 or ends[-1] < most:
+        ends.append(min(most, math.ceil(1.5 * ends[-1])))
+    return [range(start, stop) for start, stop in itertools.pairwise([0, *ends[1:]])]
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """Selects the rewrites to keep, by their form and the check of faithfulness, and records why others were rejected."""
 
+import functools
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TextIO
 
-from phrasemill.synthesis import filters
+from phrasemill.synthesis import filters, variety
 from phrasemill.synthesis.filters import Text
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.sources import Sources
@@ -18,6 +19,8 @@ from phrasemill.v1.synthesis_result_pb2 import SynthesisSample
 _SOURCES_AT_ONCE = 256
 _KEPT_SAMPLES = 5
 _SAMPLE_CHARS = 1000
+_NO_REPLY = ("bad_request", "failed", "not_bought")
+_FAITHFUL = ("", "")
 
 
 @dataclass(slots=True)
@@ -34,29 +37,38 @@ def check_of(options: SynthesisOptions) -> Check | None:
     return Check(options.protect, options.skip_filters, options.min_similarity) if options.faithful else None
 
 
-class Selection:
-    def __init__(self, order: Order, options: SynthesisOptions, rejects: TextIO) -> None:
-        self._order, self._options, self._rejects = order, options, rejects
+class Judge:
+    """Gives each stored reply the reason, if any, for which it is rejected."""
+
+    def __init__(self, order: Order, sources: Sources, options: SynthesisOptions) -> None:
+        self._order, self._sources, self._count = order, sources, options.count
         self._skipped = frozenset(options.skip_filters)
         self._check = check_of(options)
-        self.kept = self.unanswered = 0
-        self.rejected: Counter[str] = Counter()
-        self.samples: list[SynthesisSample] = []
 
-    def groups(self, sources: Sources) -> Iterator[list[str]]:
-        rows, done = iter(sources), 0
+    def groups(self, asked: int, *, only_open: bool = False) -> Iterator[list[Candidate]]:
+        """The candidates of each source. One that is not settled has been `asked` for so many."""
+        rows, done = iter(self._sources), 0
         while chunk := list(itertools.islice(rows, _SOURCES_AT_ONCE)):
-            self._order.context.progress(done, sources.count, "sources", "filtering")
-            judged = [self._judge(row, Text(text)) for row, text in chunk]
-            self._check_meaning([each for group in judged for each in group if not each.reason])
-            for (_, text), group in zip(chunk, judged, strict=True):
-                if rewrites := self._settle(group):
-                    yield [text, *rewrites]
+            report = functools.partial(self._order.context.progress, done, self._sources.count, "sources", "filtering")
+            report()
+            judged = [self._judge(row, Text(text), own or asked) for row, text, own in chunk if not (own and only_open)]
+            self._check_meaning([each for group in judged for each in group if not each.reason], report)
+            yield from judged
             done += len(chunk)
 
-    def _judge(self, row: int, source: Text) -> list[Candidate]:
+    def settle(self, asked: int) -> None:
+        """Settle the sources that have their count of varied rewrites, and those that more requests would not help."""
+        settled = []
+        for group in self.groups(asked, only_open=True):
+            passed = [each.rewrite.words for each in group if not each.reason]
+            is_hopeless = all(each.reason in _NO_REPLY or each.reason in ("truncated", "refused") for each in group)
+            if is_hopeless or len(variety.varied(group[0].source.words, passed)) >= self._count:
+                settled.append(group[0].row)
+        self._sources.settle(settled, asked)
+
+    def _judge(self, row: int, source: Text, asked: int) -> list[Candidate]:
         order, group = self._order, list[Candidate]()
-        for sample in range(self._options.rewrites):
+        for sample in range(asked):
             request = order.task.request(source.raw, sample)
             if stored := order.stored(request):
                 rewrite, reason = filters.judge(source, stored.reply, self._skipped)
@@ -65,21 +77,47 @@ class Selection:
                 if not reason and "duplicate" not in self._skipped and any(repeats):
                     reason, detail = "duplicate", "if most are, raise temperature or check that the server samples"
             else:
-                self.unanswered += 1
                 failure = order.store.failure(request.key)
                 rewrite, reason = Text(""), failure.kind if failure else "not_bought"
                 detail = ": ".join(filter(None, failure[1:])) if failure else ""
             group.append(Candidate(row, source, rewrite, reason, detail))
         return group
 
-    def _check_meaning(self, candidates: list[Candidate]) -> None:
+    def _check_meaning(self, candidates: list[Candidate], tick: Callable[[], None]) -> None:
+        """Verdicts are kept, since the models are slow and every round looks at all of a source's rewrites."""
         if self._check:
-            faults = self._check.faults([(each.source.raw, each.rewrite.raw) for each in candidates])
-            for each, fault in zip(candidates, faults, strict=True):
-                if fault:
-                    each.reason, each.detail = fault
+            new = [each for each in candidates if self._sources.verdict(each.row, each.rewrite.raw) is None]
+            faults = self._check.faults([(each.source.raw, each.rewrite.raw) for each in new], tick)
+            for each, fault in zip(new, faults, strict=True):
+                self._sources.put_verdict(each.row, each.rewrite.raw, *(fault or _FAITHFUL))
+            for each in candidates:
+                each.reason, each.detail = self._sources.verdict(each.row, each.rewrite.raw) or _FAITHFUL
 
-    def _settle(self, group: list[Candidate]) -> list[str]:
+
+class Selection:
+    def __init__(self, options: SynthesisOptions, rejects: TextIO) -> None:
+        self._options, self._rejects = options, rejects
+        self.kept = 0
+        self.rejected: Counter[str] = Counter()
+        self.samples: list[SynthesisSample] = []
+
+    @property
+    def unanswered(self) -> int:
+        return sum(self.rejected[reason] for reason in _NO_REPLY)
+
+    def groups(self, judged: Iterable[list[Candidate]]) -> Iterator[list[str]]:
+        for group in judged:
+            if self._options.count:
+                self._drop_surplus([each for each in group if not each.reason], group[0].source)
+            if rewrites := self._tally(group):
+                yield [group[0].source.raw, *rewrites]
+
+    def _drop_surplus(self, passed: list[Candidate], source: Text) -> None:
+        chosen = variety.choose(source.words, [each.rewrite.words for each in passed], self._options.count)
+        for index in set(range(len(passed))).difference(chosen):
+            passed[index].reason, passed[index].detail = "surplus", f"count={self._options.count}"
+
+    def _tally(self, group: list[Candidate]) -> list[str]:
         """Count one source's rewrites, and return those that are kept."""
         enough = sum(not each.reason for each in group) >= self._options.min_rewrites
         for each in group:

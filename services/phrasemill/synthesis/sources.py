@@ -38,7 +38,8 @@ class Sources:
         self._db.executescript("""
             PRAGMA journal_mode = OFF;
             PRAGMA synchronous = OFF;
-            CREATE TABLE sources (row INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+            CREATE TABLE sources (row INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE, asked INTEGER);
+            CREATE TABLE verdicts (row INTEGER, rewrite TEXT, reason TEXT, detail TEXT, PRIMARY KEY (row, rewrite));
         """)
         self._max_chars, self._rows = max_chars, 0
         self.count = 0
@@ -51,7 +52,7 @@ class Sources:
             self.skipped["empty"] += 1
         elif len(text) > self._max_chars:
             self.skipped["over_max_source_chars"] += 1
-        elif self._db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", (self._rows, text)).rowcount:
+        elif self._db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?, NULL)", (self._rows, text)).rowcount:
             self.count += 1
         else:
             self.skipped["repeat"] += 1
@@ -70,12 +71,26 @@ class Sources:
         self.skipped["not_drawn"] += self.count - count
         self.count = count
 
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        """Each source's row in the input, and its text."""
-        return self._db.execute("SELECT row, text FROM sources ORDER BY row")
+    def __iter__(self) -> Iterator[tuple[int, str, int | None]]:
+        """Each source's row in the input, its text and, if it was settled early, the rewrites that it took."""
+        return self._db.execute("SELECT row, text, asked FROM sources ORDER BY row")
 
-    def wanted(self, rewrites: int) -> Iterable[tuple[str, int]]:
-        return ((text, sample) for _, text in self for sample in range(rewrites))
+    def wanted(self, samples: range) -> Iterable[tuple[str, int]]:
+        """Each of these sample numbers, for each source that is not settled."""
+        return ((text, sample) for _, text, asked in self if asked is None for sample in samples)
+
+    def settle(self, rows: Iterable[int], asked: int) -> None:
+        """Mark sources as needing no more than the `asked` rewrites that they have had."""
+        self._db.executemany("UPDATE sources SET asked = ? WHERE row = ?", ((asked, row) for row in rows))
+
+    def verdict(self, row: int, rewrite: str) -> tuple[str, str] | None:
+        """The reason and the detail that an earlier round's check gave, which are empty for a faithful rewrite."""
+        query = "SELECT reason, detail FROM verdicts WHERE row = ? AND rewrite = ?"
+        found: tuple[str, str] | None = self._db.execute(query, (row, rewrite)).fetchone()
+        return found
+
+    def put_verdict(self, row: int, rewrite: str, reason: str, detail: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?)", (row, rewrite, reason, detail))
 
     def close(self) -> None:
         self._db.close()
