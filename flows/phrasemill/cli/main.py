@@ -15,6 +15,7 @@ COMMANDS = {
     "schedule": "Run pipelines on a timetable.",
     "clean": "Clean query logs or paraphrase pairs.",
     "synthesize": "Have an LLM write paraphrases.",
+    "augment": "Add faithful paraphrases to a table.",
     "train": "Train a query model or a paraphraser.",
     "generate": "Sample queries from a model.",
     "paraphrase": "Paraphrase each line of a file.",
@@ -29,7 +30,9 @@ COMMANDS = {
     "up": "Start the five services and Prefect.",
 }
 _AFTER_AN_INTERRUPT = {
-    **dict.fromkeys(["demo", "run", "synthesize", "train"], "the same command continues where this one stopped"),
+    **dict.fromkeys(
+        ["demo", "run", "synthesize", "augment", "train"], "the same command continues where this one stopped"
+    ),
     **dict.fromkeys(["generate", "paraphrase"], "the output is incomplete, and the same command starts over"),
 }
 

@@ -43,7 +43,7 @@ def text_cells(source: SourceFile, layout: Layout) -> Iterator[pl.LazyFrame]:
     """polars reads each block in which a line is a row. The csv module, slower and more forgiving, reads the rest."""
     unfinished, opened, quoting = b"", 0, layout.quoted
     is_by_line = source.per_user or (source.options.HasField("multiline") and not source.options.multiline)
-    for first, block in _row_blocks(source, layout):
+    for first, block in row_blocks(source, layout):
         if unfinished:
             first, block, unfinished = opened, unfinished + block, b""
         if not block:
@@ -75,7 +75,7 @@ def is_regular(block: bytes, delimiter: str) -> bool:
     return bool(lines_of(1, block).select(is_row.all()).collect().item())
 
 
-def _row_blocks(source: SourceFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
+def row_blocks(source: SourceFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
     """The blocks without the lines above the table or, in an export of several tables, below it."""
     has_ended = False
     for first, block in source.blocks():

@@ -1,0 +1,109 @@
+"""The client call that adds paraphrases to a table, through the synthesis service or the generation service."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from phrasemill.client.artifacts import Source, check_source
+from phrasemill.client.data import DataCalls
+from phrasemill.client.generation import GenerationCalls
+from phrasemill.client.models import is_model_name
+from phrasemill.client.synthesis import SynthesisCalls
+from phrasemill.core import scratch, store
+from phrasemill.core.errors import InvalidInput, explained_imports
+from phrasemill.core.options import Options, build, partition
+from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.v1.cleaning_pb2 import ReadOptions
+from phrasemill.v1.generation_pb2 import ParaphraseOptions
+from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse, SynthesisOptions
+from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
+
+Rewrites = dict[str, list[str]]
+
+
+@dataclass
+class Augmented:
+    text_column: str
+    source_column: str
+    """Where the original text is: `source`, unless the table had a column of that name."""
+    rows: int = 0
+    """The rows that were read."""
+    written: int = 0
+    rows_by_count: dict[int, int] = field(default_factory=dict)
+    """How many rows got each number of paraphrases."""
+    synthesis: SynthesisResult | None = None
+    """What a teacher was asked, and what was rejected."""
+
+
+class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
+    @explained_imports()
+    def augment(
+        self,
+        file: str | Path,
+        out: str | Path,
+        count: int,
+        *,
+        column: str | None = None,
+        model: Source | None = None,
+        options: Options[Any] = None,
+        settings: Iterable[str] = (),
+        on_estimate: Callable[[EstimateSynthesisResponse], object] | None = None,
+    ) -> Augmented:
+        """Write to `out` up to `count` rows for each row of a table, each with a faithful paraphrase of its text.
+
+        `model` is a trained paraphraser, which takes `ParaphraseOptions`, or a teacher, which takes `SynthesisOptions`.
+        `settings` are more options, as `KEY=VALUE`; those under `read` say how to read the file.
+        """
+        from phrasemill.core.readers import table_writing, whole_tables
+
+        check_source(file)
+        if Path(file).resolve() == Path(out).resolve():
+            raise InvalidInput(f"{out} is the input, whose rows would be lost; choose another name", "BAD_OUTPUT")
+        reading, settings = partition(settings, ["read"])
+        if trained := model is not None and is_trained(model):
+            decoding = build(ParaphraseOptions, options, [*settings, f"count={count}"])
+            teacher = SynthesisOptions()
+        else:
+            teacher = build(SynthesisOptions, options, [*settings, f"count={count}"])
+            teacher.model = str(model or teacher.model)
+        read = build(SynthesisOptions, teacher, reading).read
+        read.columns[:] = [column] if column else read.columns
+        table = whole_tables.read_table(Path(file), read)
+        table_writing.check_writable(table, Path(out))
+        name = ".".join(map(str, [table.names[table.text], *table.within]))
+        if not (texts := list(filter(None, dict.fromkeys(map(table.text_of, table.rows))))):
+            raise InvalidInput(f"no row has a text in the column {name!r}; name another with --column", "NO_SOURCES")
+        result = Augmented(name, table_writing.source_column(table), len(table.rows))
+        if model is not None and trained:
+            rewrites = dict(zip(texts, self.paraphrase(model, texts, decoding), strict=True))
+        else:
+            rewrites, result.synthesis = self._ask_teacher(texts, teacher, on_estimate)
+        table_writing.write_rewritten(table, rewrites, Path(out))
+        counts = [len(rewrites.get(table.text_of(row), ())) for row in table.rows]
+        result.written, result.rows_by_count = sum(counts), dict(sorted(Counter(counts).items(), reverse=True))
+        return result
+
+    def _ask_teacher(
+        self,
+        texts: list[str],
+        options: SynthesisOptions,
+        on_estimate: Callable[[EstimateSynthesisResponse], object] | None,
+    ) -> tuple[Rewrites, SynthesisResult]:
+        """Only the texts leave this process, and none of the other columns."""
+        options.read.CopyFrom(ReadOptions(format="lines"))
+        with scratch.download() as folder:
+            (file := folder / "texts.txt").write_text("".join(f"{text}\n" for text in texts), "utf-8", "replace")
+            sources = self.provide("synthesis", file)
+        if on_estimate:
+            on_estimate(self.estimate_synthesis(sources, options))
+        result = self.synthesize(sources, options)
+        return {source: rest for source, *rest in self.rows(result.corpus)}, result
+
+
+def is_trained(model: Source) -> bool:
+    """Whether `model` names a paraphraser, in the store or in a folder, and not a teacher."""
+    if isinstance(model, Artifact) or is_model_name(model) or store.is_artifact_id(str(model)):
+        return True
+    return (Path(model) / "model.json").exists()
