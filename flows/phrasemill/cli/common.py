@@ -20,6 +20,10 @@ public_option = click.option(
     "--public", is_flag=True, default=None, help="Queries: the log is public; no privacy rules."
 )
 epsilon_option = click.option("--epsilon", type=float, help="Queries: train with differential privacy at this ε.")
+rate_option = click.option("--rate", type=float, help="With --traffic: requests a second. Default: the log's own.")
+zipf_option = click.option(
+    "--zipf", type=float, help="With --traffic: repeat --count queries by Zipf's law, at this skew."
+)
 
 
 @contextmanager

@@ -14,8 +14,10 @@ from phrasemill.cli.common import (
     note,
     print_json,
     public_option,
+    rate_option,
     seed_option,
     set_option,
+    zipf_option,
 )
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ _RECIPE_OPTIONS = [
     click.option("--input", "inputs", multiple=True, metavar="FILE...", help="Queries: the logs."),
     click.option("--count", type=int, help="Queries: how many to write. Paraphrase: how many for each sentence."),
     click.option("--traffic", type=int, metavar="N", help="Queries: also write N requests for a load test."),
+    rate_option,
+    zipf_option,
     public_option,
     epsilon_option,
     click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last."),
@@ -64,6 +68,7 @@ def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Pla
     values |= {"pretrain": [{"files": [file]} for file in flags["pretrain"]] or None}
     values |= {f"training.{name}": flags[name] for name in ("model", "steps", "workers")}
     values |= {f"privacy.{name}": flags[name] for name in ("public", "epsilon")}
+    values |= {f"traffic.{name}": flags[name] for name in ("rate", "zipf")}
     values |= {
         "generation.count": flags["count"],
         "traffic.requests": flags["traffic"],

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phrasemill.client.artifacts import ArtifactCalls, in_no_store
 from phrasemill.client.stubs import ArtifactServiceStub
@@ -12,6 +13,11 @@ from phrasemill.core.readers.formats import check_output
 from phrasemill.v1 import artifacts_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.jobs_pb2 import Job, Progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FRAME_ROWS = 2**17
 
 
 class DataCalls(ArtifactCalls):
@@ -31,6 +37,15 @@ class DataCalls(ArtifactCalls):
         with explained_imports(), self.opened(artifact) as folder:
             for batch in corpus.read_groups(folder / corpus.FILE):
                 yield from batch
+
+    def frames(self, artifact: Artifact) -> Iterator["pl.DataFrame"]:
+        """The rows of a corpus with all their columns, a part at a time."""
+        with explained_imports(), self.opened(artifact) as folder:
+            import polars as pl
+            import pyarrow.parquet as pq
+
+            with pq.ParquetFile(folder / corpus.FILE) as file:
+                yield from map(pl.DataFrame, file.iter_batches(_FRAME_ROWS))
 
     def fetch(self, name: str, url: str | None = None) -> list[Artifact]:
         """Download a public corpus here, from `url` if it is given, and put each of its files in the store."""

@@ -2,18 +2,24 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.models import is_model_name, provide_model
 from phrasemill.client.stubs import GenerationServiceStub
 from phrasemill.client.texts import checked
+from phrasemill.core.errors import explained_imports
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.jobs_pb2 import Job, Progress
+from phrasemill.v1.traffic_pb2 import Traffic, TrafficSummary
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _PART_TEXTS = 1024
 
@@ -43,6 +49,36 @@ class GenerationCalls(JobCalls):
             if dropped is not None:
                 dropped |= Counter(part.dropped)
             yield from part.queries
+
+    def generate_traffic(
+        self,
+        model: Source,
+        traffic: Options[Traffic],
+        options: Options[pb.QueryOptions] = None,
+        *,
+        on_summary: Callable[[TrafficSummary], None] | None = None,
+    ) -> Iterator["pl.DataFrame"]:
+        """The requests of a load test, as frames of `time`, `user` and `text`, in time order.
+
+        `traffic` has at least `requests`. `on_summary` is told first what they follow, and what was assumed.
+        """
+        with explained_imports():
+            import polars as pl
+
+        plan, done = build(Traffic, traffic), 0
+        plan.ClearField("files")
+        request = pb.GenerateTrafficRequest(
+            model=self.load_model(model), options=build(pb.QueryOptions, options), traffic=plan
+        )
+        for part in self._generation.GenerateTraffic(request):
+            if on_summary and part.HasField("summary"):
+                on_summary(part.summary)
+            done += len(part.queries)
+            progress = Progress(done=done, total=plan.requests, unit="requests", note=f"{part.made:,} queries made")
+            self.on_progress(Job(id="traffic", step="traffic", progress=progress))
+            if part.queries:
+                columns = {"time": list(part.times), "user": list(part.users), "text": list(part.queries)}
+                yield pl.DataFrame(columns).cast({"time": pl.Datetime("ms")})
 
     def paraphrase(
         self, model: Source, texts: Iterable[str], options: Options[pb.ParaphraseOptions] = None

@@ -8,7 +8,7 @@ from phrasemill.core import outputs
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card
 
-FILES = ("model.json", "model.safetensors", "tokenizer.json", "seen.bin")
+FILES = ("model.json", "model.safetensors", "tokenizer.json", "seen.bin", "traffic.safetensors")
 
 
 def check_model_destination(folder: Path, task: str) -> None:

@@ -25,6 +25,7 @@ class TrainingCalls(JobCalls):
         initial: Source | None = None,
         vocabulary: Iterable[Source] = (),
         privacy: Options[PrivacyOptions] = None,
+        searches: Source | None = None,
     ) -> TrainingResult:
         """Train a model on a cleaned corpus.
 
@@ -35,6 +36,7 @@ class TrainingCalls(JobCalls):
             initial: A model to start from: an artifact, or a folder in Phrasemill's format or that of `transformers`.
             vocabulary: More corpora that a new tokenizer should learn from.
             privacy: For queries: how the log is protected. With `epsilon`, clean it with `per_user`.
+            searches: For queries: the `searches` of the same cleaning. With them, the model gets a traffic model.
         """
         chosen, start = self.starting_point(options, initial)
         request = pb.TrainRequest(
@@ -44,6 +46,7 @@ class TrainingCalls(JobCalls):
             vocabulary=[self.provide("training", each) for each in vocabulary],
             options=chosen,
             privacy=_given(privacy),
+            searches=self.provide("training", searches) if searches else "",
         )
         return self.wait("training", self.stub("training", TrainingServiceStub).Train(request).job).training
 
@@ -67,8 +70,13 @@ class TrainingCalls(JobCalls):
 
 
 def cleaning_for(privacy: PrivacyOptions, options: Options[QueryCleaningOptions] = None) -> QueryCleaningOptions:
-    """`options`, with what a log needs if it is to be trained on under `privacy`."""
+    """`options`, with what a log needs if it is to be trained on under `privacy`.
+
+    Its searches are kept for a traffic model, unless that would take a share of `epsilon` that nobody asked to spend.
+    """
     chosen = build(QueryCleaningOptions, options)
+    if not (chosen.HasField("searches") or privacy.HasField("epsilon")):
+        chosen.searches = True
     if privacy.HasField("personal"):
         chosen.personal.MergeFrom(privacy.personal)
     if privacy.HasField("epsilon"):

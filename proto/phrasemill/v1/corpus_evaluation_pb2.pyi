@@ -197,12 +197,17 @@ class AuditCorpusRequest(_message.Message):
     CANARIES_FIELD_NUMBER: _builtins.int
     PRIVACY_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    TRAFFIC_FIELD_NUMBER: _builtins.int
     released: _builtins.str
     """The id of the corpus of queries that is to be shared."""
     members: _builtins.str
     """The id of the corpus that the model was trained on. Only its rare queries are tested."""
     held_out: _builtins.str
     """The id of a corpus of the same log, split off at random, that neither the model nor its filters saw."""
+    traffic: _builtins.str
+    """The id of a corpus of more queries that are to be shared: the `tail` of the traffic. The real head is released on
+    purpose, so it has no place in a test of membership.
+    """
     @_builtins.property
     def canaries(self) -> _containers.RepeatedCompositeFieldContainer[_privacy_pb2.Canary]:
         """The secrets that training planted."""
@@ -222,10 +227,11 @@ class AuditCorpusRequest(_message.Message):
         canaries: _abc.Iterable[_privacy_pb2.Canary] | None = ...,
         privacy: _privacy_pb2.PrivacyOptions | None = ...,
         options: _audit_pb2.AuditOptions | None = ...,
+        traffic: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "privacy", b"privacy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["canaries", b"canaries", "held_out", b"held_out", "members", b"members", "options", b"options", "privacy", b"privacy", "released", b"released"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["canaries", b"canaries", "held_out", b"held_out", "members", b"members", "options", b"options", "privacy", b"privacy", "released", b"released", "traffic", b"traffic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

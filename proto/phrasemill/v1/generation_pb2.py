@@ -24,9 +24,10 @@ _sym_db = _symbol_database.Default()
 
 from phrasemill.v1 import jobs_pb2 as phrasemill_dot_v1_dot_jobs__pb2
 from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
+from phrasemill.v1 import traffic_pb2 as phrasemill_dot_v1_dot_traffic__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephrasemill/v1/generation.proto\x12\rphrasemill.v1\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\"\xf3\x03\n\x0cQueryOptions\x12\x30\n\x05\x63ount\x18\x01 \x01(\x03\x42\x1c\xca\xf3\x18\x18\n\x04\x31\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\x00\x88\x01\x01\x12\x35\n\x0btemperature\x18\x02 \x01(\x01\x42\x1b\xca\xf3\x18\x17\n\x03\x30.9\x11{\x14\xaeG\xe1z\x84?\x19\x00\x00\x00\x00\x00\x00$@H\x01\x88\x01\x01\x12$\n\x05top_k\x18\x03 \x01(\x05\x42\x10\xca\xf3\x18\x0c\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00H\x02\x88\x01\x01\x12\x30\n\x05top_p\x18\x04 \x01(\x01\x42\x1c\xca\xf3\x18\x18\n\x04\x30.95\x11{\x14\xaeG\xe1z\x84?\x19\x00\x00\x00\x00\x00\x00\xf0?H\x03\x88\x01\x01\x12\x13\n\x06prefix\x18\x05 \x01(\tH\x04\x88\x01\x01\x12!\n\x08\x64istinct\x18\x06 \x01(\x08\x42\n\xca\xf3\x18\x06\n\x04trueH\x05\x88\x01\x01\x12 \n\x06public\x18\x07 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x06\x88\x01\x01\x12#\n\x04seed\x18\x08 \x01(\x03\x42\x10\xca\xf3\x18\x0c\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00H\x07\x88\x01\x01\x12;\n\tprecision\x18\t \x01(\tB#\xca\xf3\x18\x1f\n\x04\x61uto\"\x04\x61uto\"\x08\x62\x66loat16\"\x07\x66loat32H\x08\x88\x01\x01\x42\x08\n\x06_countB\x0e\n\x0c_temperatureB\x08\n\x06_top_kB\x08\n\x06_top_pB\t\n\x07_prefixB\x0b\n\t_distinctB\t\n\x07_publicB\x07\n\x05_seedB\x0c\n\n_precision\"\xc9\x03\n\x11ParaphraseOptions\x12-\n\x05\x63ount\x18\x01 \x01(\x05\x42\x19\xca\xf3\x18\x15\n\x01\x31\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00@@H\x00\x88\x01\x01\x12-\n\x05\x62\x65\x61ms\x18\x02 \x01(\x05\x42\x19\xca\xf3\x18\x15\n\x01\x34\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00P@H\x01\x88\x01\x01\x12\x32\n\x07novelty\x18\x03 \x01(\x01\x42\x1c\xca\xf3\x18\x18\n\x04\x30.25\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x02\x88\x01\x01\x12$\n\nallow_copy\x18\x04 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x03\x88\x01\x01\x12\x41\n\tprecision\x18\x05 \x01(\tB)\xca\xf3\x18%\n\x04\x61uto\"\x04\x61uto\"\x04int8\"\x08\x62\x66loat16\"\x07\x66loat32H\x04\x88\x01\x01\x12/\n\nreordering\x18\x06 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x05\x88\x01\x01\x12.\n\tconsensus\x18\x07 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x06\x88\x01\x01\x42\x08\n\x06_countB\x08\n\x06_beamsB\n\n\x08_noveltyB\r\n\x0b_allow_copyB\x0c\n\n_precisionB\r\n\x0b_reorderingB\x0c\n\n_consensus\"V\n\x0fGenerateRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\"\xa1\x01\n\x10GenerateResponse\x12\x0f\n\x07queries\x18\x01 \x03(\t\x12=\n\x07\x64ropped\x18\x02 \x03(\x0b\x32,.phrasemill.v1.GenerateResponse.DroppedEntry\x12\r\n\x05model\x18\n \x01(\t\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\xa6\x01\n\x11ParaphraseRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x31\n\x07options\x18\x03 \x01(\x0b\x32 .phrasemill.v1.ParaphraseOptions\x12)\n\nfirst_line\x18\x04 \x01(\x03\x42\x10\xca\xf3\x18\x0c\n\x01\x31\x11\x00\x00\x00\x00\x00\x00\xf0?H\x00\x88\x01\x01\x42\r\n\x0b_first_line\"P\n\x12ParaphraseResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.phrasemill.v1.Paraphrases\x12\r\n\x05model\x18\n \x01(\t\"\x1c\n\x0bParaphrases\x12\r\n\x05texts\x18\x01 \x03(\t\"\\\n\x15GenerateCorpusRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\"9\n\x16GenerateCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"{\n\x17ParaphraseCorpusRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x16\n\x06\x63orpus\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x31\n\x07options\x18\x03 \x01(\x0b\x32 .phrasemill.v1.ParaphraseOptions\";\n\x18ParaphraseCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xcc\x01\n\rExportOptions\x12\x42\n\x06\x66ormat\x18\x01 \x01(\tB-\xca\xf3\x18)\n\x0ctransformers\"\x0ctransformers\"\x0b\x63translate2H\x00\x88\x01\x01\x12\x31\n\tprecision\x18\x02 \x01(\tB\x19\xca\xf3\x18\x15\n\x04int8\"\x04int8\"\x07\x66loat32H\x01\x88\x01\x01\x12 \n\x06public\x18\x03 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x02\x88\x01\x01\x42\t\n\x07_formatB\x0c\n\n_precisionB\t\n\x07_public\"Z\n\x12\x45xportModelRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12-\n\x07options\x18\x02 \x01(\x0b\x32\x1c.phrasemill.v1.ExportOptions\"6\n\x13\x45xportModelResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job2\xcf\x03\n\x11GenerationService\x12M\n\x08Generate\x12\x1e.phrasemill.v1.GenerateRequest\x1a\x1f.phrasemill.v1.GenerateResponse0\x01\x12Q\n\nParaphrase\x12 .phrasemill.v1.ParaphraseRequest\x1a!.phrasemill.v1.ParaphraseResponse\x12]\n\x0eGenerateCorpus\x12$.phrasemill.v1.GenerateCorpusRequest\x1a%.phrasemill.v1.GenerateCorpusResponse\x12\x63\n\x10ParaphraseCorpus\x12&.phrasemill.v1.ParaphraseCorpusRequest\x1a\'.phrasemill.v1.ParaphraseCorpusResponse\x12T\n\x0b\x45xportModel\x12!.phrasemill.v1.ExportModelRequest\x1a\".phrasemill.v1.ExportModelResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephrasemill/v1/generation.proto\x12\rphrasemill.v1\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/traffic.proto\"\xf3\x03\n\x0cQueryOptions\x12\x30\n\x05\x63ount\x18\x01 \x01(\x03\x42\x1c\xca\xf3\x18\x18\n\x04\x31\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\x00\x88\x01\x01\x12\x35\n\x0btemperature\x18\x02 \x01(\x01\x42\x1b\xca\xf3\x18\x17\n\x03\x30.9\x11{\x14\xaeG\xe1z\x84?\x19\x00\x00\x00\x00\x00\x00$@H\x01\x88\x01\x01\x12$\n\x05top_k\x18\x03 \x01(\x05\x42\x10\xca\xf3\x18\x0c\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00H\x02\x88\x01\x01\x12\x30\n\x05top_p\x18\x04 \x01(\x01\x42\x1c\xca\xf3\x18\x18\n\x04\x30.95\x11{\x14\xaeG\xe1z\x84?\x19\x00\x00\x00\x00\x00\x00\xf0?H\x03\x88\x01\x01\x12\x13\n\x06prefix\x18\x05 \x01(\tH\x04\x88\x01\x01\x12!\n\x08\x64istinct\x18\x06 \x01(\x08\x42\n\xca\xf3\x18\x06\n\x04trueH\x05\x88\x01\x01\x12 \n\x06public\x18\x07 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x06\x88\x01\x01\x12#\n\x04seed\x18\x08 \x01(\x03\x42\x10\xca\xf3\x18\x0c\n\x01\x30\x11\x00\x00\x00\x00\x00\x00\x00\x00H\x07\x88\x01\x01\x12;\n\tprecision\x18\t \x01(\tB#\xca\xf3\x18\x1f\n\x04\x61uto\"\x04\x61uto\"\x08\x62\x66loat16\"\x07\x66loat32H\x08\x88\x01\x01\x42\x08\n\x06_countB\x0e\n\x0c_temperatureB\x08\n\x06_top_kB\x08\n\x06_top_pB\t\n\x07_prefixB\x0b\n\t_distinctB\t\n\x07_publicB\x07\n\x05_seedB\x0c\n\n_precision\"\xc9\x03\n\x11ParaphraseOptions\x12-\n\x05\x63ount\x18\x01 \x01(\x05\x42\x19\xca\xf3\x18\x15\n\x01\x31\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00@@H\x00\x88\x01\x01\x12-\n\x05\x62\x65\x61ms\x18\x02 \x01(\x05\x42\x19\xca\xf3\x18\x15\n\x01\x34\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00\x00P@H\x01\x88\x01\x01\x12\x32\n\x07novelty\x18\x03 \x01(\x01\x42\x1c\xca\xf3\x18\x18\n\x04\x30.25\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x02\x88\x01\x01\x12$\n\nallow_copy\x18\x04 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x03\x88\x01\x01\x12\x41\n\tprecision\x18\x05 \x01(\tB)\xca\xf3\x18%\n\x04\x61uto\"\x04\x61uto\"\x04int8\"\x08\x62\x66loat16\"\x07\x66loat32H\x04\x88\x01\x01\x12/\n\nreordering\x18\x06 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x05\x88\x01\x01\x12.\n\tconsensus\x18\x07 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x06\x88\x01\x01\x42\x08\n\x06_countB\x08\n\x06_beamsB\n\n\x08_noveltyB\r\n\x0b_allow_copyB\x0c\n\n_precisionB\r\n\x0b_reorderingB\x0c\n\n_consensus\"V\n\x0fGenerateRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\"\xa1\x01\n\x10GenerateResponse\x12\x0f\n\x07queries\x18\x01 \x03(\t\x12=\n\x07\x64ropped\x18\x02 \x03(\x0b\x32,.phrasemill.v1.GenerateResponse.DroppedEntry\x12\r\n\x05model\x18\n \x01(\t\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"\x86\x01\n\x16GenerateTrafficRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\x12\'\n\x07traffic\x18\x03 \x01(\x0b\x32\x16.phrasemill.v1.Traffic\"\x9c\x02\n\x17GenerateTrafficResponse\x12\r\n\x05times\x18\x01 \x03(\x10\x12\r\n\x05users\x18\x02 \x03(\x03\x12\x0f\n\x07queries\x18\x03 \x03(\t\x12\x33\n\x07summary\x18\x04 \x01(\x0b\x32\x1d.phrasemill.v1.TrafficSummaryH\x00\x88\x01\x01\x12\x0c\n\x04made\x18\x05 \x01(\x03\x12\x44\n\x07\x64ropped\x18\x06 \x03(\x0b\x32\x33.phrasemill.v1.GenerateTrafficResponse.DroppedEntry\x12\r\n\x05model\x18\n \x01(\t\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\n\n\x08_summary\"\xa6\x01\n\x11ParaphraseRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x31\n\x07options\x18\x03 \x01(\x0b\x32 .phrasemill.v1.ParaphraseOptions\x12)\n\nfirst_line\x18\x04 \x01(\x03\x42\x10\xca\xf3\x18\x0c\n\x01\x31\x11\x00\x00\x00\x00\x00\x00\xf0?H\x00\x88\x01\x01\x42\r\n\x0b_first_line\"P\n\x12ParaphraseResponse\x12+\n\x07results\x18\x01 \x03(\x0b\x32\x1a.phrasemill.v1.Paraphrases\x12\r\n\x05model\x18\n \x01(\t\"\x1c\n\x0bParaphrases\x12\r\n\x05texts\x18\x01 \x03(\t\"\\\n\x15GenerateCorpusRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\"9\n\x16GenerateCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\x9d\x01\n\x1cGenerateTrafficCorpusRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\x12\'\n\x07traffic\x18\x03 \x01(\x0b\x32\x16.phrasemill.v1.Traffic\x12\x0f\n\x07queries\x18\x04 \x01(\t\"@\n\x1dGenerateTrafficCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"{\n\x17ParaphraseCorpusRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x16\n\x06\x63orpus\x18\x02 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x31\n\x07options\x18\x03 \x01(\x0b\x32 .phrasemill.v1.ParaphraseOptions\";\n\x18ParaphraseCorpusResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xcc\x01\n\rExportOptions\x12\x42\n\x06\x66ormat\x18\x01 \x01(\tB-\xca\xf3\x18)\n\x0ctransformers\"\x0ctransformers\"\x0b\x63translate2H\x00\x88\x01\x01\x12\x31\n\tprecision\x18\x02 \x01(\tB\x19\xca\xf3\x18\x15\n\x04int8\"\x04int8\"\x07\x66loat32H\x01\x88\x01\x01\x12 \n\x06public\x18\x03 \x01(\x08\x42\x0b\xca\xf3\x18\x07\n\x05\x66\x61lseH\x02\x88\x01\x01\x42\t\n\x07_formatB\x0c\n\n_precisionB\t\n\x07_public\"Z\n\x12\x45xportModelRequest\x12\x15\n\x05model\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12-\n\x07options\x18\x02 \x01(\x0b\x32\x1c.phrasemill.v1.ExportOptions\"6\n\x13\x45xportModelResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job2\xa7\x05\n\x11GenerationService\x12M\n\x08Generate\x12\x1e.phrasemill.v1.GenerateRequest\x1a\x1f.phrasemill.v1.GenerateResponse0\x01\x12\x62\n\x0fGenerateTraffic\x12%.phrasemill.v1.GenerateTrafficRequest\x1a&.phrasemill.v1.GenerateTrafficResponse0\x01\x12Q\n\nParaphrase\x12 .phrasemill.v1.ParaphraseRequest\x1a!.phrasemill.v1.ParaphraseResponse\x12]\n\x0eGenerateCorpus\x12$.phrasemill.v1.GenerateCorpusRequest\x1a%.phrasemill.v1.GenerateCorpusResponse\x12r\n\x15GenerateTrafficCorpus\x12+.phrasemill.v1.GenerateTrafficCorpusRequest\x1a,.phrasemill.v1.GenerateTrafficCorpusResponse\x12\x63\n\x10ParaphraseCorpus\x12&.phrasemill.v1.ParaphraseCorpusRequest\x1a\'.phrasemill.v1.ParaphraseCorpusResponse\x12T\n\x0b\x45xportModel\x12!.phrasemill.v1.ExportModelRequest\x1a\".phrasemill.v1.ExportModelResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -67,12 +68,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATEREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
   _globals['_GENERATERESPONSE_DROPPEDENTRY']._loaded_options = None
   _globals['_GENERATERESPONSE_DROPPEDENTRY']._serialized_options = b'8\001'
+  _globals['_GENERATETRAFFICREQUEST'].fields_by_name['model']._loaded_options = None
+  _globals['_GENERATETRAFFICREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_GENERATETRAFFICRESPONSE_DROPPEDENTRY']._loaded_options = None
+  _globals['_GENERATETRAFFICRESPONSE_DROPPEDENTRY']._serialized_options = b'8\001'
   _globals['_PARAPHRASEREQUEST'].fields_by_name['model']._loaded_options = None
   _globals['_PARAPHRASEREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
   _globals['_PARAPHRASEREQUEST'].fields_by_name['first_line']._loaded_options = None
   _globals['_PARAPHRASEREQUEST'].fields_by_name['first_line']._serialized_options = b'\312\363\030\014\n\0011\021\000\000\000\000\000\000\360?'
   _globals['_GENERATECORPUSREQUEST'].fields_by_name['model']._loaded_options = None
   _globals['_GENERATECORPUSREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
+  _globals['_GENERATETRAFFICCORPUSREQUEST'].fields_by_name['model']._loaded_options = None
+  _globals['_GENERATETRAFFICCORPUSREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
   _globals['_PARAPHRASECORPUSREQUEST'].fields_by_name['model']._loaded_options = None
   _globals['_PARAPHRASECORPUSREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
   _globals['_PARAPHRASECORPUSREQUEST'].fields_by_name['corpus']._loaded_options = None
@@ -85,36 +92,46 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPORTOPTIONS'].fields_by_name['public']._serialized_options = b'\312\363\030\007\n\005false'
   _globals['_EXPORTMODELREQUEST'].fields_by_name['model']._loaded_options = None
   _globals['_EXPORTMODELREQUEST'].fields_by_name['model']._serialized_options = b'\312\363\030\002(\001'
-  _globals['_QUERYOPTIONS']._serialized_start=105
-  _globals['_QUERYOPTIONS']._serialized_end=604
-  _globals['_PARAPHRASEOPTIONS']._serialized_start=607
-  _globals['_PARAPHRASEOPTIONS']._serialized_end=1064
-  _globals['_GENERATEREQUEST']._serialized_start=1066
-  _globals['_GENERATEREQUEST']._serialized_end=1152
-  _globals['_GENERATERESPONSE']._serialized_start=1155
-  _globals['_GENERATERESPONSE']._serialized_end=1316
-  _globals['_GENERATERESPONSE_DROPPEDENTRY']._serialized_start=1270
-  _globals['_GENERATERESPONSE_DROPPEDENTRY']._serialized_end=1316
-  _globals['_PARAPHRASEREQUEST']._serialized_start=1319
-  _globals['_PARAPHRASEREQUEST']._serialized_end=1485
-  _globals['_PARAPHRASERESPONSE']._serialized_start=1487
-  _globals['_PARAPHRASERESPONSE']._serialized_end=1567
-  _globals['_PARAPHRASES']._serialized_start=1569
-  _globals['_PARAPHRASES']._serialized_end=1597
-  _globals['_GENERATECORPUSREQUEST']._serialized_start=1599
-  _globals['_GENERATECORPUSREQUEST']._serialized_end=1691
-  _globals['_GENERATECORPUSRESPONSE']._serialized_start=1693
-  _globals['_GENERATECORPUSRESPONSE']._serialized_end=1750
-  _globals['_PARAPHRASECORPUSREQUEST']._serialized_start=1752
-  _globals['_PARAPHRASECORPUSREQUEST']._serialized_end=1875
-  _globals['_PARAPHRASECORPUSRESPONSE']._serialized_start=1877
-  _globals['_PARAPHRASECORPUSRESPONSE']._serialized_end=1936
-  _globals['_EXPORTOPTIONS']._serialized_start=1939
-  _globals['_EXPORTOPTIONS']._serialized_end=2143
-  _globals['_EXPORTMODELREQUEST']._serialized_start=2145
-  _globals['_EXPORTMODELREQUEST']._serialized_end=2235
-  _globals['_EXPORTMODELRESPONSE']._serialized_start=2237
-  _globals['_EXPORTMODELRESPONSE']._serialized_end=2291
-  _globals['_GENERATIONSERVICE']._serialized_start=2294
-  _globals['_GENERATIONSERVICE']._serialized_end=2757
+  _globals['_QUERYOPTIONS']._serialized_start=134
+  _globals['_QUERYOPTIONS']._serialized_end=633
+  _globals['_PARAPHRASEOPTIONS']._serialized_start=636
+  _globals['_PARAPHRASEOPTIONS']._serialized_end=1093
+  _globals['_GENERATEREQUEST']._serialized_start=1095
+  _globals['_GENERATEREQUEST']._serialized_end=1181
+  _globals['_GENERATERESPONSE']._serialized_start=1184
+  _globals['_GENERATERESPONSE']._serialized_end=1345
+  _globals['_GENERATERESPONSE_DROPPEDENTRY']._serialized_start=1299
+  _globals['_GENERATERESPONSE_DROPPEDENTRY']._serialized_end=1345
+  _globals['_GENERATETRAFFICREQUEST']._serialized_start=1348
+  _globals['_GENERATETRAFFICREQUEST']._serialized_end=1482
+  _globals['_GENERATETRAFFICRESPONSE']._serialized_start=1485
+  _globals['_GENERATETRAFFICRESPONSE']._serialized_end=1769
+  _globals['_GENERATETRAFFICRESPONSE_DROPPEDENTRY']._serialized_start=1299
+  _globals['_GENERATETRAFFICRESPONSE_DROPPEDENTRY']._serialized_end=1345
+  _globals['_PARAPHRASEREQUEST']._serialized_start=1772
+  _globals['_PARAPHRASEREQUEST']._serialized_end=1938
+  _globals['_PARAPHRASERESPONSE']._serialized_start=1940
+  _globals['_PARAPHRASERESPONSE']._serialized_end=2020
+  _globals['_PARAPHRASES']._serialized_start=2022
+  _globals['_PARAPHRASES']._serialized_end=2050
+  _globals['_GENERATECORPUSREQUEST']._serialized_start=2052
+  _globals['_GENERATECORPUSREQUEST']._serialized_end=2144
+  _globals['_GENERATECORPUSRESPONSE']._serialized_start=2146
+  _globals['_GENERATECORPUSRESPONSE']._serialized_end=2203
+  _globals['_GENERATETRAFFICCORPUSREQUEST']._serialized_start=2206
+  _globals['_GENERATETRAFFICCORPUSREQUEST']._serialized_end=2363
+  _globals['_GENERATETRAFFICCORPUSRESPONSE']._serialized_start=2365
+  _globals['_GENERATETRAFFICCORPUSRESPONSE']._serialized_end=2429
+  _globals['_PARAPHRASECORPUSREQUEST']._serialized_start=2431
+  _globals['_PARAPHRASECORPUSREQUEST']._serialized_end=2554
+  _globals['_PARAPHRASECORPUSRESPONSE']._serialized_start=2556
+  _globals['_PARAPHRASECORPUSRESPONSE']._serialized_end=2615
+  _globals['_EXPORTOPTIONS']._serialized_start=2618
+  _globals['_EXPORTOPTIONS']._serialized_end=2822
+  _globals['_EXPORTMODELREQUEST']._serialized_start=2824
+  _globals['_EXPORTMODELREQUEST']._serialized_end=2914
+  _globals['_EXPORTMODELRESPONSE']._serialized_start=2916
+  _globals['_EXPORTMODELRESPONSE']._serialized_end=2970
+  _globals['_GENERATIONSERVICE']._serialized_start=2973
+  _globals['_GENERATIONSERVICE']._serialized_end=3652
 # @@protoc_insertion_point(module_scope)

@@ -16,6 +16,7 @@ from phrasemill.v1 import generation_result_pb2 as _generation_result_pb2
 from phrasemill.v1 import scoring_pb2 as _scoring_pb2
 from phrasemill.v1 import synthesis_result_pb2 as _synthesis_result_pb2
 from phrasemill.v1 import traffic_assessment_pb2 as _traffic_assessment_pb2
+from phrasemill.v1 import traffic_pb2 as _traffic_pb2
 from phrasemill.v1 import training_result_pb2 as _training_result_pb2
 import builtins as _builtins
 import sys
@@ -71,6 +72,7 @@ class Job(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     EXPORT_FIELD_NUMBER: _builtins.int
+    TRAFFIC_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     SCORING_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
@@ -98,6 +100,8 @@ class Job(_message.Message):
     @_builtins.property
     def export(self) -> _generation_result_pb2.ExportResult: ...
     @_builtins.property
+    def traffic(self) -> _traffic_pb2.TrafficResult: ...
+    @_builtins.property
     def assessment(self) -> _assessment_pb2.AssessResponse: ...
     @_builtins.property
     def scoring(self) -> _scoring_pb2.ScoreResponse: ...
@@ -120,16 +124,17 @@ class Job(_message.Message):
         training: _training_result_pb2.TrainingResult | None = ...,
         generation: _generation_result_pb2.GenerationResult | None = ...,
         export: _generation_result_pb2.ExportResult | None = ...,
+        traffic: _traffic_pb2.TrafficResult | None = ...,
         assessment: _assessment_pb2.AssessResponse | None = ...,
         scoring: _scoring_pb2.ScoreResponse | None = ...,
         audit: _audit_pb2.AuditResponse | None = ...,
         traffic_assessment: _traffic_assessment_pb2.TrafficAssessment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "traffic", b"traffic", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "traffic", b"traffic", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "assessment", "scoring", "audit", "traffic_assessment"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "traffic", "assessment", "scoring", "audit", "traffic_assessment"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

@@ -33,11 +33,13 @@ class PrivacyOptions(_message.Message):
     LANGUAGES_FIELD_NUMBER: _builtins.int
     CANARIES_FIELD_NUMBER: _builtins.int
     PERSONAL_FIELD_NUMBER: _builtins.int
+    HEAD_USERS_FIELD_NUMBER: _builtins.int
     EPSILON_FIELD_NUMBER: _builtins.int
     DELTA_FIELD_NUMBER: _builtins.int
     BATCH_USERS_FIELD_NUMBER: _builtins.int
     LEDGER_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
+    TRAFFIC_SHARE_FIELD_NUMBER: _builtins.int
     public: _builtins.bool
     """The log is public already: turn the rules off, and let the model be exported."""
     min_users: _builtins.int
@@ -52,6 +54,8 @@ class PrivacyOptions(_message.Message):
     """
     canaries: _builtins.int
     """The most invented secrets to plant in the log, for the audit. A small log gets fewer."""
+    head_users: _builtins.int
+    """Traffic holds a real query only if its noisy count of users reaches this, and never one that is rare."""
     epsilon: _builtins.float
     """Train with differential privacy (DP-SGD) at this ε, in place of the rules."""
     delta: _builtins.float
@@ -62,6 +66,8 @@ class PrivacyOptions(_message.Message):
     """With `epsilon`: the ledger that the run is charged to. Logs with users in common belong in one ledger."""
     budget: _builtins.float
     """With `epsilon`: refuse a run that would take the ledger's total ε past this."""
+    traffic_share: _builtins.float
+    """With `epsilon`: the share of ε and δ that is spent on a traffic model, if one is fitted. Training gets the rest."""
     @_builtins.property
     def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The public word lists. A word that is in one is never rare by itself. `auto` takes those that cover the log's
@@ -83,15 +89,17 @@ class PrivacyOptions(_message.Message):
         languages: _abc.Iterable[_builtins.str] | None = ...,
         canaries: _builtins.int | None = ...,
         personal: _personal_pb2.PersonalDataOptions | None = ...,
+        head_users: _builtins.int | None = ...,
         epsilon: _builtins.float | None = ...,
         delta: _builtins.float | None = ...,
         batch_users: _builtins.int | None = ...,
         ledger: _builtins.str | None = ...,
         budget: _builtins.float | None = ...,
+        traffic_share: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_listed_queries", b"_min_listed_queries", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "min_devices", b"min_devices", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_head_users", b"_head_users", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_listed_queries", b"_min_listed_queries", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "_traffic_share", b"_traffic_share", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "head_users", b"head_users", "ledger", b"ledger", "min_devices", b"min_devices", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public", "traffic_share", b"traffic_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_listed_queries", b"_min_listed_queries", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "languages", b"languages", "ledger", b"ledger", "min_devices", b"min_devices", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users", "_budget", b"_budget", "_canaries", b"_canaries", "_delta", b"_delta", "_epsilon", b"_epsilon", "_head_users", b"_head_users", "_ledger", b"_ledger", "_min_devices", b"_min_devices", "_min_listed_queries", b"_min_listed_queries", "_min_users", b"_min_users", "_min_wordings", b"_min_wordings", "_public", b"_public", "_traffic_share", b"_traffic_share", "batch_users", b"batch_users", "budget", b"budget", "canaries", b"canaries", "delta", b"delta", "epsilon", b"epsilon", "head_users", b"head_users", "languages", b"languages", "ledger", b"ledger", "min_devices", b"min_devices", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "min_wordings", b"min_wordings", "personal", b"personal", "public", b"public", "traffic_share", b"traffic_share"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__batch_users: _TypeAlias = _typing.Literal["batch_users"]  # noqa: Y015
     _WhichOneofArgType__batch_users: _TypeAlias = _typing.Literal["_batch_users", b"_batch_users"]  # noqa: Y015
@@ -103,6 +111,8 @@ class PrivacyOptions(_message.Message):
     _WhichOneofArgType__delta: _TypeAlias = _typing.Literal["_delta", b"_delta"]  # noqa: Y015
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
+    _WhichOneofReturnType__head_users: _TypeAlias = _typing.Literal["head_users"]  # noqa: Y015
+    _WhichOneofArgType__head_users: _TypeAlias = _typing.Literal["_head_users", b"_head_users"]  # noqa: Y015
     _WhichOneofReturnType__ledger: _TypeAlias = _typing.Literal["ledger"]  # noqa: Y015
     _WhichOneofArgType__ledger: _TypeAlias = _typing.Literal["_ledger", b"_ledger"]  # noqa: Y015
     _WhichOneofReturnType__min_devices: _TypeAlias = _typing.Literal["min_devices"]  # noqa: Y015
@@ -115,6 +125,8 @@ class PrivacyOptions(_message.Message):
     _WhichOneofArgType__min_wordings: _TypeAlias = _typing.Literal["_min_wordings", b"_min_wordings"]  # noqa: Y015
     _WhichOneofReturnType__public: _TypeAlias = _typing.Literal["public"]  # noqa: Y015
     _WhichOneofArgType__public: _TypeAlias = _typing.Literal["_public", b"_public"]  # noqa: Y015
+    _WhichOneofReturnType__traffic_share: _TypeAlias = _typing.Literal["traffic_share"]  # noqa: Y015
+    _WhichOneofArgType__traffic_share: _TypeAlias = _typing.Literal["_traffic_share", b"_traffic_share"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__batch_users) -> _WhichOneofReturnType__batch_users | None: ...
     @_typing.overload
@@ -125,6 +137,8 @@ class PrivacyOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__delta) -> _WhichOneofReturnType__delta | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__head_users) -> _WhichOneofReturnType__head_users | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ledger) -> _WhichOneofReturnType__ledger | None: ...
     @_typing.overload
@@ -137,6 +151,8 @@ class PrivacyOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_wordings) -> _WhichOneofReturnType__min_wordings | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__public) -> _WhichOneofReturnType__public | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__traffic_share) -> _WhichOneofReturnType__traffic_share | None: ...
 
 Global___PrivacyOptions: _TypeAlias = PrivacyOptions  # noqa: Y015
 
@@ -286,6 +302,7 @@ class Guarantee(_message.Message):
     TOTAL_EPSILON_FIELD_NUMBER: _builtins.int
     TOTAL_DELTA_FIELD_NUMBER: _builtins.int
     TOTAL_RUNS_FIELD_NUMBER: _builtins.int
+    TRAFFIC_SHARE_FIELD_NUMBER: _builtins.int
     epsilon: _builtins.float
     delta: _builtins.float
     unit: _builtins.str
@@ -304,6 +321,8 @@ class Guarantee(_message.Message):
     total_epsilon: _builtins.float
     total_delta: _builtins.float
     total_runs: _builtins.int
+    traffic_share: _builtins.float
+    """The share of ε and δ that went to the traffic model."""
     def __init__(
         self,
         *,
@@ -318,10 +337,11 @@ class Guarantee(_message.Message):
         total_epsilon: _builtins.float = ...,
         total_delta: _builtins.float = ...,
         total_runs: _builtins.int = ...,
+        traffic_share: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "noise_multiplier", b"noise_multiplier", "noisy_units", b"noisy_units", "sampling_rate", b"sampling_rate", "steps", b"steps", "total_delta", b"total_delta", "total_epsilon", b"total_epsilon", "total_runs", b"total_runs", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "noise_multiplier", b"noise_multiplier", "noisy_units", b"noisy_units", "sampling_rate", b"sampling_rate", "steps", b"steps", "total_delta", b"total_delta", "total_epsilon", b"total_epsilon", "total_runs", b"total_runs", "traffic_share", b"traffic_share", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

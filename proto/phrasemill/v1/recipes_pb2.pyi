@@ -14,6 +14,7 @@ from phrasemill.v1 import generation_pb2 as _generation_pb2
 from phrasemill.v1 import privacy_pb2 as _privacy_pb2
 from phrasemill.v1 import scoring_pb2 as _scoring_pb2
 from phrasemill.v1 import synthesis_pb2 as _synthesis_pb2
+from phrasemill.v1 import traffic_pb2 as _traffic_pb2
 from phrasemill.v1 import training_options_pb2 as _training_options_pb2
 import builtins as _builtins
 import sys
@@ -67,8 +68,8 @@ class QueryRecipe(_message.Message):
         """What the model must reach, and the name that it then takes."""
 
     @_builtins.property
-    def traffic(self) -> Global___Traffic:
-        """If set, the run also writes `traffic.txt` for a load test."""
+    def traffic(self) -> _traffic_pb2.Traffic:
+        """If set, the run also writes `traffic.txt` and `traffic.csv` for a load test."""
 
     def __init__(
         self,
@@ -82,7 +83,7 @@ class QueryRecipe(_message.Message):
         privacy: _privacy_pb2.PrivacyOptions | None = ...,
         audit: _audit_pb2.AuditOptions | None = ...,
         promotion: Global___Promotion | None = ...,
-        traffic: Global___Traffic | None = ...,
+        traffic: _traffic_pb2.Traffic | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -102,39 +103,6 @@ class QueryRecipe(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__traffic) -> _WhichOneofReturnType__traffic | None: ...
 
 Global___QueryRecipe: _TypeAlias = QueryRecipe  # noqa: Y015
-
-@_typing.final
-class Traffic(_message.Message):
-    """Requests for a load test, drawn from the released queries."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    REQUESTS_FIELD_NUMBER: _builtins.int
-    ZIPF_FIELD_NUMBER: _builtins.int
-    requests: _builtins.int
-    """How many requests."""
-    zipf: _builtins.float
-    """The skew s: the query of rank r comes in proportion to 1/r^s."""
-    def __init__(
-        self,
-        *,
-        requests: _builtins.int | None = ...,
-        zipf: _builtins.float | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_requests", b"_requests", "_zipf", b"_zipf", "requests", b"requests", "zipf", b"zipf"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_requests", b"_requests", "_zipf", b"_zipf", "requests", b"requests", "zipf", b"zipf"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__requests: _TypeAlias = _typing.Literal["requests"]  # noqa: Y015
-    _WhichOneofArgType__requests: _TypeAlias = _typing.Literal["_requests", b"_requests"]  # noqa: Y015
-    _WhichOneofReturnType__zipf: _TypeAlias = _typing.Literal["zipf"]  # noqa: Y015
-    _WhichOneofArgType__zipf: _TypeAlias = _typing.Literal["_zipf", b"_zipf"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__requests) -> _WhichOneofReturnType__requests | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__zipf) -> _WhichOneofReturnType__zipf | None: ...
-
-Global___Traffic: _TypeAlias = Traffic  # noqa: Y015
 
 @_typing.final
 class ParaphraseRecipe(_message.Message):

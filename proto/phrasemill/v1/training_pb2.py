@@ -28,7 +28,7 @@ from phrasemill.v1 import privacy_pb2 as phrasemill_dot_v1_dot_privacy__pb2
 from phrasemill.v1 import training_options_pb2 as phrasemill_dot_v1_dot_training__options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cphrasemill/v1/training.proto\x12\rphrasemill.v1\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a$phrasemill/v1/training_options.proto\"\xe3\x01\n\x0cTrainRequest\x12\x16\n\x06\x63orpus\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0b\n\x03\x64\x65v\x18\x02 \x01(\t\x12\x0f\n\x07initial\x18\x03 \x01(\t\x12\x12\n\nvocabulary\x18\x04 \x03(\t\x12<\n\x07options\x18\x05 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12\x33\n\x07privacy\x18\x06 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x01\x88\x01\x01\x42\n\n\x08_optionsB\n\n\x08_privacy\"0\n\rTrainResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xe9\x01\n\x14\x43heckTrainingRequest\x12\x0f\n\x07initial\x18\x01 \x01(\t\x12<\n\x07options\x18\x02 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12,\n\x04task\x18\x03 \x01(\tB\x19\xca\xf3\x18\x15\"\x07queries\"\nparaphraseH\x01\x88\x01\x01\x12\x33\n\x07privacy\x18\x04 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x02\x88\x01\x01\x42\n\n\x08_optionsB\x07\n\x05_taskB\n\n\x08_privacy\"%\n\x15\x43heckTrainingResponse\x12\x0c\n\x04task\x18\x01 \x01(\t2\xb1\x01\n\x0fTrainingService\x12\x42\n\x05Train\x12\x1b.phrasemill.v1.TrainRequest\x1a\x1c.phrasemill.v1.TrainResponse\x12Z\n\rCheckTraining\x12#.phrasemill.v1.CheckTrainingRequest\x1a$.phrasemill.v1.CheckTrainingResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cphrasemill/v1/training.proto\x12\rphrasemill.v1\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a$phrasemill/v1/training_options.proto\"\xf5\x01\n\x0cTrainRequest\x12\x16\n\x06\x63orpus\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0b\n\x03\x64\x65v\x18\x02 \x01(\t\x12\x0f\n\x07initial\x18\x03 \x01(\t\x12\x12\n\nvocabulary\x18\x04 \x03(\t\x12<\n\x07options\x18\x05 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12\x33\n\x07privacy\x18\x06 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x01\x88\x01\x01\x12\x10\n\x08searches\x18\x14 \x01(\tB\n\n\x08_optionsB\n\n\x08_privacy\"0\n\rTrainResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xe9\x01\n\x14\x43heckTrainingRequest\x12\x0f\n\x07initial\x18\x01 \x01(\t\x12<\n\x07options\x18\x02 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12,\n\x04task\x18\x03 \x01(\tB\x19\xca\xf3\x18\x15\"\x07queries\"\nparaphraseH\x01\x88\x01\x01\x12\x33\n\x07privacy\x18\x04 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x02\x88\x01\x01\x42\n\n\x08_optionsB\x07\n\x05_taskB\n\n\x08_privacy\"%\n\x15\x43heckTrainingResponse\x12\x0c\n\x04task\x18\x01 \x01(\t2\xb1\x01\n\x0fTrainingService\x12\x42\n\x05Train\x12\x1b.phrasemill.v1.TrainRequest\x1a\x1c.phrasemill.v1.TrainResponse\x12Z\n\rCheckTraining\x12#.phrasemill.v1.CheckTrainingRequest\x1a$.phrasemill.v1.CheckTrainingResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,13 +44,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKTRAININGREQUEST'].fields_by_name['task']._loaded_options = None
   _globals['_CHECKTRAININGREQUEST'].fields_by_name['task']._serialized_options = b'\312\363\030\025\"\007queries\"\nparaphrase'
   _globals['_TRAINREQUEST']._serialized_start=170
-  _globals['_TRAINREQUEST']._serialized_end=397
-  _globals['_TRAINRESPONSE']._serialized_start=399
-  _globals['_TRAINRESPONSE']._serialized_end=447
-  _globals['_CHECKTRAININGREQUEST']._serialized_start=450
-  _globals['_CHECKTRAININGREQUEST']._serialized_end=683
-  _globals['_CHECKTRAININGRESPONSE']._serialized_start=685
-  _globals['_CHECKTRAININGRESPONSE']._serialized_end=722
-  _globals['_TRAININGSERVICE']._serialized_start=725
-  _globals['_TRAININGSERVICE']._serialized_end=902
+  _globals['_TRAINREQUEST']._serialized_end=415
+  _globals['_TRAINRESPONSE']._serialized_start=417
+  _globals['_TRAINRESPONSE']._serialized_end=465
+  _globals['_CHECKTRAININGREQUEST']._serialized_start=468
+  _globals['_CHECKTRAININGREQUEST']._serialized_end=701
+  _globals['_CHECKTRAININGRESPONSE']._serialized_start=703
+  _globals['_CHECKTRAININGRESPONSE']._serialized_end=740
+  _globals['_TRAININGSERVICE']._serialized_start=743
+  _globals['_TRAININGSERVICE']._serialized_end=920
 # @@protoc_insertion_point(module_scope)

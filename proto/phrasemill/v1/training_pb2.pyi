@@ -31,12 +31,15 @@ class TrainRequest(_message.Message):
     VOCABULARY_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     PRIVACY_FIELD_NUMBER: _builtins.int
+    SEARCHES_FIELD_NUMBER: _builtins.int
     corpus: _builtins.str
     """The id of a `queries` or `groups` corpus."""
     dev: _builtins.str
     """The id of a corpus of the same kind, for choosing weights. Without it, the last weights are taken."""
     initial: _builtins.str
     """The id of a `model` or `pretrained` artifact to start from. The optimiser and the schedule start afresh."""
+    searches: _builtins.str
+    """The id of the `searches` corpus of the same log. With it, a traffic model is fitted and stored with the query model."""
     @_builtins.property
     def vocabulary(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Ids of more corpora that a paraphraser's new tokenizer should learn from, such as those of later stages."""
@@ -56,10 +59,11 @@ class TrainRequest(_message.Message):
         vocabulary: _abc.Iterable[_builtins.str] | None = ...,
         options: _training_options_pb2.TrainingOptions | None = ...,
         privacy: _privacy_pb2.PrivacyOptions | None = ...,
+        searches: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "options", b"options", "privacy", b"privacy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "corpus", b"corpus", "dev", b"dev", "initial", b"initial", "options", b"options", "privacy", b"privacy", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "corpus", b"corpus", "dev", b"dev", "initial", b"initial", "options", b"options", "privacy", b"privacy", "searches", b"searches", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__options: _TypeAlias = _typing.Literal["options"]  # noqa: Y015
     _WhichOneofArgType__options: _TypeAlias = _typing.Literal["_options", b"_options"]  # noqa: Y015

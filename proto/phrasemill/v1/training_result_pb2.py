@@ -24,10 +24,11 @@ _sym_db = _symbol_database.Default()
 
 from phrasemill.v1 import artifacts_pb2 as phrasemill_dot_v1_dot_artifacts__pb2
 from phrasemill.v1 import privacy_pb2 as phrasemill_dot_v1_dot_privacy__pb2
+from phrasemill.v1 import traffic_pb2 as phrasemill_dot_v1_dot_traffic__pb2
 from phrasemill.v1 import training_options_pb2 as phrasemill_dot_v1_dot_training__options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#phrasemill/v1/training_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a$phrasemill/v1/training_options.proto\"\x82\x04\n\x0eTrainingResult\x12&\n\x05model\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12/\n\x07options\x18\x02 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptions\x12\x12\n\nparameters\x18\x03 \x01(\x03\x12\r\n\x05steps\x18\x04 \x01(\x03\x12\x10\n\x08\x65xamples\x18\x05 \x01(\x03\x12\x15\n\rexamples_seen\x18\x06 \x01(\x03\x12\x13\n\x0btokens_seen\x18\x07 \x01(\x03\x12<\n\x08left_out\x18\x08 \x03(\x0b\x32*.phrasemill.v1.TrainingResult.LeftOutEntry\x12\x0f\n\x07seconds\x18\t \x01(\x01\x12(\n\x05\x63urve\x18\n \x03(\x0b\x32\x19.phrasemill.v1.Evaluation\x12\x14\n\x0c\x63hosen_steps\x18\x0b \x03(\x03\x12*\n\x08\x64\x65v_loss\x18\x0c \x01(\x0b\x32\x13.phrasemill.v1.LossH\x00\x88\x01\x01\x12\x32\n\x07privacy\x18\r \x01(\x0b\x32\x1c.phrasemill.v1.PrivacyResultH\x01\x88\x01\x01\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\x0b\n\t_dev_lossB\n\n\x08_privacy\"g\n\nEvaluation\x12\x0c\n\x04step\x18\x01 \x01(\x03\x12\x12\n\ntrain_loss\x18\x02 \x01(\x01\x12*\n\x08\x64\x65v_loss\x18\x03 \x01(\x0b\x32\x13.phrasemill.v1.LossH\x00\x88\x01\x01\x42\x0b\n\t_dev_loss\"0\n\x04Loss\x12\x11\n\tper_token\x18\x01 \x01(\x01\x12\x15\n\rper_character\x18\x02 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#phrasemill/v1/training_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a\x1bphrasemill/v1/traffic.proto\x1a$phrasemill/v1/training_options.proto\"\xc3\x04\n\x0eTrainingResult\x12&\n\x05model\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12/\n\x07options\x18\x02 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptions\x12\x12\n\nparameters\x18\x03 \x01(\x03\x12\r\n\x05steps\x18\x04 \x01(\x03\x12\x10\n\x08\x65xamples\x18\x05 \x01(\x03\x12\x15\n\rexamples_seen\x18\x06 \x01(\x03\x12\x13\n\x0btokens_seen\x18\x07 \x01(\x03\x12<\n\x08left_out\x18\x08 \x03(\x0b\x32*.phrasemill.v1.TrainingResult.LeftOutEntry\x12\x0f\n\x07seconds\x18\t \x01(\x01\x12(\n\x05\x63urve\x18\n \x03(\x0b\x32\x19.phrasemill.v1.Evaluation\x12\x14\n\x0c\x63hosen_steps\x18\x0b \x03(\x03\x12*\n\x08\x64\x65v_loss\x18\x0c \x01(\x0b\x32\x13.phrasemill.v1.LossH\x00\x88\x01\x01\x12\x32\n\x07privacy\x18\r \x01(\x0b\x32\x1c.phrasemill.v1.PrivacyResultH\x01\x88\x01\x01\x12\x33\n\x07traffic\x18\x14 \x01(\x0b\x32\x1d.phrasemill.v1.TrafficSummaryH\x02\x88\x01\x01\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\x0b\n\t_dev_lossB\n\n\x08_privacyB\n\n\x08_traffic\"g\n\nEvaluation\x12\x0c\n\x04step\x18\x01 \x01(\x03\x12\x12\n\ntrain_loss\x18\x02 \x01(\x01\x12*\n\x08\x64\x65v_loss\x18\x03 \x01(\x0b\x32\x13.phrasemill.v1.LossH\x00\x88\x01\x01\x42\x0b\n\t_dev_loss\"0\n\x04Loss\x12\x11\n\tper_token\x18\x01 \x01(\x01\x12\x15\n\rper_character\x18\x02 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,12 +37,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TRAININGRESULT_LEFTOUTENTRY']._loaded_options = None
   _globals['_TRAININGRESULT_LEFTOUTENTRY']._serialized_options = b'8\001'
-  _globals['_TRAININGRESULT']._serialized_start=153
-  _globals['_TRAININGRESULT']._serialized_end=667
-  _globals['_TRAININGRESULT_LEFTOUTENTRY']._serialized_start=596
-  _globals['_TRAININGRESULT_LEFTOUTENTRY']._serialized_end=642
-  _globals['_EVALUATION']._serialized_start=669
-  _globals['_EVALUATION']._serialized_end=772
-  _globals['_LOSS']._serialized_start=774
-  _globals['_LOSS']._serialized_end=822
+  _globals['_TRAININGRESULT']._serialized_start=182
+  _globals['_TRAININGRESULT']._serialized_end=761
+  _globals['_TRAININGRESULT_LEFTOUTENTRY']._serialized_start=678
+  _globals['_TRAININGRESULT_LEFTOUTENTRY']._serialized_end=724
+  _globals['_EVALUATION']._serialized_start=763
+  _globals['_EVALUATION']._serialized_end=866
+  _globals['_LOSS']._serialized_start=868
+  _globals['_LOSS']._serialized_end=916
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import artifacts_pb2 as _artifacts_pb2
 from phrasemill.v1 import privacy_pb2 as _privacy_pb2
+from phrasemill.v1 import traffic_pb2 as _traffic_pb2
 from phrasemill.v1 import training_options_pb2 as _training_options_pb2
 import builtins as _builtins
 import sys
@@ -58,6 +59,7 @@ class TrainingResult(_message.Message):
     CHOSEN_STEPS_FIELD_NUMBER: _builtins.int
     DEV_LOSS_FIELD_NUMBER: _builtins.int
     PRIVACY_FIELD_NUMBER: _builtins.int
+    TRAFFIC_FIELD_NUMBER: _builtins.int
     parameters: _builtins.int
     steps: _builtins.int
     """Updates made."""
@@ -93,6 +95,10 @@ class TrainingResult(_message.Message):
     def privacy(self) -> _privacy_pb2.PrivacyResult:
         """For a query model."""
 
+    @_builtins.property
+    def traffic(self) -> _traffic_pb2.TrafficSummary:
+        """For a query model that has a traffic model."""
+
     def __init__(
         self,
         *,
@@ -109,19 +115,24 @@ class TrainingResult(_message.Message):
         chosen_steps: _abc.Iterable[_builtins.int] | None = ...,
         dev_loss: Global___Loss | None = ...,
         privacy: _privacy_pb2.PrivacyResult | None = ...,
+        traffic: _traffic_pb2.TrafficSummary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "_privacy", b"_privacy", "dev_loss", b"dev_loss", "model", b"model", "options", b"options", "privacy", b"privacy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "_privacy", b"_privacy", "_traffic", b"_traffic", "dev_loss", b"dev_loss", "model", b"model", "options", b"options", "privacy", b"privacy", "traffic", b"traffic"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "_privacy", b"_privacy", "chosen_steps", b"chosen_steps", "curve", b"curve", "dev_loss", b"dev_loss", "examples", b"examples", "examples_seen", b"examples_seen", "left_out", b"left_out", "model", b"model", "options", b"options", "parameters", b"parameters", "privacy", b"privacy", "seconds", b"seconds", "steps", b"steps", "tokens_seen", b"tokens_seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss", "_privacy", b"_privacy", "_traffic", b"_traffic", "chosen_steps", b"chosen_steps", "curve", b"curve", "dev_loss", b"dev_loss", "examples", b"examples", "examples_seen", b"examples_seen", "left_out", b"left_out", "model", b"model", "options", b"options", "parameters", b"parameters", "privacy", b"privacy", "seconds", b"seconds", "steps", b"steps", "tokens_seen", b"tokens_seen", "traffic", b"traffic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__dev_loss: _TypeAlias = _typing.Literal["dev_loss"]  # noqa: Y015
     _WhichOneofArgType__dev_loss: _TypeAlias = _typing.Literal["_dev_loss", b"_dev_loss"]  # noqa: Y015
     _WhichOneofReturnType__privacy: _TypeAlias = _typing.Literal["privacy"]  # noqa: Y015
     _WhichOneofArgType__privacy: _TypeAlias = _typing.Literal["_privacy", b"_privacy"]  # noqa: Y015
+    _WhichOneofReturnType__traffic: _TypeAlias = _typing.Literal["traffic"]  # noqa: Y015
+    _WhichOneofArgType__traffic: _TypeAlias = _typing.Literal["_traffic", b"_traffic"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__dev_loss) -> _WhichOneofReturnType__dev_loss | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__privacy) -> _WhichOneofReturnType__privacy | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__traffic) -> _WhichOneofReturnType__traffic | None: ...
 
 Global___TrainingResult: _TypeAlias = TrainingResult  # noqa: Y015
 

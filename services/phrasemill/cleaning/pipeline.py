@@ -64,6 +64,7 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
         metadata = _metadata(sources, options, True in typed.by_opening)
         result = publish(table, corpus.QUERIES, request.inputs, options, store, job, metadata)
         if options.searches:
+            metadata[corpus.LEAST_USERS] = str(max(options.min_count, options.min_users))
             result.searches.CopyFrom(searches.publish(request.inputs, options, metadata, store, job))
     for source in filter(times.problem, sources):
         source.reading.notes.append(times.problem(source))

@@ -87,11 +87,12 @@ def audit(request: pb.AuditCorpusRequest, store: Store, job: "JobContext") -> Au
     def rare_queries(corpus_id: str) -> Iterator[str]:
         return corpus.read_rare(file := _file(store, corpus_id), corpus.min_users(file, request.privacy))
 
+    released = filter(None, [request.released, request.traffic])
     requests = chain(
         [AuditRequest(options=request.options, canaries=request.canaries)],
         (AuditRequest(members=part) for part in _parts(rare_queries(request.members))),
         (AuditRequest(held_out=part) for part in _parts(rare_queries(request.held_out))),
-        (AuditRequest(released=part) for part in _parts(_first_texts(_file(store, request.released)))),
+        (AuditRequest(released=part) for each in released for part in _parts(_first_texts(_file(store, each)))),
     )
     return calls.audit(requests, _call_of(job))
 

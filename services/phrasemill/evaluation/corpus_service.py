@@ -50,7 +50,7 @@ class CorpusEvaluationService(Service):
 
     def audit_corpus(self, request: pb.AuditCorpusRequest, call: Call) -> pb.AuditCorpusResponse:
         store, given = self._host.store, request.privacy
-        for each in (request.released, request.members, request.held_out):
+        for each in filter(None, [request.released, request.members, request.held_out, request.traffic]):
             store.get(each, QUERIES)
         # The other privacy options do not affect the audit, so they stay out of the job's key and its record.
         request.privacy.CopyFrom(PrivacyOptions(min_users=given.min_users, min_devices=given.min_devices))

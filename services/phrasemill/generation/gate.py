@@ -40,6 +40,12 @@ class Gate:
                 self._released.add(key)
         return admitted
 
+    def objections(self, texts: pl.Series, hashes: fingerprints.Hashes) -> dict[int, str]:
+        """Why each text that is degenerate or could leak may not be released, by its index. Repeats are not sought."""
+        listed = texts.to_list()
+        flaws = {place: reason for place, reason in enumerate(map(flaw, listed)) if reason}
+        return self._leaks(listed, hashes) | flaws
+
     def _objection(self, text: str, key: int, leak: str | None) -> str | None:
         if reason := flaw(text):
             return reason

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
+from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput, PermissionDenied
 from phrasemill.core.names import Names
 from phrasemill.generation import corpora, paraphrases
@@ -12,8 +14,11 @@ from phrasemill.generation.model_cache import LoadedModel, ModelCache
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
+from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import generation_pb2 as pb
+from phrasemill.v1.traffic_pb2 import TrafficResult
 
+T = TypeVar("T")
 VERSION = 4
 MAX_TEXTS = 10_000
 SAMPLERS = 2
@@ -35,8 +40,7 @@ class GenerationService(Service):
 
     def generate(self, request: pb.GenerateRequest, call: Call) -> Iterator[pb.GenerateResponse]:
         self._keep_to_the_rules(self._pin(request), request.options)
-        if request.options.distinct and request.options.count > _FEW_QUERIES:
-            call.reserve("queries", request.options.count)
+        _reserve(call, request.options.count if request.options.distinct else 0)
         model = self._load(request.model, request.options)
         from phrasemill.generation import queries
 
@@ -44,6 +48,14 @@ class GenerationService(Service):
         batches = queries.generate(model, request.options, dropped, call.check)
         for batch in self._in_turn(batches, call) if self._host.served else batches:
             yield pb.GenerateResponse(queries=batch, dropped=dropped, model=request.model)
+
+    def generate_traffic(self, request: pb.GenerateTrafficRequest, call: Call) -> Iterator[pb.GenerateTrafficResponse]:
+        self._keep_to_the_rules(self._pin(request), request.options)
+        model = self._load(request.model, request.options)
+        from phrasemill.generation.traffic import calls
+
+        responses = calls.responses(model, request, call.check, partial(_reserve, call))
+        yield from self._in_turn(responses, call) if self._host.served else responses
 
     def paraphrase(self, request: pb.ParaphraseRequest, call: Call) -> pb.ParaphraseResponse:
         if len(request.texts) > MAX_TEXTS:
@@ -64,6 +76,23 @@ class GenerationService(Service):
         )
         return pb.GenerateCorpusResponse(job=job)
 
+    def generate_traffic_corpus(
+        self, request: pb.GenerateTrafficCorpusRequest, call: Call
+    ) -> pb.GenerateTrafficCorpusResponse:
+        store = self._host.store
+        store.get(self._pin(request), "model")
+        self._keep_to_the_rules(request.model, request.options)
+        if request.queries:
+            store.get(request.queries, corpus.QUERIES)
+        request.traffic.ClearField("files")  # It may hold a secret, which the job's record must not.
+
+        def work(job: JobContext) -> TrafficResult:
+            from phrasemill.generation.traffic import calls
+
+            return calls.write(self._load(request.model, request.options), request, store, job)
+
+        return pb.GenerateTrafficCorpusResponse(job=self._host.jobs.submit("traffic", VERSION, request, work))
+
     def paraphrase_corpus(self, request: pb.ParaphraseCorpusRequest, call: Call) -> pb.ParaphraseCorpusResponse:
         store = self._host.store
         store.get(self._pin(request), "model")
@@ -82,7 +111,7 @@ class GenerationService(Service):
         job = self._host.jobs.submit("export", VERSION, request, lambda _: corpora.export(request, store))
         return pb.ExportModelResponse(job=job)
 
-    def _in_turn(self, batches: Iterator[list[str]], call: Call) -> Iterator[list[str]]:
+    def _in_turn(self, batches: Iterator[T], call: Call) -> Iterator[T]:
         """Calls take turns by the batch, so memory does not grow with their number, and none waits for another to end.
 
         A semaphore would not do: every thread that has run a model keeps its own heap and its own compute threads.
@@ -114,3 +143,8 @@ class GenerationService(Service):
     def _load(self, model: str, options: pb.QueryOptions | pb.ParaphraseOptions) -> LoadedModel:
         task = cards.QUERIES if isinstance(options, pb.QueryOptions) else cards.PARAPHRASE
         return self._models.get(self._host.store, model, task, options.precision)
+
+
+def _reserve(call: Call, queries: int) -> None:
+    if queries > _FEW_QUERIES:
+        call.reserve("queries", queries)

@@ -67,7 +67,8 @@ def train(workspace: Workspace, device: str) -> None:
         start.save(draft)
         if result.HasField("privacy"):
             protection.finish(start, result, workspace, draft)
-        inputs = filter(None, [request.corpus, request.dev, request.initial])
+            protection.fit_traffic(request, start, result, workspace, draft)
+        inputs = filter(None, [request.corpus, request.dev, request.initial, request.searches])
         counts = {"parameters": result.parameters, "steps": result.steps}
         result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))
     workspace.write("outcome", Job(training=result))

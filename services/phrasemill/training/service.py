@@ -25,6 +25,9 @@ class TrainingService(Service):
         kind = store.get(request.corpus, corpus.QUERIES, corpus.GROUPS).kind
         for other in filter(None, [request.dev, *request.vocabulary]):
             store.get(other, kind)
+        if request.searches:
+            store.get(request.corpus, corpus.QUERIES)
+            store.get(request.searches, corpus.SEARCHES)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
         privacy = []
         if kind == corpus.QUERIES or request.HasField("privacy"):

@@ -28,7 +28,7 @@ SEARCHES = "searches"
 REJECTS = "rejects"
 USER_KIND, UNIT = "phrasemill.user_kind", "phrasemill.unit"
 PERSON, DEVICE = "person", "device"
-TIME_GRAIN = "phrasemill.time_grain"
+TIME_GRAIN, LEAST_USERS = "phrasemill.time_grain", "phrasemill.least_users"
 SECOND, DAY = "second", "day"
 _BATCH_ROWS = 16_384
 
@@ -69,6 +69,11 @@ def time_grain(path: Path) -> str:
     import pyarrow.parquet as pq
 
     return _about(path, TIME_GRAIN) or (SECOND if "time" in pq.read_schema(path).names else "")
+
+
+def least_users(path: Path) -> int:
+    """The `min_users` or `min_count` that a `searches` corpus was cleaned with. It still has the rarer rows."""
+    return int(_about(path, LEAST_USERS) or 0)
 
 
 def min_users(path: Path, options: "PrivacyOptions") -> int:

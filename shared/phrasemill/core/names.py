@@ -4,14 +4,12 @@ Each change is a new record, `names/NAME/VERSION.json`, which is written only if
 old model or the new one, two writers cannot lose each other's change, and the history is kept.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from google.protobuf import json_format
 
-from phrasemill.core import settings
 from phrasemill.core.errors import CannotProceed, Damaged, InvalidInput, NotFound, check_version
 from phrasemill.core.store import Store
 from phrasemill.v1.artifacts_pb2 import Name
@@ -97,8 +95,7 @@ class Names:
         return {found[1]: int(found[2]) for key in sorted(keys) if (found := _RECORD.fullmatch(key))}
 
     def _read(self, name: str, version: int) -> Name:
-        key, bucket = _key(name, version), self._store.bucket
-        text = bucket.read(key) if bucket else (self._store.root / key).read_bytes()
+        text = self._store.read_record(key := _key(name, version))
         record = Name()
         with suppress(json_format.Error, UnicodeError):
             record = json_format.Parse(text or b"", Name(), ignore_unknown_fields=True)
@@ -110,17 +107,7 @@ class Names:
     def _create(self, record: Name) -> bool:
         key = _key(record.name, record.version)
         content = json_format.MessageToJson(record, preserving_proto_field_name=True).encode()
-        if self._store.bucket:
-            return self._store.bucket.create(key, content)
-        settings.private_folder((path := self._store.root / key).parent)
-        with self._store.draft() as draft, (draft / "record").open("wb", buffering=0) as file:
-            file.write(content)
-            os.fsync(file.fileno())
-            try:
-                os.link(file.name, path)  # Unlike a rename, it fails if another writer came first.
-            except FileExistsError:
-                return False
-        return True
+        return self._store.create_record(key, content)
 
 
 def _key(name: str, version: int) -> str:

@@ -267,14 +267,30 @@ class Store:
 
     def read_unchecked(self, artifact_id: str, name: str) -> bytes | None:
         """A small file below an artifact's folder as it is now, or None if it is missing."""
-        if not is_artifact_id(artifact_id):
-            return None
+        return self.read_record(f"artifacts/{artifact_id}/{name}") if is_artifact_id(artifact_id) else None
+
+    def read_record(self, key: str) -> bytes | None:
+        """A small file by its path below the store, or None if it is missing."""
         if self.bucket:
-            return self.bucket.read(f"artifacts/{artifact_id}/{name}")
+            return self.bucket.read(key)
         try:
-            return (self._artifacts / artifact_id / name).read_bytes()
+            return (self.root / key).read_bytes()
         except FileNotFoundError:
             return None
+
+    def create_record(self, key: str, content: bytes) -> bool:
+        """Write a small file whole, unless it exists. Of several writers at once, one succeeds."""
+        if self.bucket:
+            return self.bucket.create(key, content)
+        settings.private_folder((path := self.root / key).parent)
+        with self.draft() as draft, (draft / "record").open("wb", buffering=0) as file:
+            file.write(content)
+            os.fsync(file.fileno())
+            try:
+                os.link(file.name, path)  # Unlike a rename, it fails if another writer came first.
+            except FileExistsError:
+                return False
+        return True
 
     def _key(self, path: Path) -> str:
         if self.root not in path.parents or ".." in path.relative_to(self.root).parts:

@@ -8,7 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from google.protobuf.message import Message
 
-from phrasemill.client import Client
+from phrasemill.client import Client, traffic_files
 from phrasemill.client.artifacts import check_source
 from phrasemill.client.models import is_stored_or_local
 from phrasemill.core import options, outputs
@@ -16,7 +16,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.core.readers import description
 from phrasemill.flows.recipes import paths
 from phrasemill.flows.reports import report
-from phrasemill.flows.running import promotion, release, traffic
+from phrasemill.flows.running import promotion, release
 from phrasemill.flows.running.graph import Graph, Step
 from phrasemill.flows.running.runner import Runner, terminal
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe, QueryRecipe
@@ -27,7 +27,7 @@ from phrasemill.v1.training_result_pb2 import TrainingResult
 Recipe = QueryRecipe | ParaphraseRecipe | StudyRecipe
 R = TypeVar("R", bound=Recipe)
 F = TypeVar("F", bound=QueryRecipe | ParaphraseRecipe)
-_ANY_RUNS_OUTPUTS = ("queries.txt", traffic.FILE, "paraphrases.tsv", "tables.md", *report.FILES)
+_ANY_RUNS_OUTPUTS = ("queries.txt", *traffic_files.FILES.values(), "paraphrases.tsv", "tables.md", *report.FILES)
 
 
 class Plan(ABC, Generic[R]):

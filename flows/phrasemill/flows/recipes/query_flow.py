@@ -7,21 +7,21 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from phrasemill.client import Client
+from phrasemill.client import Client, traffic_files
 from phrasemill.client.training import cleaning_for
 from phrasemill.core import options
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
 from phrasemill.flows.recipes.plan import FlowPlan, invalid
-from phrasemill.flows.reports import protection, query_report, report
+from phrasemill.flows.reports import protection, query_report, report, traffic_summary
 from phrasemill.flows.reports.report import Report
-from phrasemill.flows.running import promotion, traffic
+from phrasemill.flows.running import promotion
 from phrasemill.flows.running.graph import Graph, Step
 from phrasemill.flows.running.release import release
 from phrasemill.flows.running.runner import Runner, terminal
 from phrasemill.v1.assessment_pb2 import Figure
 from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
 from phrasemill.v1.corpus_evaluation_pb2 import AssessCorpusRequest, AuditCorpusRequest
-from phrasemill.v1.generation_pb2 import GenerateCorpusRequest
+from phrasemill.v1.generation_pb2 import GenerateCorpusRequest, GenerateTrafficCorpusRequest
 from phrasemill.v1.recipes_pb2 import QueryRecipe
 from phrasemill.v1.training_pb2 import TrainRequest
 
@@ -48,6 +48,10 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         if only := recipe.cleaning.read.only:  # The report may hold no path.
             only[:] = [Path(name).name for name in only]
         super().complete()
+        if recipe.HasField("traffic"):
+            traffic_files.check(recipe.traffic.files, "traffic.files.")
+            if self._has_epsilon and not (recipe.traffic.HasField("zipf") or recipe.cleaning.HasField("searches")):
+                recipe.cleaning.searches = True
         if recipe.generation.public and not recipe.privacy.public:
             raise invalid("generation.public would turn off half of the privacy rules; use --public")
 
@@ -63,7 +67,7 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         cleaning = CleanQueriesRequest(options=cleaning_for(recipe.privacy, recipe.cleaning))
         log = self._cleaned = graph.add("the log", cleaning, inputs=recipe.input)
         training = TrainRequest(options=recipe.training, privacy=recipe.privacy)
-        self._trained = graph.add("the model", training, corpus=log["corpus"], dev=log["dev"])
+        self._trained = graph.add("the model", training, corpus=log["corpus"], dev=log["dev"], searches=log["searches"])
         sampling = GenerateCorpusRequest(options=recipe.generation)
         self._generated = graph.add("the queries", sampling, model=self._trained["model"])
         made, seen, unseen = self._generated["corpus"], log["corpus"], log["test"]
@@ -71,10 +75,24 @@ class QueryFlow(FlowPlan[QueryRecipe]):
             AuditCorpusRequest(privacy=recipe.privacy, options=recipe.audit),
             self._trained["privacy.canaries"],
         )
-        self._audited = graph.add("the queries", audit, released=made, members=seen, held_out=unseen, canaries=canaries)
+        self._traffic = self._add_traffic(graph) if recipe.HasField("traffic") else None
+        self._audited = graph.add(
+            "the queries",
+            audit,
+            released=made,
+            traffic=self._traffic["tail"] if self._traffic else None,
+            members=seen,
+            held_out=unseen,
+            canaries=canaries,
+        )
         assessment = AssessCorpusRequest(options=recipe.assessment)
         self._assessed = graph.add("the queries", assessment, generated=made, real=unseen, train=seen)
         return graph
+
+    def _add_traffic(self, graph: Graph) -> Step:
+        request = GenerateTrafficCorpusRequest(options=self.recipe.generation, traffic=self.recipe.traffic)
+        request.traffic.ClearField("files")
+        return graph.add("the traffic", request, model=self._trained["model"], queries=self._generated["corpus"])
 
     def run(self, runner: Runner, out: Path) -> Report:
         if self._has_epsilon:
@@ -116,6 +134,9 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         if step is self._trained:
             for line in protection.describe(result.privacy):
                 runner.say(line)
+        if step is self._traffic:
+            for line in traffic_summary.describe(result.summary):
+                runner.say(line)
         if step is self._cleaned:
             for each in result.readings:
                 if not (each.user or self.recipe.cleaning.read.user_column == "none"):
@@ -129,14 +150,15 @@ class QueryFlow(FlowPlan[QueryRecipe]):
                 )
 
     def _describe(self, step: Step, result: Any) -> str:
-        if self._has_epsilon and step is not self._generated:  # The figures of other steps are outside the guarantee.
+        if self._has_epsilon and step.action != "generate":  # The figures of other steps are outside the guarantee.
             return f"{step.action}ed {step.name}"
         return super()._describe(step, result)
 
     def _release(self, runner: Runner) -> query_report.Release:
         cleaned, trained, generated = (runner.results[step] for step in (self._cleaned, self._trained, self._generated))
         samples = list(itertools.islice(self._queries(runner), report.SAMPLES))
-        return query_report.Release(self.recipe, cleaned, trained, generated, samples)
+        traffic = runner.results[self._traffic].summary if self._traffic else None
+        return query_report.Release(self.recipe, cleaned, trained, generated, samples, traffic)
 
     def _report(self, runner: Runner, promoted: report.Json | None = None) -> Report:
         checks = query_report.Checks(runner.results[self._audited], runner.results[self._assessed])
@@ -144,16 +166,18 @@ class QueryFlow(FlowPlan[QueryRecipe]):
 
     def _write(self, runner: Runner, folder: Path) -> None:
         runner.client.save_corpus(runner.results[self._generated].corpus, folder / "queries.txt")
-        if self.recipe.HasField("traffic"):
-            requests = traffic.draw(list(self._queries(runner)), self.recipe.traffic, self.recipe.generation.seed)
-            with (folder / traffic.FILE).open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(f"{query}\n" for query in requests)
+        if self._traffic:
+            requests = runner.client.frames(runner.results[self._traffic].corpus)
+            traffic_files.write_folder(requests, folder, self.recipe.traffic.files)
 
     def _queries(self, runner: Runner) -> Iterable[str]:
         return (text for (text,) in runner.client.rows(runner.results[self._generated].corpus))
 
     def _output_names(self) -> Sequence[str]:
-        return ["queries.txt", *([traffic.FILE] if self.recipe.HasField("traffic") else [])]
+        return [
+            "queries.txt",
+            *(traffic_files.names(self.recipe.traffic.files) if self.recipe.HasField("traffic") else []),
+        ]
 
     def _seeded(self) -> Sequence[Any]:
         return [self.recipe.cleaning.split, self.recipe.training, self.recipe.generation, self.recipe.assessment]

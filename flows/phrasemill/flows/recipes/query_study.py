@@ -75,7 +75,7 @@ class QueryStudy(Study):
         study, name = self.recipe.queries, with_seed(name, seed, self.recipe)
         layers = [study.training, model.training, variant.training, self.recipe.training, TrainingOptions(seed=seed)]
         log, training = self._cleaned, TrainRequest(options=layered(*layers), privacy=_PUBLIC)
-        trained = graph.add(name, training, corpus=log["corpus"], dev=log["dev"])
+        trained = graph.add(name, training, corpus=log["corpus"], dev=log["dev"], searches=log["searches"])
         sampling = GenerateCorpusRequest()
         for changes in (study.generation, model.generation, variant.generation, QueryOptions(seed=seed)):
             sampling.options.MergeFrom(changes)

@@ -26,6 +26,7 @@ def training_graph(
     graph, split = Graph(), None if dev else _DEV_SPLIT
     if task == "queries":
         whole = build(QueryCleaningOptions, settings=partition(cleaning, ["split", "min_count", "min_users"])[1])
+        whole.searches = False
         for_dev = CleanQueriesRequest(options=cleaning_for(privacy, whole))
         given = graph.add("the dev set", for_dev, inputs=dev)["corpus"] if dev else None
         for_log = CleanQueriesRequest(options=cleaning_for(privacy, build(QueryCleaningOptions, split, cleaning)))
@@ -36,5 +37,7 @@ def training_graph(
         given = graph.add("the dev set", for_dev_pairs, inputs=dev)["corpus"] if dev else None
         cleaned = graph.add("the pairs", CleanPairsRequest(options=rules), inputs=files, exclude_pairs=given)
     training = TrainRequest(options=chosen, privacy=privacy if privacy.ListFields() else None)
-    graph.add("the model", training, corpus=cleaned["corpus"], dev=given or cleaned["dev"])
+    graph.add(
+        "the model", training, corpus=cleaned["corpus"], dev=given or cleaned["dev"], searches=cleaned["searches"]
+    )
     return graph

@@ -18,6 +18,7 @@ _SERVICE_AND_ACTION = {
     "SynthesizeRequest": ("synthesis", "synthesize"),
     "TrainRequest": ("training", "train"),
     "GenerateCorpusRequest": ("generation", "generate"),
+    "GenerateTrafficCorpusRequest": ("generation", "generate"),
     "ParaphraseCorpusRequest": ("generation", "generate"),
     "AuditCorpusRequest": ("evaluation", "audit"),
     "AssessCorpusRequest": ("evaluation", "evaluate"),

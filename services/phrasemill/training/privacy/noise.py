@@ -12,11 +12,21 @@ from phrasemill.nn.batch import Integers
 
 def uniform(count: int) -> NDArray[np.float64]:
     """Uniform draws from the open interval (0, 1)."""
-    return ((np.frombuffer(os.urandom(8 * count), np.uint64) >> np.uint64(12)) + 0.5) / 2**52
+    return _as_uniform(os.urandom(8 * count))
 
 
 def gaussian(count: int) -> NDArray[np.float64]:
-    draws: NDArray[np.float64] = ndtri(uniform(count))
+    return as_gaussian(os.urandom(8 * count))
+
+
+def as_gaussian(random: bytes) -> NDArray[np.float64]:
+    """A standard normal draw from each eight random bytes."""
+    draws: NDArray[np.float64] = ndtri(_as_uniform(random))
+    return draws
+
+
+def _as_uniform(random: bytes) -> NDArray[np.float64]:
+    draws: NDArray[np.float64] = ((np.frombuffer(random, "<u8") >> np.uint64(12)) + 0.5) / 2**52
     return draws
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from phrasemill.core import corpus, options
+from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card as cards
 from phrasemill.nn.saved import SavedModel
 from phrasemill.training.presets import Origin
@@ -62,7 +63,10 @@ def spend(request: TrainRequest, start: SavedModel, examples: Examples, plan: Tr
     with torch.no_grad():  # Refuse a model that has no per-example gradients before any ε is spent.
         start.model.by_example(torch.zeros(1, 1, dtype=torch.long))
     unit = corpus.unit(space.store.folder(request.corpus) / corpus.FILE)
-    guarantee = accounting.plan(len(examples.groups) - 1, unit, wanted(request), plan.options, space.store)
+    privacy = wanted(request)
+    if not _searches(request, space):
+        privacy.traffic_share = 0
+    guarantee = accounting.plan(len(examples.groups) - 1, unit, privacy, plan.options, space.store)
     plan.privacy.guarantee.CopyFrom(guarantee)
     plan.options.steps = guarantee.steps
 
@@ -78,3 +82,32 @@ def finish(model: SavedModel, result: TrainingResult, space: Workspace, folder: 
     shutil.copyfile(space.folder / fingerprints.FILE, folder / fingerprints.FILE)
     for place in fingerprints.with_rare_ngrams(fingerprints.load(folder), [canary.text for canary in planted]):
         planted[place].held_back = True
+
+
+def fit_traffic(
+    request: TrainRequest, model: SavedModel, result: TrainingResult, space: Workspace, folder: Path
+) -> None:
+    """Write the log's traffic model, if it has one, into the model's `folder`.
+
+    With `epsilon`, `spend` has charged for it. A job that stops here draws new noise, but nobody has seen the old.
+    """
+    if file := _searches(request, space):
+        from phrasemill.training.traffic.fit import fit
+
+        space.report(note="fitting the traffic")
+        privacy = wanted(request)
+        privacy.personal.CopyFrom(model.card.personal)
+        if traffic := fit(file, privacy, space.store):
+            traffic.save(folder)
+            result.traffic.CopyFrom(traffic.summary)
+
+
+def _searches(request: TrainRequest, space: Workspace) -> Path | None:
+    """The file to fit traffic to. With `epsilon` and no ids, a unit is a query, so no frequency may show."""
+    if not request.searches:
+        return None
+    file = space.store.folder(request.searches) / corpus.FILE
+    if request.privacy.HasField("epsilon") and not corpus.unit(file):
+        raise InvalidInput("epsilon needs searches that were cleaned with per_user=true", "NOT_PER_USER")
+    is_by_user = corpus.unit(file) in ("user", corpus.DEVICE)
+    return file if is_by_user or not request.privacy.HasField("epsilon") else None

@@ -1,0 +1,100 @@
+"""Fits a whole traffic model, and says what had to be assumed where the log is silent."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from phrasemill.core import corpus, secret_key
+from phrasemill.core.store import Store
+from phrasemill.core.traffic_model import ASSUMED_RATE, Sessions, Timeline, TrafficModel, assumed_pauses
+from phrasemill.training.traffic import head as heads
+from phrasemill.training.traffic import popularity as popularities
+from phrasemill.training.traffic import sessions as visits
+from phrasemill.training.traffic import timeline as timelines
+from phrasemill.training.traffic.counting import Counter, count_users
+from phrasemill.training.traffic.noise import GaussianMechanism, Noise, NoNoise, StickyNoise
+from phrasemill.training.traffic.searches import Searches
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
+from phrasemill.v1.traffic_pb2 import TrafficSummary
+
+_MIN_REPEATS = 0.1
+"""A file of queries alone is taken for a list, whose repeats are accidents, if a smaller share of its rows repeat."""
+_SHORTEST_PERIOD_HOURS = 3
+_NO_TIMES = "The log has no times that could be read"
+_ROUGH = 150
+"""A statistic is rough if the searches are fewer than this many times the deviation of its noise."""
+
+
+def fit(file: Path, privacy: PrivacyOptions, store: Store) -> TrafficModel | None:
+    """The model of a `searches` corpus, or None for a plain list. With `epsilon`, it spends the `traffic_share`."""
+    searches = Searches(file)
+    if searches.columns == {"text"} and _share_of_repeats(searches) < _MIN_REPEATS:
+        return None
+    noise, has_ids = _noise(searches, privacy, store), "user" in searches.columns
+    users, cap = count_users(searches, noise) if has_ids else (0, 1)
+    counter = Counter(searches, noise, cap)
+    min_users = max(corpus.least_users(file), 1 if privacy.public else corpus.min_users(file, privacy))
+    head, threshold = heads.select(counter, privacy, min_users)
+    popularity = popularities.fit(counter, head)
+    picks = popularity.head.sum() + popularity.tail_picks[0]
+    sessions = visits.fit(counter) if has_ids else Sessions.of_single_searches(picks)
+    is_real = (head["text"] != "").to_numpy()
+    summary = TrafficSummary(
+        fitted=True,
+        assumptions=_assumptions(searches.columns, privacy),
+        head_queries=is_real.sum(),
+        head_share=popularity.head[is_real].sum() / picks,
+        stand_ins=(~is_real).sum(),
+        threshold=threshold,
+        user_kind=corpus.user_kind(file),
+        noisy_users=round(users),
+        noisy_searches=round(sessions.lengths.sum()),
+        searches_per_user=cap if has_ids else 0,
+    )
+    if isinstance(noise, GaussianMechanism) and summary.noisy_searches < _ROUGH * cap * noise.deviation("lengths"):
+        summary.assumptions.append("The log has few users for this ε, so noise makes its statistics rough.")
+    timeline = (
+        timelines.fit(counter, users or picks, max(1, sessions.lengths[0])) if "time" in searches.columns else None
+    )
+    has_time_of_day = timeline is not None and timelines.has_time_of_day(timeline)
+    if timeline is None:
+        cause = "Too few users searched on each day for times to be kept" if "time" in searches.columns else _NO_TIMES
+        summary.assumptions.append(f"{cause}, so there are no trends, and {ASSUMED_RATE} requests a second.")
+        timeline = Timeline.steady(sessions.lengths.sum() / sessions.lengths[0])
+    else:
+        if not has_time_of_day:
+            summary.assumptions.append(
+                "The log has dates but no time of day, so each day's requests are spread evenly."
+            )
+            timeline = timelines.spread_over_days(timeline)
+        shortest = _SHORTEST_PERIOD_HOURS if has_time_of_day else 24
+        popularity = popularities.with_trends(popularity, counter, head, timeline, shortest)
+        summary.first_day, summary.last_day = (
+            str(np.datetime64(int(timeline.hours[end]) // 24, "D")) for end in (0, -1)
+        )
+    if has_ids and not has_time_of_day:
+        summary.assumptions.append("A user pauses for 8 seconds to two minutes between searches, in the file's order.")
+        sessions = replace(sessions, pauses=assumed_pauses())
+    return TrafficModel(summary, head["text"].to_list(), popularity, sessions, timeline)
+
+
+def _noise(searches: Searches, privacy: PrivacyOptions, store: Store) -> Noise:
+    if privacy.HasField("epsilon"):
+        return GaussianMechanism(privacy.traffic_share * privacy.epsilon, privacy.traffic_share * privacy.delta)
+    return NoNoise() if privacy.public else StickyNoise(secret_key.of(store), searches.checksums())
+
+
+def _share_of_repeats(searches: Searches) -> float:
+    queries = pl.concat(part["query"] for part in searches.parts)
+    return 1 - queries.n_unique() / len(queries)
+
+
+def _assumptions(columns: set[str], privacy: PrivacyOptions) -> list[str]:
+    if "user" in columns:
+        return ["Each row is one search by its user, whatever its count."] if "count" in columns else []
+    found = ["The log has no user ids, so each request has a user of its own, and there are no sessions."]
+    if not (privacy.public or "users" in columns):
+        found.append("A frequent query may be one person's, so a generated query takes its place and its frequency.")
+    return found
