@@ -20,9 +20,10 @@ from phrasemill.flows.running.release import release
 from phrasemill.flows.running.runner import Runner, terminal
 from phrasemill.v1.assessment_pb2 import Figure
 from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
-from phrasemill.v1.corpus_evaluation_pb2 import AssessCorpusRequest, AuditCorpusRequest
+from phrasemill.v1.corpus_evaluation_pb2 import AssessCorpusRequest, AssessTrafficRequest, AuditCorpusRequest
 from phrasemill.v1.generation_pb2 import GenerateCorpusRequest, GenerateTrafficCorpusRequest
 from phrasemill.v1.recipes_pb2 import QueryRecipe
+from phrasemill.v1.traffic_assessment_pb2 import TrafficFigure
 from phrasemill.v1.training_pb2 import TrainRequest
 
 MIN_QUERIES = 200
@@ -59,7 +60,8 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         super().check(client, out)
         if self._has_epsilon and (self.recipe.promotion.at_least or self.recipe.promotion.at_most):
             raise invalid("with epsilon, a release may not depend on figures of the log; remove promotion's thresholds")
-        promotion.check(client, self.recipe.promotion, ["flagged", *options.choices(Figure, "name")])
+        of_traffic = ["traffic_flagged", *options.choices(TrafficFigure, "name")] if self._compared else []
+        promotion.check(client, self.recipe.promotion, ["flagged", *options.choices(Figure, "name"), *of_traffic])
 
     @cached_property
     def graph(self) -> Graph:
@@ -87,6 +89,12 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         )
         assessment = AssessCorpusRequest(options=recipe.assessment)
         self._assessed = graph.add("the queries", assessment, generated=made, real=unseen, train=seen)
+        self._compared = None
+        if self._traffic and cleaning.options.searches:
+            comparison = AssessTrafficRequest(options=recipe.assessment)
+            self._compared = graph.add(
+                "the traffic", comparison, generated=self._traffic["corpus"], real=log["searches"]
+            )
         return graph
 
     def _add_traffic(self, graph: Graph) -> Step:
@@ -103,8 +111,9 @@ class QueryFlow(FlowPlan[QueryRecipe]):
             where = query_report.keep_private(runner.client, self._report(runner))
             message = f"the privacy audit failed, so nothing was released. {' '.join(audited.findings)} {where}"
             raise CannotProceed(message, "AUDIT_FAILED")
-        measures = {each.name: each.generated for each in assessed.figures}
-        measures["flagged"] = sum(each.flagged for each in assessed.figures)
+        measures = _measures(assessed.figures, "flagged")
+        if self._compared:
+            measures |= _measures(runner.results[self._compared].figures, "traffic_flagged")
         promoted = self._promote(runner, trained, measures)
         return release(runner, self._report(runner, promoted), out, partial(self._write, runner))
 
@@ -113,7 +122,7 @@ class QueryFlow(FlowPlan[QueryRecipe]):
 
         They have a runner of their own, so Prefect is not even told if they fail.
         """
-        self._run_steps(runner, [step for step in self.graph if step not in (self._audited, self._assessed)])
+        self._run_steps(runner, [step for step in self.graph if step.service != "evaluation"])
         promoted = self._promote(runner, runner.results[self._trained], {})
         released = release(
             runner, query_report.guaranteed(self._release(runner), promoted), out, partial(self._write, runner)
@@ -161,7 +170,8 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         return query_report.Release(self.recipe, cleaned, trained, generated, samples, traffic)
 
     def _report(self, runner: Runner, promoted: report.Json | None = None) -> Report:
-        checks = query_report.Checks(runner.results[self._audited], runner.results[self._assessed])
+        compared = runner.results[self._compared] if self._compared else None
+        checks = query_report.Checks(runner.results[self._audited], runner.results[self._assessed], compared)
         return query_report.full(self._release(runner), checks, report.times(runner.began, runner.timings), promoted)
 
     def _write(self, runner: Runner, folder: Path) -> None:
@@ -185,3 +195,8 @@ class QueryFlow(FlowPlan[QueryRecipe]):
     @property
     def _has_epsilon(self) -> bool:
         return self.recipe.privacy.HasField("epsilon")
+
+
+def _measures(figures: Sequence[Figure | TrafficFigure], flagged: str) -> dict[str, float]:
+    """The figures that a threshold may name, and under the name `flagged`, how many of them are flagged."""
+    return {each.name: each.generated for each in figures} | {flagged: sum(each.flagged for each in figures)}
