@@ -20,7 +20,7 @@ ROWS_A_USER = 7
 ROBOT_SHARE = 0.006
 """Of the rows, for each of the three."""
 LAUNCHES_A_DAY = 1.5
-LOMAX_SCALE, LOMAX_SHAPE = 3.0, 0.025
+LOMAX_SCALE, LOMAX_SHAPE = 3.0, 0.05
 """With these, 36 million rows have about 10 million distinct queries."""
 
 PRODUCTS = """

@@ -60,7 +60,7 @@ def test_a_job_that_is_cancelled_while_it_writes_leaves_nothing(client, write, h
     monkeypatch.setattr(JobContext, "progress", progress)
     with pytest.raises(Cancelled, match="stop here"):
         client.clean_queries([write(QUERIES)], {"list_rejects": True})
-    assert [artifact.kind for artifact in Store()] == ["file"]
+    assert not Store().ids()
     assert not [*home.rglob("*.arrow"), *home.rglob("*.parquet")]
 
 
@@ -69,7 +69,7 @@ def test_a_corpus_that_lacks_rows_is_not_published(client, write, monkeypatch):
     monkeypatch.setattr(publishing, "_rows", lambda *arguments: rows(*arguments).head(1))
     with pytest.raises(PhrasemillError, match="internal error"):
         client.clean_queries([write(["tea", "map"])])
-    assert [artifact.kind for artifact in Store()] == ["file"]
+    assert not Store().ids()
 
 
 def test_two_spilled_jobs_share_one_thread(write):

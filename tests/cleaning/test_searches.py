@@ -97,7 +97,8 @@ def test_a_late_date_settles_the_order_for_every_file(searches, write, cramped, 
 def test_an_unclear_order_is_not_guessed(searches, write, size, options):
     file = write(table(log := made_up_log(size), "%m/%d/%Y %H:%M"))
     result, found, grain = searches(file, **options)
-    assert "time" not in found and not grain and "read.date_order=dmy" in result.readings[0].notes[0]
+    assert "time" not in found and not grain and "read.date_order=dmy" in result.readings[0].time_fault
+    assert result.readings[0].notes == [result.readings[0].time_fault]
     assert searches(file, **options, **{"read.date_order": "mdy"})[1]["time"].to_list() == [row[1] for row in log]
 
 
@@ -110,6 +111,7 @@ def test_an_unreadable_time_is_noted_and_its_search_stays(searches, write):
     result, found, _ = searches(write([*table(made_up_log(3)), ["u1", "soon", "tea"], ["u1", "", "tea"]]))
     assert found["time"].is_null().to_list() == [False] * 3 + [True] * 2
     (note,) = result.readings[0].notes
+    assert not result.readings[0].time_fault
     assert "1 of its 4 times, first on line 5" in note and "read.time_column" in note and "soon" not in note
 
 

@@ -54,7 +54,7 @@ def test_prune_takes_litter_and_only_the_artifacts_that_it_is_told_to(client, lo
     def prune(*flags):
         return json.loads(phrasemill("prune", "--json", *flags).stdout)
 
-    corpus = client.clean_queries([log]).corpus
+    corpus = client.clean_queries([client.provide("cleaning", log)]).corpus
     subprocess.run([sys.executable, "-c", DIE_IN_A_DRAFT])
     with Store().draft() as live:
         (live / "mine").write_bytes(bytes(50))
@@ -86,7 +86,7 @@ def test_pruning_takes_the_old_records_of_the_clients_evaluation_jobs(home, phra
 
 
 def test_a_server_prunes_only_old_artifacts_of_the_given_kinds(client, log, serve):
-    corpus = client.clean_queries([log]).corpus
+    corpus = client.clean_queries([client.provide("cleaning", log)]).corpus
     with Client(serve("cleaning")) as remote:
         assert remote.prune_artifacts(["file", "queries"], 1) == []
         planned = remote.prune_artifacts(["file"], 0, dry_run=True)
@@ -128,13 +128,14 @@ def test_pruning_spares_a_users_own_files_in_the_folder_of_the_store_or_the_home
 
 @pytest.mark.slow
 def test_an_empty_manifest_stops_no_command(client, log, phrasemill, tmp_path):
-    corpus = client.clean_queries([log]).corpus
+    corpus = client.clean_queries([client.provide("cleaning", log)]).corpus
     for each in (corpus.id, *corpus.inputs):
         overwrite(Store(), f"artifacts/{each}/manifest.json", b"")
     assert phrasemill("data", "list").stdout.count("DAMAGED") == 2
     phrasemill("prune", "--kind", "model")
     phrasemill("data", "remove", corpus.id)
     assert "kept 2" in phrasemill("clean", "queries", log, "--out", tmp_path / "out.txt").stdout
+    client.provide("cleaning", log)
     assert [each.damage for each in client.artifacts()] == ["", ""]
 
 

@@ -83,12 +83,12 @@ def test_a_damaged_name_is_named_and_can_be_set_again(store):
 
 def test_a_damaged_input_is_copied_again_and_a_damaged_result_made_again(client, tmp_path, caplog):
     (log := tmp_path / "log.txt").write_text("".join(f"red shoes {n}\n" for n in range(50)))
-    first, store = client.clean_queries([log]).corpus, Store()
+    first, store = client.clean_queries([client.provide("cleaning", log)]).corpus, Store()
     overwrite(store, f"artifacts/{first.inputs[0]}/files/log.txt", b"red shoes 0\n")
     with pytest.raises(CannotProceed, match=r"log\.txt has 12 bytes"):
         client.clean_queries(first.inputs, {"lowercase": True})
     overwrite(store, f"artifacts/{first.id}/files/rows.parquet", b"")
-    again = client.clean_queries([log])
+    again = client.clean_queries([client.provide("cleaning", log)])
     assert again.read == len(list(client.rows(again.corpus))) == 50
     assert first.id in caplog.text and first.inputs[0] in caplog.text
 

@@ -98,8 +98,9 @@ def test_a_schedule(deployment, phrasemill, tmp_path):
     api, out, log = deployment[0], tmp_path / "out", made_up_queries(330, seed=2)
     write_rows(tmp_path / "a.log", log[:300])
     create = ["schedule", "create", "nightly", "queries", "--input", tmp_path / "*.log", *QUICK_QUERIES, "--out", out]
-    made = json.loads(phrasemill(*create, "--every", "3s", "--timezone", "Asia/Kolkata", "--json").stdout)
+    made = json.loads(phrasemill(*create, "--every", "3s", "--keep", 99, "--timezone", "Asia/Kolkata", "--json").stdout)
     assert api.get(f"/deployments/{made['id']}").json()["name"] == "nightly" and made["when"] == "every 3s"
+    assert made["keep"] == 99
 
     def own(*states):
         return runs(

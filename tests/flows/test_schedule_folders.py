@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -45,3 +46,29 @@ def test_brackets_in_the_working_folder_are_no_pattern(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "search [2026]")
     for name in ("logs/*.txt", "logs/a.txt"):
         assert list(load("queries", {"input": [name]}).expanded(tmp_path).recipe.input) == [log]
+
+
+def finished_run(out, day, rejected=False, files=("queries.txt", "model/weights")):
+    folder = folders.folder_for(out, datetime(2027, 1, day, tzinfo=UTC), "UTC")
+    report = {"flow": "queries", "phrasemill": "1"} | ({} if rejected else {"files": files})
+    write(folder / ("rejected/report.json" if rejected else "report.json"), json.dumps(report))
+    for name in [] if rejected else files:
+        write(folder / name)
+    return folder
+
+
+def test_only_the_last_good_runs_stay(tmp_path):
+    runs = [finished_run(tmp_path, day, rejected=day in (2, 5)) for day in range(1, 7)]
+    folders.mark_latest(runs[-1])
+    assert folders.remove_old(runs[-1], keep=9) == []
+    assert folders.remove_old(runs[-1], keep=2) == runs[:3]
+    assert sorted(tmp_path.iterdir()) == [*runs[3:], tmp_path / "latest"]
+    assert folders.remove_old(runs[3], keep=1) == [runs[4]] and runs[3].exists()  # One that was resumed late.
+
+
+def test_the_users_own_files_outlast_their_run(tmp_path):
+    old = finished_run(tmp_path / "out", 1, files=["queries.txt", "../../outside.txt", "../notes.txt"])
+    own = [write(old / "mine.txt"), str(tmp_path / "out/notes.txt"), str(tmp_path / "outside.txt")]
+    latest = finished_run(tmp_path / "out", 2, files=[])
+    folders.remove_old(latest, keep=1)
+    assert {str(file) for file in tmp_path.rglob("*.*")} == {*own, str(latest / "report.json")}

@@ -77,11 +77,11 @@ def show(artifact_id: str, as_json: bool) -> None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="For a corpus a file, or else a folder.")
 def save(artifact_id: str, out: Path) -> None:
     """Copy an artifact out of the store. A corpus takes the format that the extension names."""
-    from phrasemill.core import corpus
+    from phrasemill.core import corpus, store
 
     with connect() as client:
         artifact = client.locate(client.resolve(artifact_id))[1]
-        is_corpus = artifact.kind != "file" and any(file.name == corpus.FILE for file in artifact.files)
+        is_corpus = artifact.kind not in store.USERS_FILES and any(file.name == corpus.FILE for file in artifact.files)
         (client.save_corpus if is_corpus else client.download)(artifact, out)
     note(f"wrote {out}")
 

@@ -56,6 +56,9 @@ def _timezone(context: click.Context, parameter: click.Parameter, text: str) -> 
 @click.option("--cron", metavar="LINE", help="When to run, as in '0 3 * * *'.")
 @click.option("--every", callback=_interval, metavar="TIME", help="Or the time between runs, as in 30m, 6h or 7d.")
 @click.option("--timezone", callback=_timezone, default="UTC", show_default=True, help="Of --cron and the folders.")
+@click.option(
+    "--keep", type=click.IntRange(1), metavar="N", help="Keep only the last N good runs in DIR. Default: all."
+)
 @click.option("--replace", is_flag=True, help="Change the schedule if it exists.")
 @json_option
 def create(
@@ -64,6 +67,7 @@ def create(
     cron: str | None,
     every: timedelta | None,
     timezone: str,
+    keep: int | None,
     replace: bool,
     as_json: bool,
     **flags: Any,
@@ -82,7 +86,9 @@ def create(
     with _prefect() as api:
         from phrasemill.flows.schedules import deployments
 
-        made = deployments.create(api, name, plan, out, deployments.timetable(when, timezone), replace=replace)
+        made = deployments.create(
+            api, name, plan, out, deployments.timetable(when, timezone), replace=replace, keep=keep
+        )
         _print([deployments.describe(api, made)], as_json, one=True)
     note("It runs while `phrasemill up` does or, with your own Prefect server, `phrasemill schedule work`.")
 

@@ -17,7 +17,7 @@ from phrasemill.core.errors import (
     PermissionDenied,
     Unauthenticated,
     Unimplemented,
-    explain,
+    explained_file_errors,
 )
 from phrasemill.rpc import transfer
 from phrasemill.v1 import artifacts_pb2 as pb
@@ -26,19 +26,21 @@ Source = str | Path | pb.Artifact
 """A local path, an artifact's id, or an artifact."""
 
 
+def is_local(source: str | Path) -> bool:
+    """Whether it names a file, and not an artifact."""
+    return not store.is_artifact_id(str(source)) or Path(source).exists()
+
+
 def check_source(source: str | Path) -> None:
     """Refuse a file that is missing, unreadable or empty."""
     path = Path(source)
-    if store.is_artifact_id(str(source)) and not path.exists():
+    if not is_local(source):
         return
     if path.exists() and not path.is_file():
         raise InvalidInput(f"{path} is not a regular file; name a file", "BAD_FILE")
-    try:
-        with path.open("rb") as file:
-            if not file.read(1):
-                raise InvalidInput(f"{path} is empty; name a file that has rows", "EMPTY_FILE")
-    except OSError as error:
-        raise explain(error) from None
+    with explained_file_errors(), path.open("rb") as file:
+        if not file.read(1):
+            raise InvalidInput(f"{path} is empty; name a file that has rows", "EMPTY_FILE")
 
 
 def in_no_store(artifact_id: str) -> NotFound:
@@ -53,8 +55,10 @@ class ArtifactCalls(Connection):
         the two do not share a store. Either replaces a copy that is damaged.
         """
         if isinstance(source, pb.Artifact):
+            if source.kind == store.LOG:  # `WorkingCopies` uploads it, if its job is still to do.
+                return source.id
             source = source.id
-        elif not store.is_artifact_id(str(source)) or Path(source).exists():
+        elif is_local(source):
             check_source(source)
             return self.upload(service, "file", [Path(source)]).id
         try:
@@ -68,13 +72,15 @@ class ArtifactCalls(Connection):
             artifact = self._send(service, artifact, self._chunks(holder, artifact))
         return artifact.id
 
+    @explained_file_errors()
     def upload(self, service: str, kind: str, files: list[Path]) -> pb.Artifact:
+        return self.upload_hashed(service, store.HashedFiles(kind, files))
+
+    @explained_file_errors()
+    def upload_hashed(self, service: str, hashed: store.HashedFiles) -> pb.Artifact:
         if self.addresses[service] is None:  # Quicker than a stream, which is hashed at both ends.
-            try:
-                return store.Store().add(kind, files)
-            except OSError as error:
-                raise explain(error) from None
-        manifest = store.describe(kind, files)
+            return store.Store().add_hashed(hashed)
+        manifest, files = hashed.artifact, list(hashed.versions)
         return self._intact(service, manifest.id) or self._send(service, manifest, transfer.to_chunks(files))
 
     def locate(self, artifact_id: str) -> tuple[str, pb.Artifact]:
@@ -96,7 +102,7 @@ class ArtifactCalls(Connection):
             targets = {Path(folder, file.name): file.sha256 for file in manifest.files}
             changed = (path for path in targets if path.is_file() and integrity.hashed(path).sha256 != targets[path])
             own_files.check_replaceable(self, changed)
-            if manifest.kind != "file":  # That is a copy of the user's own.
+            if manifest.kind not in store.USERS_FILES:  # That is a copy of the user's own.
                 own_files.record(draft.iterdir())
 
     def artifacts(self, kind: str | None = None) -> list[pb.Artifact]:

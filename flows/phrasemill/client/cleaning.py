@@ -6,19 +6,34 @@ from pathlib import Path
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.stubs import CleaningServiceStub
+from phrasemill.core.errors import explained_file_errors
 from phrasemill.core.options import Options, build
 from phrasemill.v1 import cleaning_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
+from phrasemill.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 
 
 class CleaningCalls(JobCalls):
+    @explained_file_errors()
     def clean_queries(
-        self, inputs: Iterable[Source], options: Options[pb.QueryCleaningOptions] = None
+        self, inputs: Iterable[Source], options: Options[pb.QueryCleaningOptions] = None, *, keep: bool = True
     ) -> CleaningResult:
-        """Turn query logs into a corpus."""
-        request = pb.CleanQueriesRequest(options=build(pb.QueryCleaningOptions, options), inputs=self._ids(inputs))
-        return self.wait("cleaning", self.stub("cleaning", CleaningServiceStub).CleanQueries(request).job).cleaning
+        """Turn query logs into a corpus. The store keeps no copy of a file that is named by its path.
+
+        Without `keep`, the corpora are working copies, as those of a run are, and go after a few more runs.
+        """
+        from phrasemill.client import working_copies
+
+        request = pb.CleanQueriesRequest(options=build(pb.QueryCleaningOptions, options))
+        with working_copies.WorkingCopies(self) as copies:
+            request.inputs.extend(self._ids(map(copies.log, _listed(inputs))))
+            job = self.wait("cleaning", accepted := copies.start_job("cleaning", request))
+            if keep:
+                working_copies.keep(job)
+            else:
+                copies.add_result(request, job, is_reused=accepted.state == JOB_STATE_SUCCEEDED)
+        return job.cleaning
 
     def clean_pairs(
         self,
@@ -38,5 +53,8 @@ class CleaningCalls(JobCalls):
         return self.wait("cleaning", self.stub("cleaning", CleaningServiceStub).CleanPairs(request).job).cleaning
 
     def _ids(self, sources: Iterable[Source]) -> list[str]:
-        sources = [sources] if isinstance(sources, str | Path | Artifact) else sources
-        return [self.provide("cleaning", source) for source in sources]
+        return [self.provide("cleaning", source) for source in _listed(sources)]
+
+
+def _listed(sources: Iterable[Source]) -> Iterable[Source]:
+    return [sources] if isinstance(sources, str | Path | Artifact) else sources

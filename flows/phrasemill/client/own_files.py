@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phrasemill.core import corpus, integrity, scratch, settings
+from phrasemill.core import corpus, integrity, scratch, settings, store
 from phrasemill.core.errors import InvalidInput, PhrasemillError
 from phrasemill.core.readers.formats import check_output
 
@@ -49,7 +49,7 @@ def _record() -> Path:
 def _is_stored(client: "ArtifactCalls", path: Path, sha256: str) -> bool:
     """Whether it is a copy of a result in the store. So are outputs of another home, or of a version with no record."""
     with suppress(PhrasemillError, gzip.BadGzipFile, EOFError, zlib.error):
-        results = [each for each in client.artifacts() if each.kind != "file"]
+        results = [each for each in client.artifacts() if each.kind not in store.USERS_FILES]
         if any(file.sha256 == sha256 for each in results for file in each.files):
             return True
         extension, (digest, rows) = check_output(path), _text_of(path)

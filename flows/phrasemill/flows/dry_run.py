@@ -32,7 +32,8 @@ def dry_run(client: Client, plan: Plan[Any]) -> dict[str, Any]:
     for step in plan.graph:
         if all(each in results for each in step.needs) and faults.keys().isdisjoint(step.files):
             # A file is named by the id that it would have in a store, so that it is not uploaded.
-            ids = {name: store.describe("file", [Path(name)]) for name in step.files if Path(name).exists()}
+            kind = store.LOG if step.reads_logs else "file"
+            ids = {name: store.describe(kind, [Path(name)]) for name in step.files if Path(name).exists()}
             with suppress(NotFound):  # No store has seen the file yet.
                 job = client.find_job(step.service, step.request(client, {**results, **ids}))
                 states[step] = _STATES.get(job.state, "stopped")

@@ -17,8 +17,13 @@ FORMAT_VERSION = 1
 
 
 @flow(name="phrasemill-scheduled", persist_result=False)
-def scheduled_flow(recipe: dict[str, Any], out: str, timezone: str = "UTC", format_version: int = 1) -> Any:
-    """Run a recipe, on the files that its patterns match now, into a folder under `out` named for its due time."""
+def scheduled_flow(
+    recipe: dict[str, Any], out: str, timezone: str = "UTC", format_version: int = 1, keep: int = 0
+) -> Any:
+    """Run a recipe, on the files that its patterns match now, into a folder under `out` named for its due time.
+
+    After a good run, only the last `keep` good ones stay. With 0, all do.
+    """
 
     def work(runner: Runner) -> str:
         folder = folders.folder_for(Path(out), runtime.flow_run.scheduled_start_time, timezone)
@@ -27,6 +32,8 @@ def scheduled_flow(recipe: dict[str, Any], out: str, timezone: str = "UTC", form
         plan.run(runner, folder)
         folders.mark_latest(folder)
         runner.say(f"wrote {folder}")
+        for old in folders.remove_old(folder, keep) if keep else []:
+            runner.say(f"removed the run {old.name}")
         return str(folder)
 
     return in_flow(work)

@@ -306,6 +306,8 @@ class QueryCleaningOptions(_message.Message):
     PERSONAL_FIELD_NUMBER: _builtins.int
     KEYSTROKES_FIELD_NUMBER: _builtins.int
     SEARCHES_FIELD_NUMBER: _builtins.int
+    LAST_DAYS_FIELD_NUMBER: _builtins.int
+    LAST_DAY_FIELD_NUMBER: _builtins.int
     max_words: _builtins.int
     """A query with more words is rejected."""
     max_chars: _builtins.int
@@ -339,6 +341,12 @@ class QueryCleaningOptions(_message.Message):
     """Also make a `searches` corpus: each row that passes the rules for a row, with its user and time. It is as private
     as the log.
     """
+    last_days: _builtins.int
+    """Keep only the searches of this many whole days, up to and including `last_day`."""
+    last_day: _builtins.str
+    """The last day whose searches are kept: a date such as 2024-01-31, or `today` or `yesterday` in UTC. Unset, it is the
+    day of the log's last time. With `per_user`, `last_days` needs it.
+    """
     @_builtins.property
     def split(self) -> Global___SplitOptions:
         """Sampling and splitting."""
@@ -370,10 +378,12 @@ class QueryCleaningOptions(_message.Message):
         personal: _personal_pb2.PersonalDataOptions | None = ...,
         keystrokes: _builtins.bool | None = ...,
         searches: _builtins.bool | None = ...,
+        last_days: _builtins.int | None = ...,
+        last_day: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "_searches", b"_searches", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "searches", b"searches", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_last_day", b"_last_day", "_last_days", b"_last_days", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "_searches", b"_searches", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "last_day", b"last_day", "last_days", b"last_days", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "searches", b"searches", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "_searches", b"_searches", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "searches", b"searches", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ignore", b"_ignore", "_keep_websites", b"_keep_websites", "_keystrokes", b"_keystrokes", "_last_day", b"_last_day", "_last_days", b"_last_days", "_list_rejects", b"_list_rejects", "_lowercase", b"_lowercase", "_max_chars", b"_max_chars", "_max_words", b"_max_words", "_min_count", b"_min_count", "_min_users", b"_min_users", "_normal_form", b"_normal_form", "_per_user", b"_per_user", "_public", b"_public", "_searches", b"_searches", "ignore", b"ignore", "keep_websites", b"keep_websites", "keystrokes", b"keystrokes", "last_day", b"last_day", "last_days", b"last_days", "list_rejects", b"list_rejects", "lowercase", b"lowercase", "max_chars", b"max_chars", "max_words", b"max_words", "min_count", b"min_count", "min_users", b"min_users", "normal_form", b"normal_form", "per_user", b"per_user", "personal", b"personal", "public", b"public", "read", b"read", "searches", b"searches", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ignore: _TypeAlias = _typing.Literal["ignore"]  # noqa: Y015
     _WhichOneofArgType__ignore: _TypeAlias = _typing.Literal["_ignore", b"_ignore"]  # noqa: Y015
@@ -381,6 +391,10 @@ class QueryCleaningOptions(_message.Message):
     _WhichOneofArgType__keep_websites: _TypeAlias = _typing.Literal["_keep_websites", b"_keep_websites"]  # noqa: Y015
     _WhichOneofReturnType__keystrokes: _TypeAlias = _typing.Literal["keystrokes"]  # noqa: Y015
     _WhichOneofArgType__keystrokes: _TypeAlias = _typing.Literal["_keystrokes", b"_keystrokes"]  # noqa: Y015
+    _WhichOneofReturnType__last_day: _TypeAlias = _typing.Literal["last_day"]  # noqa: Y015
+    _WhichOneofArgType__last_day: _TypeAlias = _typing.Literal["_last_day", b"_last_day"]  # noqa: Y015
+    _WhichOneofReturnType__last_days: _TypeAlias = _typing.Literal["last_days"]  # noqa: Y015
+    _WhichOneofArgType__last_days: _TypeAlias = _typing.Literal["_last_days", b"_last_days"]  # noqa: Y015
     _WhichOneofReturnType__list_rejects: _TypeAlias = _typing.Literal["list_rejects"]  # noqa: Y015
     _WhichOneofArgType__list_rejects: _TypeAlias = _typing.Literal["_list_rejects", b"_list_rejects"]  # noqa: Y015
     _WhichOneofReturnType__lowercase: _TypeAlias = _typing.Literal["lowercase"]  # noqa: Y015
@@ -407,6 +421,10 @@ class QueryCleaningOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_websites) -> _WhichOneofReturnType__keep_websites | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keystrokes) -> _WhichOneofReturnType__keystrokes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_day) -> _WhichOneofReturnType__last_day | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_days) -> _WhichOneofReturnType__last_days | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__list_rejects) -> _WhichOneofReturnType__list_rejects | None: ...
     @_typing.overload
@@ -579,7 +597,7 @@ class CleanQueriesRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def inputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Ids of `file` or `queries` artifacts."""
+        """Ids of `file`, `log` or `queries` artifacts. A `log` is a `file` that its client deletes after the job."""
 
     @_builtins.property
     def options(self) -> Global___QueryCleaningOptions:

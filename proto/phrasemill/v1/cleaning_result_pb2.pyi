@@ -142,6 +142,7 @@ class Reading(_message.Message):
     SKIPPED_LINES_FIELD_NUMBER: _builtins.int
     DATE_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
+    TIME_FAULT_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """The file's name, without its folder."""
     layout: _builtins.str
@@ -166,6 +167,8 @@ class Reading(_message.Message):
     """The column of dates that is read beside `time`."""
     results: _builtins.str
     """The column that says how many results a search found."""
+    time_fault: _builtins.str
+    """Why the file's times were left out of `searches`, with the option that mends it. It is among the notes too."""
     @_builtins.property
     def text(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of text. There are none if each line, or each cell, is a text."""
@@ -196,10 +199,11 @@ class Reading(_message.Message):
         skipped_lines: _builtins.int = ...,
         date: _builtins.str = ...,
         results: _builtins.str = ...,
+        time_fault: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "date", b"date", "file", b"file", "ignored", b"ignored", "label", b"label", "layout", b"layout", "notes", b"notes", "results", b"results", "score", b"score", "skipped_lines", b"skipped_lines", "text", b"text", "time", b"time", "user", b"user", "user_kind", b"user_kind", "users", b"users"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "date", b"date", "file", b"file", "ignored", b"ignored", "label", b"label", "layout", b"layout", "notes", b"notes", "results", b"results", "score", b"score", "skipped_lines", b"skipped_lines", "text", b"text", "time", b"time", "time_fault", b"time_fault", "user", b"user", "user_kind", b"user_kind", "users", b"users"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

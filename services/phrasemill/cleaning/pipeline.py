@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from phrasemill.cleaning import pairs, queries, splits, user_columns
+from phrasemill.cleaning import pairs, periods, queries, splits, user_columns
 from phrasemill.cleaning.leaks import HeldOut, flatten
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.publishing import publish
@@ -23,7 +23,7 @@ from phrasemill.core.options import resolve
 from phrasemill.core.readers.frames import read_frames
 from phrasemill.core.readers.parallel_files import joined
 from phrasemill.core.readers.source import SourceFile, Want
-from phrasemill.core.store import Store
+from phrasemill.core.store import USERS_FILES, Store
 from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1.cleaning_pb2 import CleanPairsRequest, CleanQueriesRequest, QueryCleaningOptions, ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
@@ -31,10 +31,11 @@ from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -> CleaningResult:
     options = request.options
-    sources = _sources(store, request.inputs, "queries", options.read, options.per_user, options.searches)
-    typed, times = TypedSearches(options, job), SearchTimes(job)
+    uses_times = options.searches or periods.is_limited(options)
+    sources = _sources(store, request.inputs, "queries", options.read, options.per_user, uses_times)
+    typed, times = TypedSearches(options, job), SearchTimes(options, job)
     parts = user_columns.checked(_parts(sources))
-    parts = typed.in_files(times.in_files(parts) if options.searches else parts)
+    parts = typed.in_files(times.in_files(parts) if uses_times else parts)
 
     def judge(part: Part) -> tuple[SourceFile, pl.DataFrame, pl.DataFrame | None]:
         source, rows = part
@@ -68,6 +69,7 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
             result.searches.CopyFrom(searches.publish(request.inputs, options, metadata, store, job))
     for source in filter(times.problem, sources):
         source.reading.notes.append(times.problem(source))
+        source.reading.time_fault = "" if times.has_times(source) else times.problem(source)
     result.readings.extend(source.reading for source in sources if not source.is_corpus)
     return result
 
@@ -146,12 +148,12 @@ def _sources(
 ) -> list[SourceFile]:
     """The files of the artifacts. The options are for users' files, not for corpora."""
     how = {
-        "file": options,
+        **dict.fromkeys(USERS_FILES, options),
         corpus.QUERIES: resolve(ReadOptions(columns=["text"])),
         corpus.GROUPS: resolve(ReadOptions()),
     }
     return [
-        SourceFile(path, want, how[kind], is_corpus=kind != "file", per_user=per_user, in_detail=in_detail)
+        SourceFile(path, want, how[kind], is_corpus=kind not in USERS_FILES, per_user=per_user, in_detail=in_detail)
         for each, kind in ((each, store.get(each).kind) for each in ids)
         for path in sorted(store.folder(each).iterdir())
     ]

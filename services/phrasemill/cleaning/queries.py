@@ -60,6 +60,8 @@ def _verdicts(rows: pl.DataFrame, texts: pl.Series, lower: pl.Series, options: Q
     folded = lower if options.normal_form == "NFKC" else tidying.fold(texts)
     return first_that_holds(
         **{flaw: rows["flaw"].eq_missing(flaw) for flaw in FLAWS},
+        no_time="in_period" in rows and rows["in_period"].is_null(),
+        outside_period="in_period" in rows and ~rows["in_period"],
         keystroke="searches" in rows and rows["searches"].eq_missing(0),
         blank=texts == "",
         no_information=normalize.has_no_information(texts),

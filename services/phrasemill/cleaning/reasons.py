@@ -8,6 +8,8 @@ REASONS = {
     "total": "it is a spreadsheet's row of totals",
     "placeholder": "it is what an analytics tool writes in place of a query, such as (not set)",
     "malformed": "it does not fit the columns, has a stray quote, or its label is not yes or no; see read.label_column",
+    "no_time": "it has no time, which last_days and last_day need",
+    "outside_period": "it is outside the period that last_days and last_day select",
     "keystroke": "it is the start of a search that was typed out; keystrokes=false keeps it",
     "blank": "it has no text",
     "no_information": "it has no letter or digit",

@@ -1,13 +1,15 @@
-"""Turns the logs' cells of dates into times, and settles for each file whether the day or the month comes first."""
+"""Turns the logs' cells of dates into times, settles whether the day or the month comes first, and marks the period."""
 
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import polars as pl
 
+from phrasemill.cleaning import periods
 from phrasemill.cleaning.parallel import in_order
 from phrasemill.cleaning.spill import Spill
 from phrasemill.cleaning.user_columns import Part
@@ -15,6 +17,7 @@ from phrasemill.core.readers.dates import DAY_FIRST, MONTH_FIRST
 from phrasemill.core.readers.source import SourceFile
 from phrasemill.core.readers.times import read_times
 from phrasemill.rpc.jobs import JobContext
+from phrasemill.v1.cleaning_pb2 import QueryCleaningOptions
 
 _ORDER_FIX = "--set read.date_order=dmy if the day comes first, or =mdy if the month does"
 _COLUMN_FIX = "write them as 2024-01-31 13:05:00, or choose the columns with read.time_column and read.date_column"
@@ -58,27 +61,48 @@ class FileTimes:
 
 
 class SearchTimes:
-    def __init__(self, job: JobContext) -> None:
-        self._job = job
+    def __init__(self, options: QueryCleaningOptions, job: JobContext) -> None:
+        self._options, self._job = options, job
         self.files: dict[SourceFile, FileTimes] = defaultdict(FileTimes)
 
     def in_files(self, parts: Iterable[Part]) -> Iterator[Part]:
-        """The parts, with `time` as a timestamp. From the first open date on, they wait until all have been seen."""
+        """The parts, with `time` as a timestamp.
+
+        They wait until all have been seen if the period is limited, or else from the first open date on.
+        """
+        is_limited = periods.is_limited(self._options)
         with tempfile.TemporaryDirectory(dir=self._job.folder) as folder:
             spill, read = Spill(Path(folder)), 0
             waiting: list[SourceFile] = []
             for source, rows in in_order(_parsed, parts):
                 if "time" in rows:
                     self.files[source].add(rows)
-                if not (waiting or self.files[source].open_dates):
+                elif is_limited:
+                    raise self._without_times(source)
+                if not (is_limited or waiting or self.files[source].open_dates):
                     yield source, _settled(rows, None)
                     continue
                 self._job.progress(read := read + len(rows), unit="rows", note="reading dates")
                 spill.add(rows)
                 waiting.append(source)
             orders = {source: self._order(source) for source in dict.fromkeys(waiting)}
+            last_day = self._last_day(spill, waiting, orders) if is_limited else None
             for source, rows in zip(waiting, spill.take(), strict=True):
-                yield source, _settled(rows, orders[source])
+                rows = _settled(rows, orders[source])
+                yield source, periods.marked(rows, last_day, self._options.last_days) if is_limited else rows
+
+    def _last_day(self, spill: Spill, waiting: list[SourceFile], orders: dict[SourceFile, str | None]) -> date | None:
+        for source in orders:
+            if self.files[source].is_unsettled or not self.has_times(source):
+                raise self._without_times(source)
+        if self._options.last_day:
+            return date.fromisoformat(self._options.last_day)
+        frames = zip(waiting, spill.frames(columns=["time", "month_first", "is_open"]), strict=True)
+        return periods.last_day_of(_settled(rows, orders[source])["time"] for source, rows in frames)
+
+    def _without_times(self, source: SourceFile) -> Exception:
+        problem = self.problem(source) or "it has none; name their column with --set read.time_column=NAME"
+        return source.error(f"last_days and last_day need its times, but {problem}", "NO_TIMES")
 
     def _order(self, source: SourceFile) -> str | None:
         """The order that a file's dates demand or, if they demand none, that of the job's other files."""
@@ -123,4 +147,4 @@ def _settled(rows: pl.DataFrame, order: str | None) -> pl.DataFrame:
         return rows
     of_open_date = {DAY_FIRST: pl.col("time"), MONTH_FIRST: pl.col("month_first"), None: None}[order]
     rows = rows.with_columns(time=pl.when("is_open").then(of_open_date).otherwise("time"))
-    return rows.drop("month_first", "is_open", "has_clock", "is_filled")
+    return rows.drop("month_first", "is_open", "has_clock", "is_filled", strict=False)

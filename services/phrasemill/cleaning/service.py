@@ -1,6 +1,9 @@
 """The cleaning service's RPCs. The engine is imported only when a job runs, so that a repeat returns at once."""
 
+from datetime import UTC, date, datetime, timedelta
+
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.store import LOG
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.rpc.jobs import JobContext
@@ -8,6 +11,7 @@ from phrasemill.v1 import cleaning_pb2 as pb
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 
 VERSION = 6
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 class CleaningService(Service):
@@ -21,10 +25,12 @@ class CleaningService(Service):
 
     def clean_queries(self, request: pb.CleanQueriesRequest, call: Call) -> pb.CleanQueriesResponse:
         store = self._host.store
-        for artifact in request.inputs:
-            store.get(artifact, "file", "queries")
+        # A log is deleted after its job, whose result must still be found. Only the work needs it.
+        kinds = [store.get(each, "file", "queries").kind for each in request.inputs if not each.startswith(f"{LOG}-")]
+        if request.options.last_day:  # The job's key must hold the date itself.
+            request.options.last_day = _date(request.options.last_day).isoformat()
         if request.options.per_user:
-            _check_per_user(request.options, [store.get(artifact).kind for artifact in request.inputs])
+            _check_per_user(request.options, kinds)
         if request.options.personal.ListFields():
             from phrasemill.text import personal_data
 
@@ -54,12 +60,24 @@ class CleaningService(Service):
         return pb.CleanPairsResponse(job=self._host.jobs.submit("clean-pairs", VERSION, request, work))
 
 
+def _date(text: str) -> date:
+    try:
+        return datetime.now(UTC).date() - timedelta(_DAYS_AGO[text]) if text in _DAYS_AGO else date.fromisoformat(text)
+    except ValueError:
+        raise InvalidInput(
+            "last_day takes a date such as 2024-01-31, `today` or `yesterday`", "INVALID_OPTION"
+        ) from None
+
+
 def _check_per_user(options: pb.QueryCleaningOptions, kinds: list[str]) -> None:
     shared = {"split.sample": options.split.sample, "min_count": options.min_count, "min_users": options.min_users}
     for name, value in shared.items():
         if value:
             problem = f"{name} makes one user's rows depend on those of others, which per_user rules out"
             raise InvalidInput(f"{problem}; unset it", "INVALID_OPTION")
+    if options.last_days and not options.last_day:
+        problem = "with differential privacy, the period may not depend on whose search was the last"
+        raise InvalidInput(f"{problem}; set last_day to a date, `today` or `yesterday`", "INVALID_OPTION")
     if "queries" in kinds:
         problem = "per_user cannot take a corpus, in which users' rows may be merged already"
         raise InvalidInput(f"{problem}; give the log itself", "INVALID_OPTION")

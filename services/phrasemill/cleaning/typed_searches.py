@@ -103,7 +103,7 @@ class TypedSearches:
         # A row whose count is 0, as one of clicks may be, was typed all the same.
         count = whole_numbers(rows["count"]).fill_null(1).clip(1) if "count" in rows else pl.lit(1, pl.Int64)
         table = rows.select(row=numbers, text=texts, group=group, count=count)
-        return table.filter(pl.col("text") != "", rows["flaw"].is_null())
+        return table.filter(pl.col("text") != "", rows["flaw"].is_null(), rows.get_column("in_period", default=True))
 
 
 def _distinct_texts(rows: pl.DataFrame) -> pl.DataFrame:

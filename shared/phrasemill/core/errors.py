@@ -156,6 +156,15 @@ def explained_imports() -> Iterator[None]:
         raise _not_installed(error) or error from None
 
 
+@contextmanager
+def explained_file_errors() -> Iterator[None]:
+    """The same for a file that cannot be read or written."""
+    try:
+        yield
+    except OSError as error:
+        raise explain(error) from None
+
+
 def _not_installed(error: BaseException) -> PhrasemillError | None:
     advice = isinstance(error, ModuleNotFoundError) and error.name and installation.advice(error.name)
     return CannotProceed(advice, "NOT_INSTALLED") if advice else None

@@ -19,6 +19,9 @@ from phrasemill.v1.artifacts_pb2 import Artifact, ArtifactFile
 
 FORMAT_VERSION = 1
 DRAFT = "draft-"
+LOG = "log"
+USERS_FILES = ("file", LOG)
+"""The kinds that are a user's file as it was given. A `log` is a copy that stays only while a command needs it."""
 _MANIFEST = "manifest.json"
 _DAMAGE_MARK = "damaged"  # An object in a bucket, beside the manifest of an artifact whose download failed its hash.
 _KIND = "[a-z_]{1,32}"
@@ -51,6 +54,14 @@ def identified(kind: str, files: Iterable[ArtifactFile]) -> Artifact:
     listing = "".join(f"{file.name}\0{file.sha256}\0" for file in artifact.files)
     artifact.id = f"{kind}-{hashlib.sha256(listing.encode()).hexdigest()[:24]}"
     return artifact
+
+
+class HashedFiles:
+    """Local files with the manifest that they would have, for those who need the id before they add the files."""
+
+    def __init__(self, kind: str, files: Sequence[Path]) -> None:
+        self.versions = {path: integrity.version(path) for path in files}
+        self.artifact = describe(kind, files)
 
 
 def file_in(folder: Path, name: str) -> Path:
@@ -152,17 +163,17 @@ class Store:
 
     def add(self, kind: str, files: Sequence[Path]) -> Artifact:
         """Copy local files in as an artifact, unless the store has them intact."""
-        check_kind(kind)
-        before = [integrity.version(path) for path in files]
-        artifact = describe(kind, files)
-        if self.is_intact(artifact.id):
-            return self.get(artifact.id)
+        return self.add_hashed(HashedFiles(kind, files))
+
+    def add_hashed(self, hashed: HashedFiles) -> Artifact:
+        if self.is_intact(hashed.artifact.id):
+            return self.get(hashed.artifact.id)
         with self.draft() as draft:
-            for path, version in zip(files, before, strict=True):
+            for path, version in hashed.versions.items():
                 shutil.copyfile(path, draft / path.name)
                 if integrity.version(path) != version:
                     raise InvalidInput(f"{path} changed while it was read; try again when it is complete")
-            return self._publish(draft, artifact)
+            return self._publish(draft, identified(hashed.artifact.kind, hashed.artifact.files))
 
     def _publish(self, draft: Path, artifact: Artifact) -> Artifact:
         artifact.create_time.GetCurrentTime()

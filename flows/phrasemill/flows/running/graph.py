@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from phrasemill.client import Client
 from phrasemill.core import options
 from phrasemill.v1.artifacts_pb2 import Artifact
+from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
 from phrasemill.v1.training_pb2 import TrainRequest
 
 _SERVICE_AND_ACTION = {
@@ -58,6 +59,11 @@ class Step:
     @property
     def files(self) -> list[str]:
         return [each for inputs in self.inputs.values() for each in inputs if isinstance(each, str)]
+
+    @property
+    def reads_logs(self) -> bool:
+        """Whether its files are query logs, of which the store gets only working copies."""
+        return isinstance(self.template, CleanQueriesRequest)
 
     def request(self, client: Client, known: Mapping[Any, Any]) -> Message:
         """The whole request, whose inputs are put in the service's store. An output that a step lacks is left out.

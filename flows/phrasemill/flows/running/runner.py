@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from phrasemill.client import Client
 from phrasemill.client.jobs import outcome_of
+from phrasemill.client.working_copies import WorkingCopies
 from phrasemill.core.errors import Cancelled, PhrasemillError
-from phrasemill.core.leases import Lease
-from phrasemill.core.store import Store, ids_in
 from phrasemill.flows.running.graph import Step
 from phrasemill.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 
@@ -37,7 +36,8 @@ class Runner:
         self.client, self.began = client, time.monotonic()
         self.results: dict[Step, Any] = {}
         self.timings: list[Timing] = []
-        self._lease, self._cancelled = Lease(Store()), threading.Event()
+        self._copies, self._cancelled = WorkingCopies(client), threading.Event()
+        self._failure: BaseException | None = None
         self._unfinished: dict[Step, str] = {}  # The ids of the jobs under way.
 
     def run(
@@ -70,7 +70,8 @@ class Runner:
                     if on_result:
                         on_result(step, self.results[step])
                     order.done(step)
-        except BaseException:
+        except BaseException as failure:
+            self._failure = failure
             self.cancel()
             futures.wait(running, _STOP_SECONDS)
             raise
@@ -99,23 +100,25 @@ class Runner:
                 self.client.cancel(step.service, job_id)
 
     def close(self) -> None:
-        self._lease.close()
+        self._copies.close(self._failure)
 
     def _run_step(self, step: Step) -> Any:
         return self.task(step.action, step.name, partial(self._run_job, step), map(self.results.get, step.needs))
 
     def _run_job(self, step: Step) -> Any:
         began = time.monotonic()
-        accepted = self.client.start_job(step.service, step.request(self.client, self.results))
+        logs = {name: self._copies.log(name) for name in step.files if step.reads_logs}
+        request = step.request(self.client, {**self.results, **logs})
+        accepted = self._copies.start_job(step.service, request)
         self._unfinished[step] = accepted.id
         self._stop_if_cancelled()
         job = self.client.wait(step.service, accepted)
-        self._lease.add(ids_in(job))
+        self._copies.add_result(request, job, is_reused := accepted.state == JOB_STATE_SUCCEEDED)
         self.timings.append(
             {
                 "step": step.action,
                 "seconds": round(time.monotonic() - began, 2),
-                "reused": accepted.state == JOB_STATE_SUCCEEDED,
+                "reused": is_reused,
                 "first_seconds": round((job.end_time.ToNanoseconds() - job.start_time.ToNanoseconds()) / 1e9, 2),
                 "jobs": [job.id],
             }

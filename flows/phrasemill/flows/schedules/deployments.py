@@ -49,7 +49,14 @@ def timetable(when: str | timedelta, timezone: str) -> Timetable:
 
 
 def create(
-    api: SyncPrefectClient, name: str, plan: Plan[Any], out: Path, when: Timetable, *, replace: bool = False
+    api: SyncPrefectClient,
+    name: str,
+    plan: Plan[Any],
+    out: Path,
+    when: Timetable,
+    *,
+    replace: bool = False,
+    keep: int | None = None,
 ) -> DeploymentResponse:
     ours = {each.name: each for each in owned(api)}
     for other in ours.values():
@@ -68,6 +75,7 @@ def create(
             "out": str(out.absolute()),
             "timezone": when.timezone,
             "format_version": FORMAT_VERSION,
+            **({"keep": keep} if keep else {}),
         },
         parameter_openapi_schema=scheduled_flow.parameters.model_dump_for_openapi(),
         description=f"A Phrasemill `{plan.flow}` recipe. `phrasemill up` or `phrasemill schedule work` runs it.",
@@ -144,6 +152,7 @@ def describe(api: SyncPrefectClient, deployment: DeploymentResponse) -> dict[str
         "next": min(map(_next_time, active)).isoformat(timespec="seconds") if active else None,
         "last": last and last.state_name,
         "out": deployment.parameters["out"],
+        "keep": deployment.parameters.get("keep"),
     }
 
 
