@@ -1,13 +1,16 @@
 # One image for the five services, Prefect and Ray: docker build --file deploy/Dockerfile --tag phrasemill:0.1.0 .
 FROM python:3.11-slim
 
-# curl is for Compose's health checks, and wget for KubeRay's.
+# curl is for Compose's health checks, and wget for KubeRay's. g++ is for torch.compile and Triton's kernels, and builds
+# PyStemmer on arm64.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends curl wget \
+    && apt-get install --yes --no-install-recommends curl g++ wget \
     && rm -rf /var/lib/apt/lists/*
 
+# METEOR reads two data files of pycocoevalcap. Its other jars, some under the GPL, go before the layer is written.
 RUN --mount=target=/source --mount=type=cache,target=/root/.cache/pip \
-    pip install --constraint /source/constraints.txt '/source[mecab]'
+    pip install --constraint /source/constraints.txt '/source[mecab]' \
+    && find /usr/local/lib/python3.11/site-packages/pycocoevalcap -name '*.jar' ! -name meteor-1.5.jar -delete
 
 # Ray probes cloud metadata addresses unless the bootstrap file exists.
 RUN useradd --uid 10001 --user-group --create-home phrasemill \
@@ -17,6 +20,8 @@ RUN useradd --uid 10001 --user-group --create-home phrasemill \
 ENV PHRASEMILL_HOME=/data/home \
     PREFECT_HOME=/data/prefect \
     XDG_CACHE_HOME=/data/cache \
+    TORCHINDUCTOR_CACHE_DIR=/data/cache/inductor \
+    TRITON_CACHE_DIR=/data/cache/triton \
     DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     PREFECT_SERVER_UI_API_URL=/api \

@@ -73,7 +73,7 @@ services:
   generation:
     <<: *server
     command: phrasemill serve generation --http-port 8464
-    environment: {<<: [*access, *store]}
+    environment: {<<: [*access, *ray], PHRASEMILL_RAY_ADDRESS: "http://ray-head:8265"}
     volumes: ["generation:/data", *files]
     ports: ["127.0.0.1:7464:7464", "127.0.0.1:8464:8464"]
     healthcheck: {<<: *patience, test: "curl -fsS --cacert /etc/phrasemill/tls.crt https://localhost:8464/healthz"}

@@ -1,12 +1,15 @@
 """The Compose and Kubernetes files are valid, and agree. e2e/isolated/compose.py runs their commands."""
 
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from fixtures.deployment import DEPLOY, SERVERS, compose_services, image_variables, kubernetes_objects
 
+from phrasemill.evaluation.meteor import resources
 from phrasemill.flows.recipes.loading import load
 
 
@@ -18,6 +21,11 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def compose(folder):
     return compose_services(folder)
+
+
+@pytest.fixture(scope="module")
+def with_gpus(tmp_path_factory):
+    return compose_services(tmp_path_factory.mktemp("gpus") / "deploy", "compose.gpu.yaml")
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +56,8 @@ def test_the_manifests_match_kubernetes_schemas(objects):
         kubernetes_validate.validate(each, version, strict=True)
 
 
-def test_kubernetes_runs_the_commands_and_settings_of_compose(objects, compose):
+def test_kubernetes_runs_the_commands_and_settings_of_compose(objects, with_gpus):
+    compose = with_gpus
     for name in [*SERVERS, "prefect", "schedules"]:
         (container,) = pods(objects)[name]["spec"]["containers"]
         assert (container["command"], container["image"]) == (compose[name]["command"], compose[name]["image"])
@@ -92,6 +101,26 @@ def test_compose_opens_ports_on_loopback_only_and_the_image_is_not_root(compose)
     assert {port["host_ip"] for service in compose.values() for port in service.get("ports", [])} == {"127.0.0.1"}
     assert re.search(r"^USER [1-9]", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
     assert image_variables()["RAY_USAGE_STATS_ENABLED"] == "0" and image_variables()["RAY_AUTH_MODE"] == "token"
+
+
+def test_compose_can_give_ray_the_gpus_and_jobs_then_wait_for_them(with_gpus):
+    (devices,) = with_gpus["ray-worker"]["deploy"]["resources"]["reservations"]["devices"]
+    assert devices["capabilities"] == ["gpu"]
+    for name in ("training", "generation"):
+        assert with_gpus[name]["environment"]["PHRASEMILL_RAY_DEVICE"] == "cuda"
+
+
+def test_the_image_has_a_compiler_and_of_pycocoevalcaps_jars_only_meteors(tmp_path):
+    dockerfile = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
+    assert re.search(r"apt-get install .* g\+\+ ", dockerfile)
+    version = re.search(r"^FROM python:([\d.]+)", dockerfile, re.MULTILINE)[1]
+    packages = f"/usr/local/lib/python{version}/site-packages"
+    trim = re.search(rf"^RUN .*pip install .*&& (find {packages}/.*)", dockerfile, re.MULTILINE)[1]
+    installed = resources.locate(resources.JAR).parents[1]
+    shutil.copytree(installed, copy := tmp_path / installed.name, copy_function=lambda _, path: Path(path).touch())
+    subprocess.run(trim.replace(packages, str(tmp_path)), shell=True, check=True)
+    assert list(copy.rglob("*.jar")) == [copy / "meteor" / resources.JAR]
+    assert (copy / "meteor" / resources.PARAPHRASES).exists()
 
 
 def test_the_recipe_for_a_schedule_is_valid(client, tmp_path):

@@ -69,6 +69,7 @@ spec:
             - secretRef: {name: store}
           env:
             - {name: PHRASEMILL_RAY_ADDRESS, value: "http://ray-head-svc:8265"}
+            - {name: PHRASEMILL_RAY_DEVICE, value: cuda}
             - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: passwords, key: RAY_AUTH_TOKEN}}}
   volumeClaimTemplates:
     - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}}
@@ -95,6 +96,10 @@ spec:
           envFrom:
             - configMapRef: {name: store}
             - secretRef: {name: store}
+          env:
+            - {name: PHRASEMILL_RAY_ADDRESS, value: "http://ray-head-svc:8265"}
+            - {name: PHRASEMILL_RAY_DEVICE, value: cuda}
+            - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: passwords, key: RAY_AUTH_TOKEN}}}
   volumeClaimTemplates:
     - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}}
 ---
