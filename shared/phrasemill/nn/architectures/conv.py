@@ -14,7 +14,6 @@ from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
-from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.nn.packing import Packing, assign_rows, attention
 from phrasemill.v1.model_pb2 import Shape
@@ -53,7 +52,7 @@ class Stack(nn.Module):
         super().__init__()
         channels = list(shape.channels)
         self.positions = nn.Embedding(shape.max_tokens, shape.width)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.enter, self.leave = _linear(shape.width, channels[0]), _linear(channels[-1], shape.width)
         sizes = zip([channels[0], *channels], channels, shape.kernels, strict=False)
         self.layers = nn.ModuleList(Layer(shape, *size, attends) for size in sizes)

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.devices import run_rnn
-from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
 
@@ -23,7 +22,7 @@ class Luong(Model):
             raise InvalidInput("shape.width must be even, since the encoder's two directions share it")
         self.embedding = nn.Embedding(shape.vocabulary, width)
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.rightward, self.leftward = (
             nn.ModuleList(nn.LSTM(width, width // 2, batch_first=True) for _ in range(shape.encoder_layers))
             for _ in range(2)

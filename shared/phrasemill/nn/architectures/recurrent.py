@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch
 from phrasemill.nn.devices import run_rnn
-from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.v1.model_pb2 import Shape
 
@@ -32,7 +31,7 @@ class Recurrent(Model):
         cell = nn.LSTM if shape.cell == "lstm" else nn.GRU
         widths = [shape.embedding] + [shape.width * (1 + shape.bidirectional)] * shape.layers
         self.embedding = nn.Embedding(shape.vocabulary, shape.embedding)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.layers = nn.ModuleList(
             cell(width, shape.width, batch_first=True, bidirectional=shape.bidirectional) for width in widths[:-1]
         )

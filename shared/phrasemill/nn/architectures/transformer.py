@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
-from phrasemill.nn.dropout import Dropout
 from phrasemill.nn.model import Model, State
 from phrasemill.nn.packing import Packing, assign_rows, attention
 from phrasemill.v1.model_pb2 import Shape
@@ -29,7 +28,7 @@ class Layer(nn.Module):
         width = shape.width
         self.norm_first = shape.family != "bart"
         self.activation = nn.GELU("tanh" if shape.family == "gpt2" else "none")
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.self_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.self_qkv, self.self_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.feed_in, self.feed_out = nn.Linear(width, shape.feed_forward), nn.Linear(shape.feed_forward, width)
@@ -53,7 +52,7 @@ class Stack(nn.Module):
         super().__init__()
         self.positions = nn.Embedding(shape.max_tokens, shape.width)
         self.input_norm = nn.Identity() if shape.family == "gpt2" else nn.LayerNorm(shape.width)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = nn.Dropout(shape.dropout)
         self.layers = nn.ModuleList(Layer(shape, cross) for _ in range(depth))
         self.output_norm = nn.Identity() if shape.family == "bart" else nn.LayerNorm(shape.width)
 
