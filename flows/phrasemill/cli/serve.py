@@ -1,7 +1,6 @@
 """`phrasemill serve`: run one service as a gRPC server and, if asked, as JSON over HTTP."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +14,6 @@ from phrasemill.rpc import telemetry
 from phrasemill.rpc.serving import Listening
 
 _FILE = click.Path(exists=True, dir_okay=False)
-_SWITCH_SECONDS = 0.002  # A small call takes the interpreter's lock several times, and may wait this long for each.
 
 
 def _setting(flag: str, **how: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -44,7 +42,6 @@ def serve(service: str, port: int | None, log_level: str, with_parent: bool, **f
     if with_parent:
         processes.end_with_parent()
     telemetry.log_as_json(service, log_level)
-    sys.setswitchinterval(_SWITCH_SECONDS)
     port = wiring.SERVICES[service] if port is None else port
     listening = Listening(port=port, token=os.environ.get("PHRASEMILL_TOKEN") or None, **flags)
     with wiring.serving(service, listening) as addresses, suppress(KeyboardInterrupt):
