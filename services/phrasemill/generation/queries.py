@@ -15,24 +15,41 @@ _BATCH_ROWS = 4096
 _TRIAL = 2000
 """Samples after which the yield is judged."""
 _LEAST_YIELD = 0.01
+Draw = Callable[[int], list[str | None]]
+"""Gives the next samples, at most so many, with None for one that did not end. No filter has seen them."""
 
 
-def generate(
-    model: LoadedModel, options: QueryOptions, dropped: Counter[str], check: Callable[[], None]
-) -> Iterator[list[str]]:
-    """Batches of queries, `options.count` in all. Samples that are not released are counted in `dropped`."""
+def sampler(model: LoadedModel, options: QueryOptions, seed: int, check: Callable[[], None]) -> Draw:
+    """Draws one batch at a time from the model. On a cluster, this is all that the workers run."""
     assert isinstance(model.backend, TorchBackend)
     prefix = model.tokenizer.prefix(options.prefix.strip(), model.card.shape.max_tokens - 1)
     sampling = Sampling(options.temperature, options.top_k, options.top_p)
-    draw = model.backend.sampler(prefix, model.card.shape.max_tokens + 1 - len(prefix), sampling, options.seed, check)
+    sample = model.backend.sampler(prefix, model.card.shape.max_tokens + 1 - len(prefix), sampling, seed, check)
     most = model.backend.batch_rows(min(_BATCH_SCORES // model.card.shape.vocabulary, _BATCH_ROWS))
+
+    def draw(count: int) -> list[str | None]:
+        samples = sample(min(most, count))
+        texts = iter(model.tokenizer.decode([prefix + tokens for tokens in samples if tokens is not None]))
+        return [None if tokens is None else " ".join(filter(None, next(texts).split(" "))) for tokens in samples]
+
+    return draw
+
+
+def generate(
+    model: LoadedModel,
+    options: QueryOptions,
+    dropped: Counter[str],
+    check: Callable[[], None],
+    draw: Draw | None = None,
+) -> Iterator[list[str]]:
+    """Batches of queries, `options.count` in all. Samples that are not released are counted in `dropped`."""
+    draw = draw or sampler(model, options, options.seed, check)
     gate = Gate(model, options)
     left, tried, passed = options.count, 0, 0
     while left:
-        samples = draw(min(most, round(1.2 * left * (tried + 1) / (passed + 1)) + 4))
-        dropped.update("too_long" for tokens in samples if tokens is None)
-        texts = model.tokenizer.decode([prefix + tokens for tokens in samples if tokens is not None])
-        queries = gate.admit([" ".join(filter(None, text.split(" "))) for text in texts], left, dropped)
+        samples = draw(round(1.2 * left * (tried + 1) / (passed + 1)) + 4)
+        dropped.update("too_long" for text in samples if text is None)
+        queries = gate.admit([text for text in samples if text is not None], left, dropped)
         left, tried, passed = left - len(queries), tried + len(samples), passed + len(queries)
         yield queries
         if left and tried >= _TRIAL:
