@@ -2,7 +2,7 @@
 
 import functools
 
-from phrasemill.text import entailment
+from phrasemill.text import entailment, int8_encoder
 
 _SPACE = "Ġ"
 _RARER = 3
@@ -14,7 +14,7 @@ def is_proper(word: str) -> bool:
 
     The entailment model's vocabulary is cased and sorted by frequency, so it serves as a gazetteer.
     """
-    lower, capital = (entailment.tokenizer().token_to_id(_SPACE + form) for form in (word, word.capitalize()))
+    lower, capital = (int8_encoder.load(entailment.MODEL).tokenizer.token_to_id(_SPACE + form) for form in (word, word.capitalize()))
     if capital is None or len(word) < 3:
         return False
     return lower is None or (lower > _RARER * capital and not word.endswith(("ly", "while", "over")))
