@@ -12,6 +12,8 @@ from pathlib import Path
 
 from timing import arguments, best_of, print_header, print_row
 
+UNCHECKED = ["--set", "generation.faithful=false", "--set", "generation.by_sentence=false"]
+
 
 def lines(path, count=None):
     with gzip.open(path, "rt", encoding="utf-8") as file:
@@ -53,7 +55,7 @@ def scores(seconds, report):
 
 def paraphrase(data, folder):
     train = head(data / "qqp/train.tsv.gz", 20_000, folder)
-    scores(*run(folder, "paraphrase", "--train", train, "--test", data / "qqp/bimpm_test.tsv.gz"))
+    scores(*run(folder, "paraphrase", "--train", train, "--test", data / "qqp/bimpm_test.tsv.gz", *UNCHECKED))
 
 
 def repeats(folder, *words):
@@ -72,7 +74,9 @@ def queries_again(data, folder):
 
 def paraphrase_again(data, folder):
     files = ["--train", head(data / "qqp/train.tsv.gz", 20_000, folder), "--test", data / "qqp/bimpm_test.tsv.gz"]
-    repeats(folder, "paraphrase", *files, "--set", "generation.beams=1", "--set", "generation.allow_copy=true")
+    repeats(
+        folder, "paraphrase", *files, "--set", "generation.beams=1", "--set", "generation.allow_copy=true", *UNCHECKED
+    )
 
 
 def main():

@@ -65,7 +65,7 @@ def beam_search(client, models, rows, scale):
         return [texts[index].strip() for index in range(len(rows))]
 
     def paraphrase(model, precision):
-        options = {"precision": precision, "allow_copy": True, "novelty": 0}
+        options = {"precision": precision, "allow_copy": True, "novelty": 0, "faithful": False, "by_sentence": False}
         client.paraphrase(model, sources[:2], options)
         return best_of(2, lambda: [(texts or [""])[0] for texts in client.paraphrase(model, sources, options)])
 
@@ -179,12 +179,15 @@ def callers(name, model, sources):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             with Client(server.stdout.readline().split()[-1]) as remote:
-                remote.paraphrase(model, sources[:1])
+                options = {"faithful": False}
+                remote.paraphrase(model, sources[:1], options)
                 for count, texts in ((1, sources[::4]), (32, sources * 2)):
                     began = time.perf_counter()
                     with ThreadPoolExecutor(count) as pool:
                         times = list(
-                            pool.map(lambda text: best_of(1, lambda: remote.paraphrase(model, [text]))[0], texts)
+                            pool.map(
+                                lambda text: best_of(1, lambda: remote.paraphrase(model, [text], options))[0], texts
+                            )
                         )
                     cuts = statistics.quantiles(times, n=100, method="inclusive")
                     print_row(

@@ -109,12 +109,16 @@ def time_commands(table, teacher):
         run("Create a review", size, f"review create log{size}.txt real{size}.txt --size {size // 10} --out r{size}")
         Path("marks.csv").write_text(rated(Path(f"r{size}/review.csv").read_text("utf-8-sig")), "utf-8")
         run("Tally a review", size, f"review tally r{size} marks.csv")
-    run("Paraphrase, with the first conversion", FEW[0], f"paraphrase paraphraser first{FEW[0]}.txt")
+    run(
+        "Paraphrase, with the first conversion",
+        FEW[0],
+        f"paraphrase paraphraser first{FEW[0]}.txt --set faithful=false",
+    )
     for size in FEW:
         flags = f"--base-url {teacher} --model mock --set min_similarity=0"
         run("Estimate a synthesis", size, f"synthesize first{size}.txt {flags} --estimate")
         run("Synthesize", size, f"synthesize first{size}.txt {flags} --out made.tsv")
-        run("Paraphrase", size, f"paraphrase paraphraser first{size}.txt")
+        run("Paraphrase", size, f"paraphrase paraphraser first{size}.txt --set faithful=false")
     run("Export", 0, "export paraphraser --out exported")
 
 
@@ -158,7 +162,7 @@ def time_calls(table, way, client, teacher):
         timed("Estimate a synthesis", client.estimate_synthesis, f"first{size}.txt", options)
         timed("Synthesize", client.synthesize, f"first{size}.txt", options)
         timed("Paraphrase", client.paraphrase, paraphraser, list(read_lines(f"first{size}.txt")))
-        made = timed("Paraphrase a corpus", client.paraphrase_corpus, paraphraser, test).corpus
+        made = timed("Paraphrase a corpus", client.paraphrase_corpus, paraphraser, test, {"faithful": False}).corpus
         timed("Score corpora, as a job", client.score_corpus, made, test, {"meaning": False})
         timed("Compare corpora, as a job", client.compare_corpora, test, made, test, {"meaning": False})
     timed("Export", client.export, paraphraser, size=0)

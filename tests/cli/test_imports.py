@@ -43,7 +43,7 @@ USES = {
     "train log.txt --model markov --steps 1 --public --out model": "polars pyarrow numpy",
     "assess log.txt --real log.txt --set classifier_size=0": "polars numpy scipy numba llvmlite gensim",
     "generate queries@current --count 1": "torch numpy tokenizers polars",
-    "paraphrase {paraphraser} log.txt": "ctranslate2 tokenizers numpy",
+    "paraphrase {paraphraser} log.txt": "ctranslate2 tokenizers numpy huggingface_hub httpx",
 }
 
 

@@ -119,7 +119,8 @@ def test_generate_paraphrase_and_export(phrasemill, query_model, paraphrase_mode
     ]
     assert len({row["text"] for row in rows}) == 7
     source, target = made_up_pairs(1)[0]
-    lines = phrasemill("paraphrase", paraphrase_model, "--count", 2, input=f"\ufeff{source}\r\n\r\n{source}").stdout
+    flags = ["--count", 2, "--set", "faithful=false"]
+    lines = phrasemill("paraphrase", paraphrase_model, *flags, input=f"\ufeff{source}\r\n\r\n{source}").stdout
     assert [line.split("\t")[0] for line in lines.splitlines()] == [target, "", target]
     phrasemill("export", paraphrase_model, "--out", tmp_path / "out", "--format", "ctranslate2")
     assert {"model.bin", "tokenizer.json"} < {path.name for path in (tmp_path / "out").iterdir()}
@@ -133,7 +134,7 @@ def test_the_paraphrase_flow_trains_on_a_real_teachers_triplets(phrasemill, real
     test = write_rows(tmp_path / "test.tsv", made_up_pairs(3))
     flags = settings(real_teacher.options(rewrites=4), "teacher.") + settings({"split.dev": 0}, "cleaning.")
     flags += settings({"model": "luong-small", "steps": 3, "shape.width": 16}, "training.")
-    flags += settings({"metrics": "bleu", "meaning": False}, "scoring.")
+    flags += settings({"metrics": "bleu", "meaning": False}, "scoring.") + settings({"faithful": False}, "generation.")
     result = phrasemill(
         "run", "paraphrase", "--train", train, "--test", test, *flags, "--out", tmp_path / "out", "--json"
     )

@@ -138,7 +138,7 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, b
     }
     flags = [part for name, rows in files.items() for part in (f"--{name}", write_rows(tmp_path / f"{name}.tsv", rows))]
     flags += settings({**TINY_TRANSFORMER, "steps": 150, "shape.dropout": 0}, "training.")
-    flags += settings(teacher.options(max_sources=40), "teacher.")
+    flags += settings(teacher.options(max_sources=40), "teacher.") + settings({"faithful": False}, "generation.")
     out = tmp_path / "out"
     phrasemill("run", "paraphrase", *flags, "--out", out)
 
@@ -149,7 +149,8 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, b
     assert report["synthesis"]["groups"] == 40
     assert [sum(each["rejected"].values()) for each in report["cleaning"]] == [1, 0, 1, 0]  # The two leaks.
     assert report["scores"]["bleu"]["score"] > report["scores"]["bleu"]["copy_score"] + 20
-    assert {"ter", "meteor", "self_bleu"} < report["scores"].keys()
+    assert {"ter", "meteor", "self_bleu", "faithful"} < report["scores"].keys()
+    assert "check of faithfulness" in report["verdict"][0]["text"]
     text, headings = read_report(browser, out / "report.html")
     without_privacy = [each for each in SECTIONS if each != "Privacy"]
     assert SCRIPT in text and "Not comparable" in text and "Stage 3" in text and headings == without_privacy
@@ -157,7 +158,8 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, b
 
     rows = [line.split("\t") for line in (out / "paraphrases.tsv").read_text().splitlines()]
     assert [source for source, _ in rows] == [source for source, _ in test]
-    again = phrasemill("paraphrase", out / "model", input="".join(f"{source}\n" for source, _ in rows))
+    sources = "".join(f"{source}\n" for source, _ in rows)
+    again = phrasemill("paraphrase", out / "model", "--set", "faithful=false", input=sources)
     assert again.stdout.splitlines() == [paraphrase for _, paraphrase in rows]
 
 
@@ -183,7 +185,7 @@ def test_a_study_of_paraphrasers(deployment, phrasemill, tmp_path):
         "domains": [domain | {"training": {"steps": 4}}],
         "chains": ["2", "1+2", "1"],
         "models": [{"name": "<b>{tiny}", "training": TINY_TRANSFORMER | {"learning_rate": 0.005}}],
-        "generation": {"precision": "float32", "beams": 1},
+        "generation": {"precision": "float32", "beams": 1, "faithful": False},
         "scoring": {"metrics": ["bleu", "ter"]},
     }
     (recipe := tmp_path / "study.yaml").write_text(yaml.safe_dump({"flow": "study", "paraphrase": study}))
@@ -212,7 +214,7 @@ def test_a_flow_and_a_study_of_one_row_share_every_job_and_their_verdict(deploym
     shared = {
         "pretrain": [{"files": ["early.tsv"], "training": {"steps": 100}}],
         "training": TINY_TRANSFORMER | {"steps": 10, "learning_rate": 0.005},
-        "generation": {"precision": "float32", "beams": 1},
+        "generation": {"precision": "float32", "beams": 1, "faithful": False},
         "scoring": {"metrics": ["bleu", "ter"], "meaning": False},
     }
     domain = {"name": "D", "train": ["train.tsv"], "tests": [{"name": "T", "files": ["test.tsv"]}]}

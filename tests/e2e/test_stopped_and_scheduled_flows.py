@@ -38,6 +38,7 @@ def test_a_flow_that_is_killed_in_each_step_finishes_and_repeats_no_work(flow, r
         ]
         flags += settings({"training": {**TINY_TRANSFORMER, "steps": 20}, "teacher": teacher.options(max_sources=20)})
         flags += settings({"scoring": {"metrics": "bleu", "meaning": False}, "generation.precision": "float32"})
+        flags += settings({"faithful": False}, "generation.")
     flags += ["--set", "promotion.name=a@b", "--out", tmp_path / "out"]
     prefect = {name: value for name, value in variables.items() if name.startswith("PREFECT")}
     command = [sys.executable, "-P", Path(__file__).parents[1] / "fixtures/dying.py", "run", flow, *flags]

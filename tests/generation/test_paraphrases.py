@@ -7,16 +7,17 @@ from phrasemill.client import Client
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import build, resolve
 from phrasemill.generation.filters import flaw
-from phrasemill.generation.paraphrases import rank
+from phrasemill.generation.reranking import rank
 from phrasemill.v1.generation_pb2 import ParaphraseOptions
 
 NEW_PAIRS = [pair for pair in made_up_pairs(60, seed=7) if pair not in made_up_pairs(600)]
 SOURCES = [source for source, _ in NEW_PAIRS]
+UNCHECKED = {"precision": "float32", "faithful": False}
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
 def test_each_back_end_paraphrases_new_sentences(client, paraphrase_model, precision):
-    results = client.paraphrase(paraphrase_model, ["", *SOURCES, "  "], {"precision": precision})
+    results = client.paraphrase(paraphrase_model, ["", *SOURCES, "  "], {"precision": precision, "faithful": False})
     assert (results[0], results[-1]) == ([], [])
     assert sum(found == [right] for found, (_, right) in zip(results[1:-1], NEW_PAIRS, strict=True)) > 0.8 * len(
         SOURCES
@@ -24,12 +25,12 @@ def test_each_back_end_paraphrases_new_sentences(client, paraphrase_model, preci
 
 
 def test_several_paraphrases_differ(client, paraphrase_model):
-    (found,) = client.paraphrase(paraphrase_model, SOURCES[:1], {"count": 5, "precision": "float32"})
+    (found,) = client.paraphrase(paraphrase_model, SOURCES[:1], {"count": 5, **UNCHECKED})
     assert len(set(found)) == 5
 
 
 def test_concurrent_callers_get_what_each_would_get_alone(client, paraphrase_model, serve):
-    texts, options = ["?", *SOURCES[:30], " ".join(SOURCES[:4])], {"precision": "float32"}
+    texts, options = ["?", *SOURCES[:30], " ".join(SOURCES[:4])], UNCHECKED
     alone = [client.paraphrase(paraphrase_model, [text], options) for text in texts]
     with Client(serve("generation")) as remote, ThreadPoolExecutor(16) as pool:
         model = remote.load_model(paraphrase_model)
@@ -38,12 +39,12 @@ def test_concurrent_callers_get_what_each_would_get_alone(client, paraphrase_mod
 
 def test_a_long_line_is_an_error_with_its_number(client, paraphrase_model):
     with pytest.raises(InvalidInput, match=r"line 1501 is too long.* 256 tokens"):
-        client.paraphrase(paraphrase_model, [""] * 1500 + ["cheap " * 300], {"precision": "float32"})
+        client.paraphrase(paraphrase_model, [""] * 1500 + ["cheap " * 300], UNCHECKED)
 
 
 def test_in_a_corpus_a_long_text_keeps_its_row_and_is_counted(client, paraphrase_model):
     rows = store_corpus([["cheap " * 300, "long"], NEW_PAIRS[0]])
-    result = client.paraphrase_corpus(paraphrase_model, rows, {"precision": "float32"})
+    result = client.paraphrase_corpus(paraphrase_model, rows, UNCHECKED)
     assert (result.corpus.counts["rows"], dict(result.dropped)) == (2, {"too_long": 1})
 
 

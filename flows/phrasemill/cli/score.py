@@ -39,7 +39,7 @@ _FIELDS: dict[str, tuple[str, type | None, str]] = {
     "ter.asian_support": ("--ter-asian-support", None, "Apply those two to CJK text as well."),
 }
 _FILE_LISTS, _NAME_LISTS = {"--ref", "-r", "--input", "-i"}, {"--metrics", "-m"}
-_AGAINST_SOURCES = {"self_bleu", "copy_rate", "meaning"}
+_AGAINST_SOURCES = {"self_bleu", "copy_rate", "meaning", "faithful"}
 _NO_HYPOTHESES = "Pipe the hypotheses in, or name their file first and the references after --ref."
 
 
@@ -69,7 +69,7 @@ def _field_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--input", "-i", "inputs", multiple=True, metavar="FILE...", help="Hypotheses, for `REF... -i HYP`.")
 @click.option("--num-refs", "-nr", type=click.IntRange(1), help="References a line, separated by tabs.")
 @click.option("--source", metavar="FILE", help="The paraphraser's inputs. Adds the paraphrase checks.")
-@click.option("--no-meaning", is_flag=True, help="Skip the check that needs a sentence encoder.")
+@click.option("--no-meaning", is_flag=True, help="Skip `meaning` and `faithful`, which load models.")
 @click.option(
     "--metrics", "-m", multiple=True, metavar="NAME,...", help="Such as bleu, chrf, ter, meteor, rougeL, wer."
 )
@@ -194,7 +194,7 @@ def _blocks(
     for block in in_step(columns, advice):
         sources, sets = block.pop() if source else [], block[len(systems) :]
         if not refs:
-            sets = block[:1]  # No metric reads them, but their script chooses the tokenizer.
+            sets = [[]]
         elif num_refs and num_refs > 1:
             sets = [
                 each for path, lines in zip(refs, sets, strict=True) for each in _split(lines, num_refs, path, done)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
-from phrasemill.client.models import is_model_name, provide_model
+from phrasemill.client.models import is_hub_name, is_model_name, provide_model
 from phrasemill.client.stubs import GenerationServiceStub
 from phrasemill.client.texts import checked
 from phrasemill.core.errors import explained_imports
@@ -31,6 +31,16 @@ class GenerationCalls(JobCalls):
         A name such as `queries@current` stays as it is: the service resolves it at each call.
         """
         return str(model) if is_model_name(model) else provide_model(self, "generation", model)
+
+    def load_paraphraser(self, model: Source) -> str:
+        """As `load_model`, which also takes a hub name, or a folder in the format of `transformers`, as it is."""
+        if is_model_name(model):
+            return str(model)
+        found = str(model) if is_hub_name(model) else provide_model(self, "generation", model, pretrained=True)
+        if is_hub_name(model) or found.startswith("pretrained-"):
+            job = self._generation.ImportModel(pb.ImportModelRequest(model=found)).job
+            return self.wait("generation", job).imported.model.id
+        return found
 
     def generate(
         self,
@@ -83,15 +93,21 @@ class GenerationCalls(JobCalls):
     def paraphrase(
         self, model: Source, texts: Iterable[str], options: Options[pb.ParaphraseOptions] = None
     ) -> list[list[str]]:
-        """The paraphrases of each text, best first. A blank text, or one that the model can only copy, has none."""
-        model_id, chosen = self.load_model(model), build(pb.ParaphraseOptions, options)
+        """The paraphrases of each text, best first. A blank text has none, as has one with no faithful candidate."""
+        return [list(each.texts) for each in self.paraphrase_with_reasons(model, texts, options)]
+
+    def paraphrase_with_reasons(
+        self, model: Source, texts: Iterable[str], options: Options[pb.ParaphraseOptions] = None
+    ) -> list[pb.Paraphrases]:
+        """As `paraphrase`, with the reason why a text got none."""
+        model_id, chosen = self.load_paraphraser(model), build(pb.ParaphraseOptions, options)
         remaining = iter(checked("texts", texts))
-        results: list[list[str]] = []
+        results: list[pb.Paraphrases] = []
         while part := list(itertools.islice(remaining, _PART_TEXTS)):
             request = pb.ParaphraseRequest(model=model_id, texts=part, options=chosen, first_line=len(results) + 1)
             response = self._generation.Paraphrase(request)
             model_id = response.model or model_id  # A name may move between two parts.
-            results += (list(result.texts) for result in response.results)
+            results += response.results
             self.on_progress(Job(step="paraphrase", progress=Progress(done=len(results), unit="texts")))
         return results
 
@@ -105,7 +121,7 @@ class GenerationCalls(JobCalls):
     ) -> GenerationResult:
         """Paraphrase the first text of each row of a corpus, as a job."""
         request = pb.ParaphraseCorpusRequest(
-            model=self.load_model(model),
+            model=self.load_paraphraser(model),
             corpus=self.provide("generation", corpus),
             options=build(pb.ParaphraseOptions, options),
         )

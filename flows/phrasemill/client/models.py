@@ -1,5 +1,6 @@
 """Turns a user's reference to a model (an id, a name or a local folder) into one that a service can use."""
 
+import re
 from pathlib import Path
 
 from phrasemill.client.artifacts import ArtifactCalls, Source
@@ -18,6 +19,12 @@ def is_stored_or_local(name: str) -> bool:
 def is_model_name(model: Source) -> bool:
     """Whether it is a name such as `queries@current`. A folder that is called so is written `./queries@current`."""
     return isinstance(model, str) and names.is_name(model)
+
+
+def is_hub_name(model: Source) -> bool:
+    """Whether it reads OWNER/NAME. Where OWNER is a local folder, it is a path, which the hub must not hear of."""
+    parts = re.fullmatch(r"(\w[\w.-]*)/[\w.@-]+", model) if isinstance(model, str) else None
+    return bool(parts and not Path(parts[1]).exists())
 
 
 def provide_model(client: ArtifactCalls, service: str, model: Source, *, pretrained: bool = False) -> str:

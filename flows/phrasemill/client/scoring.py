@@ -33,7 +33,7 @@ class ScoringCalls(Connection):
     def score(
         self,
         hypotheses: Iterable[str],
-        references: References,
+        references: References | None,
         metrics: Sequence[str] | None = None,
         *,
         sources: Iterable[str] | None = None,
@@ -44,7 +44,7 @@ class ScoringCalls(Connection):
 
         Args:
             hypotheses: One text for each segment.
-            references: For each hypothesis, a list of its references, or just one.
+            references: For each hypothesis, a list of its references, or just one. None, if no metric needs any.
             metrics: Names such as bleu, chrf, ter, meteor, rougeL, wer, bertscore and diversity.
             sources: For each hypothesis, the text that it paraphrases. Adds the paraphrase checks and `copy_score`.
             options: `ScoreOptions`, or its fields by name.
@@ -56,7 +56,7 @@ class ScoringCalls(Connection):
     def compare(
         self,
         systems: Mapping[str, Iterable[str]],
-        references: References,
+        references: References | None,
         metrics: Sequence[str] | None = None,
         *,
         sources: Iterable[str] | None = None,
@@ -101,14 +101,14 @@ def _chosen(metrics: Sequence[str] | None, options: Options[ScoreOptions], setti
 
 
 def _blocks(
-    systems: list[tuple[str, Iterable[str]]], references: References, sources: Iterable[str] | None
+    systems: list[tuple[str, Iterable[str]]], references: References | None, sources: Iterable[str] | None
 ) -> Iterator[Block]:
-    columns: list[tuple[str, Iterable[Any]]] = [*systems, ("references", references)]
+    columns: list[tuple[str, Iterable[Any]]] = [*systems, *([] if references is None else [("references", references)])]
     columns += [] if sources is None else [("sources", sources)]
     advice = "give one of each for every segment: references[i] is the list of references for hypothesis i"
     for block in in_step(columns, advice):
         theirs = [] if sources is None else block.pop()
-        yield block[:-1], block[-1], theirs
+        yield block[: len(systems)], [] if references is None else block[-1], theirs
 
 
 def in_step(columns: Sequence[tuple[str, Iterable[Any]]], advice: str) -> Iterator[list[list[Any]]]:
@@ -137,12 +137,12 @@ def in_step(columns: Sequence[tuple[str, Iterable[Any]]], advice: str) -> Iterat
 def _parts(blocks: Iterable[Block], done: int = 0) -> Iterator[ScoreRequest]:
     for systems, references, sources in blocks:
         part = _message(systems, references, sources, done)
-        if len(references) == 1 or part.ByteSize() <= _PART_BYTES:
+        if len(systems[0]) == 1 or part.ByteSize() <= _PART_BYTES:
             yield part
         else:
-            halves = (slice(len(references) // 2), slice(len(references) // 2, None))
+            halves = (slice(len(systems[0]) // 2), slice(len(systems[0]) // 2, None))
             yield from _parts([([each[h] for each in systems], references[h], sources[h]) for h in halves], done)
-        done += len(references)
+        done += len(systems[0])
 
 
 def _streamed(part: ScoreRequest, options: ScoreOptions) -> ScoreStreamRequest:
@@ -160,7 +160,7 @@ def _message(systems: list[list[str]], references: list[Any], sources: list[str]
         pass
     # Something is unusual or wrong, so go through the segments one by one.
     groups = []
-    for at, group in enumerate(references):
+    for at, group in enumerate(references or [[]] * len(systems[0])):
         several = isinstance(group, Iterable) and not isinstance(group, str | bytes | Mapping)
         groups.append([text for text in (group if several else [group]) if text is not None])
         roles = {"the hypothesis": [each[at] for each in systems], "a reference": groups[at]}
@@ -178,7 +178,7 @@ def _pack(systems: list[list[str]], references: list[Any], sources: list[str]) -
         part.sources.extend(sources)
     for hypotheses in systems[1:]:
         part.rivals.add(hypotheses=hypotheses)
-    if isinstance(references[0], str):
+    if references and isinstance(references[0], str):
         part.references.extend(references)
     else:
         part.references.extend(list(chain.from_iterable(references)))

@@ -117,6 +117,14 @@ class ParaphraseOptions(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     REORDERING_FIELD_NUMBER: _builtins.int
     CONSENSUS_FIELD_NUMBER: _builtins.int
+    FAITHFUL_FIELD_NUMBER: _builtins.int
+    PROTECT_FIELD_NUMBER: _builtins.int
+    BY_SENTENCE_FIELD_NUMBER: _builtins.int
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
+    TOP_P_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    PREFIX_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """Different paraphrases for each text, best first. There may be fewer."""
     beams: _builtins.int
@@ -131,6 +139,24 @@ class ParaphraseOptions(_message.Message):
     """Like `novelty`, but for runs of two to four words, so that the source's words may stay in another order."""
     consensus: _builtins.float
     """The weight of minimum Bayes risk: how much of the other candidates one holds. It favours complete, typical wording."""
+    faithful: _builtins.bool
+    """Give only paraphrases that pass the check of faithfulness."""
+    by_sentence: _builtins.bool
+    """Rewrite each sentence of a text by itself. Most models learnt single sentences, and would drop the others."""
+    sample: _builtins.bool
+    """Draw candidates at random, in place of beam search. They vary more. `beams` is then how many are drawn at first."""
+    temperature: _builtins.float
+    """For `sample`: lower is more ordinary and higher more varied."""
+    top_p: _builtins.float
+    """For `sample`: draw from the likeliest tokens that together have this probability."""
+    seed: _builtins.int
+    """For `sample`: the same seed and texts give the same paraphrases."""
+    prefix: _builtins.str
+    """What the model reads before each sentence, such as the `paraphrase: ` that many T5 models were trained with."""
+    @_builtins.property
+    def protect(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Terms, such as product names, that a paraphrase must keep as they are."""
+
     def __init__(
         self,
         *,
@@ -141,39 +167,75 @@ class ParaphraseOptions(_message.Message):
         precision: _builtins.str | None = ...,
         reordering: _builtins.float | None = ...,
         consensus: _builtins.float | None = ...,
+        faithful: _builtins.bool | None = ...,
+        protect: _abc.Iterable[_builtins.str] | None = ...,
+        by_sentence: _builtins.bool | None = ...,
+        sample: _builtins.bool | None = ...,
+        temperature: _builtins.float | None = ...,
+        top_p: _builtins.float | None = ...,
+        seed: _builtins.int | None = ...,
+        prefix: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_consensus", b"_consensus", "_count", b"_count", "_novelty", b"_novelty", "_precision", b"_precision", "_reordering", b"_reordering", "allow_copy", b"allow_copy", "beams", b"beams", "consensus", b"consensus", "count", b"count", "novelty", b"novelty", "precision", b"precision", "reordering", b"reordering"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_by_sentence", b"_by_sentence", "_consensus", b"_consensus", "_count", b"_count", "_faithful", b"_faithful", "_novelty", b"_novelty", "_precision", b"_precision", "_prefix", b"_prefix", "_reordering", b"_reordering", "_sample", b"_sample", "_seed", b"_seed", "_temperature", b"_temperature", "_top_p", b"_top_p", "allow_copy", b"allow_copy", "beams", b"beams", "by_sentence", b"by_sentence", "consensus", b"consensus", "count", b"count", "faithful", b"faithful", "novelty", b"novelty", "precision", b"precision", "prefix", b"prefix", "reordering", b"reordering", "sample", b"sample", "seed", b"seed", "temperature", b"temperature", "top_p", b"top_p"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_consensus", b"_consensus", "_count", b"_count", "_novelty", b"_novelty", "_precision", b"_precision", "_reordering", b"_reordering", "allow_copy", b"allow_copy", "beams", b"beams", "consensus", b"consensus", "count", b"count", "novelty", b"novelty", "precision", b"precision", "reordering", b"reordering"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy", "_beams", b"_beams", "_by_sentence", b"_by_sentence", "_consensus", b"_consensus", "_count", b"_count", "_faithful", b"_faithful", "_novelty", b"_novelty", "_precision", b"_precision", "_prefix", b"_prefix", "_reordering", b"_reordering", "_sample", b"_sample", "_seed", b"_seed", "_temperature", b"_temperature", "_top_p", b"_top_p", "allow_copy", b"allow_copy", "beams", b"beams", "by_sentence", b"by_sentence", "consensus", b"consensus", "count", b"count", "faithful", b"faithful", "novelty", b"novelty", "precision", b"precision", "prefix", b"prefix", "protect", b"protect", "reordering", b"reordering", "sample", b"sample", "seed", b"seed", "temperature", b"temperature", "top_p", b"top_p"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__allow_copy: _TypeAlias = _typing.Literal["allow_copy"]  # noqa: Y015
     _WhichOneofArgType__allow_copy: _TypeAlias = _typing.Literal["_allow_copy", b"_allow_copy"]  # noqa: Y015
     _WhichOneofReturnType__beams: _TypeAlias = _typing.Literal["beams"]  # noqa: Y015
     _WhichOneofArgType__beams: _TypeAlias = _typing.Literal["_beams", b"_beams"]  # noqa: Y015
+    _WhichOneofReturnType__by_sentence: _TypeAlias = _typing.Literal["by_sentence"]  # noqa: Y015
+    _WhichOneofArgType__by_sentence: _TypeAlias = _typing.Literal["_by_sentence", b"_by_sentence"]  # noqa: Y015
     _WhichOneofReturnType__consensus: _TypeAlias = _typing.Literal["consensus"]  # noqa: Y015
     _WhichOneofArgType__consensus: _TypeAlias = _typing.Literal["_consensus", b"_consensus"]  # noqa: Y015
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__faithful: _TypeAlias = _typing.Literal["faithful"]  # noqa: Y015
+    _WhichOneofArgType__faithful: _TypeAlias = _typing.Literal["_faithful", b"_faithful"]  # noqa: Y015
     _WhichOneofReturnType__novelty: _TypeAlias = _typing.Literal["novelty"]  # noqa: Y015
     _WhichOneofArgType__novelty: _TypeAlias = _typing.Literal["_novelty", b"_novelty"]  # noqa: Y015
     _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
     _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    _WhichOneofReturnType__prefix: _TypeAlias = _typing.Literal["prefix"]  # noqa: Y015
+    _WhichOneofArgType__prefix: _TypeAlias = _typing.Literal["_prefix", b"_prefix"]  # noqa: Y015
     _WhichOneofReturnType__reordering: _TypeAlias = _typing.Literal["reordering"]  # noqa: Y015
     _WhichOneofArgType__reordering: _TypeAlias = _typing.Literal["_reordering", b"_reordering"]  # noqa: Y015
+    _WhichOneofReturnType__sample: _TypeAlias = _typing.Literal["sample"]  # noqa: Y015
+    _WhichOneofArgType__sample: _TypeAlias = _typing.Literal["_sample", b"_sample"]  # noqa: Y015
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
+    _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
+    _WhichOneofReturnType__top_p: _TypeAlias = _typing.Literal["top_p"]  # noqa: Y015
+    _WhichOneofArgType__top_p: _TypeAlias = _typing.Literal["_top_p", b"_top_p"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__allow_copy) -> _WhichOneofReturnType__allow_copy | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__beams) -> _WhichOneofReturnType__beams | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__by_sentence) -> _WhichOneofReturnType__by_sentence | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__consensus) -> _WhichOneofReturnType__consensus | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__faithful) -> _WhichOneofReturnType__faithful | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__novelty) -> _WhichOneofReturnType__novelty | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prefix) -> _WhichOneofReturnType__prefix | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reordering) -> _WhichOneofReturnType__reordering | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sample) -> _WhichOneofReturnType__sample | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__temperature) -> _WhichOneofReturnType__temperature | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__top_p) -> _WhichOneofReturnType__top_p | None: ...
 
 Global___ParaphraseOptions: _TypeAlias = ParaphraseOptions  # noqa: Y015
 
@@ -424,6 +486,15 @@ class Paraphrases(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXTS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    REJECTED_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """Why a text that is not blank got none: the fault of its best candidate, such as `numbers`, or else `none`."""
+    detail: _builtins.str
+    """More about the reason, such as `40 became 30`."""
+    rejected: _builtins.str
+    """That candidate."""
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Empty for a blank text, and for one of which the model found no paraphrase."""
@@ -432,10 +503,13 @@ class Paraphrases(_message.Message):
         self,
         *,
         texts: _abc.Iterable[_builtins.str] | None = ...,
+        reason: _builtins.str = ...,
+        detail: _builtins.str = ...,
+        rejected: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "reason", b"reason", "rejected", b"rejected", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -668,3 +742,43 @@ class ExportModelResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportModelResponse: _TypeAlias = ExportModelResponse  # noqa: Y015
+
+@_typing.final
+class ImportModelRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """A name on the hub, as OWNER/NAME or OWNER/NAME@REVISION, or the id of an uploaded `pretrained` folder."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportModelRequest: _TypeAlias = ImportModelRequest  # noqa: Y015
+
+@_typing.final
+class ImportModelResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def job(self) -> _jobs_pb2.Job: ...
+    def __init__(
+        self,
+        *,
+        job: _jobs_pb2.Job | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportModelResponse: _TypeAlias = ImportModelResponse  # noqa: Y015

@@ -70,6 +70,11 @@ class GenerationServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_generation__pb2.ExportModelRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_generation__pb2.ExportModelResponse.FromString,
                 _registered_method=True)
+        self.ImportModel = channel.unary_unary(
+                '/phrasemill.v1.GenerationService/ImportModel',
+                request_serializer=phrasemill_dot_v1_dot_generation__pb2.ImportModelRequest.SerializeToString,
+                response_deserializer=phrasemill_dot_v1_dot_generation__pb2.ImportModelResponse.FromString,
+                _registered_method=True)
 
 
 class GenerationServiceServicer(object):
@@ -125,6 +130,13 @@ class GenerationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportModel(self, request, context):
+        """Makes a paraphraser of a sequence-to-sequence model of `transformers`, as it is.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GenerationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -162,6 +174,11 @@ def add_GenerationServiceServicer_to_server(servicer, server):
                     servicer.ExportModel,
                     request_deserializer=phrasemill_dot_v1_dot_generation__pb2.ExportModelRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_generation__pb2.ExportModelResponse.SerializeToString,
+            ),
+            'ImportModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportModel,
+                    request_deserializer=phrasemill_dot_v1_dot_generation__pb2.ImportModelRequest.FromString,
+                    response_serializer=phrasemill_dot_v1_dot_generation__pb2.ImportModelResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -354,6 +371,33 @@ class GenerationService(object):
             '/phrasemill.v1.GenerationService/ExportModel',
             phrasemill_dot_v1_dot_generation__pb2.ExportModelRequest.SerializeToString,
             phrasemill_dot_v1_dot_generation__pb2.ExportModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/phrasemill.v1.GenerationService/ImportModel',
+            phrasemill_dot_v1_dot_generation__pb2.ImportModelRequest.SerializeToString,
+            phrasemill_dot_v1_dot_generation__pb2.ImportModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

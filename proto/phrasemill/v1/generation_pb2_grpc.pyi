@@ -30,6 +30,8 @@ class GenerationServiceStub:
     """Paraphrases the first text of each row of a corpus."""
     ExportModel: _grpc.UnaryUnaryMultiCallable[_generation_pb2.ExportModelRequest, _generation_pb2.ExportModelResponse]
     """Writes a model in a form that `transformers` or CTranslate2 loads without Phrasemill."""
+    ImportModel: _grpc.UnaryUnaryMultiCallable[_generation_pb2.ImportModelRequest, _generation_pb2.ImportModelResponse]
+    """Makes a paraphraser of a sequence-to-sequence model of `transformers`, as it is."""
 
 class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Writes queries and paraphrases with trained models."""
@@ -89,5 +91,13 @@ class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _generation_pb2.ExportModelResponse:
         """Writes a model in a form that `transformers` or CTranslate2 loads without Phrasemill."""
+
+    @_abc_1.abstractmethod
+    def ImportModel(
+        self,
+        request: _generation_pb2.ImportModelRequest,
+        context: _grpc.ServicerContext,
+    ) -> _generation_pb2.ImportModelResponse:
+        """Makes a paraphraser of a sequence-to-sequence model of `transformers`, as it is."""
 
 def add_GenerationServiceServicer_to_server(servicer: GenerationServiceServicer, server: _grpc.Server) -> None: ...

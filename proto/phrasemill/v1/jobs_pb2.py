@@ -35,7 +35,7 @@ from phrasemill.v1 import traffic_assessment_pb2 as phrasemill_dot_v1_dot_traffi
 from phrasemill.v1 import training_result_pb2 as phrasemill_dot_v1_dot_training__result__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18phrasemill/v1/jobs.proto\x12\rphrasemill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a#phrasemill/v1/cleaning_result.proto\x1a%phrasemill/v1/generation_result.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/scoring.proto\x1a$phrasemill/v1/synthesis_result.proto\x1a\x1bphrasemill/v1/traffic.proto\x1a&phrasemill/v1/traffic_assessment.proto\x1a#phrasemill/v1/training_result.proto\"\x8d\x06\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\t\x12&\n\x05state\x18\x03 \x01(\x0e\x32\x17.phrasemill.v1.JobState\x12)\n\x08progress\x18\x04 \x01(\x0b\x32\x17.phrasemill.v1.Progress\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07\x66\x61ilure\x18\x07 \x01(\x0b\x32\x16.phrasemill.v1.FailureH\x00\x12\x31\n\x08\x63leaning\x18\x08 \x01(\x0b\x32\x1d.phrasemill.v1.CleaningResultH\x00\x12\x33\n\tsynthesis\x18\t \x01(\x0b\x32\x1e.phrasemill.v1.SynthesisResultH\x00\x12\x31\n\x08training\x18\n \x01(\x0b\x32\x1d.phrasemill.v1.TrainingResultH\x00\x12\x35\n\ngeneration\x18\x0b \x01(\x0b\x32\x1f.phrasemill.v1.GenerationResultH\x00\x12-\n\x06\x65xport\x18\x0c \x01(\x0b\x32\x1b.phrasemill.v1.ExportResultH\x00\x12/\n\x07traffic\x18\x0f \x01(\x0b\x32\x1c.phrasemill.v1.TrafficResultH\x00\x12\x33\n\nassessment\x18\x14 \x01(\x0b\x32\x1d.phrasemill.v1.AssessResponseH\x00\x12/\n\x07scoring\x18\x15 \x01(\x0b\x32\x1c.phrasemill.v1.ScoreResponseH\x00\x12-\n\x05\x61udit\x18\x16 \x01(\x0b\x32\x1c.phrasemill.v1.AuditResponseH\x00\x12>\n\x12traffic_assessment\x18\x17 \x01(\x0b\x32 .phrasemill.v1.TrafficAssessmentH\x00\x42\t\n\x07outcome\"C\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x03\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x0c\n\x04note\x18\x04 \x01(\t\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"#\n\rGetJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"1\n\x0eGetJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"9\n\x0e\x46indJobRequest\x12\x16\n\x06method\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0f\n\x07request\x18\x02 \x01(\x0c\"2\n\x0f\x46indJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"K\n\x0fListJobsRequest\x12.\n\x05limit\x18\x01 \x01(\x05\x42\x1a\xca\xf3\x18\x16\n\x02\x35\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x42\x08\n\x06_limit\"4\n\x10ListJobsResponse\x12 \n\x04jobs\x18\x01 \x03(\x0b\x32\x12.phrasemill.v1.Job\"%\n\x0fWatchJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"3\n\x10WatchJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"&\n\x10\x43\x61ncelJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x11\x43\x61ncelJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"Z\n\x10PruneJobsRequest\x12,\n\x04\x64\x61ys\x18\x01 \x01(\x01\x42\x19\xca\xf3\x18\x15\n\x01\x37\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x80\xd2\xe1@H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x42\x07\n\x05_days\";\n\x11PruneJobsResponse\x12\x11\n\tjob_bytes\x18\x01 \x01(\x03\x12\x13\n\x0bstore_bytes\x18\x02 \x01(\x03*\xb5\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x12\x19\n\x15JOB_STATE_INTERRUPTED\x10\x06\x32\xd9\x03\n\nJobService\x12\x45\n\x06GetJob\x12\x1c.phrasemill.v1.GetJobRequest\x1a\x1d.phrasemill.v1.GetJobResponse\x12H\n\x07\x46indJob\x12\x1d.phrasemill.v1.FindJobRequest\x1a\x1e.phrasemill.v1.FindJobResponse\x12K\n\x08ListJobs\x12\x1e.phrasemill.v1.ListJobsRequest\x1a\x1f.phrasemill.v1.ListJobsResponse\x12M\n\x08WatchJob\x12\x1e.phrasemill.v1.WatchJobRequest\x1a\x1f.phrasemill.v1.WatchJobResponse0\x01\x12N\n\tCancelJob\x12\x1f.phrasemill.v1.CancelJobRequest\x1a .phrasemill.v1.CancelJobResponse\x12N\n\tPruneJobs\x12\x1f.phrasemill.v1.PruneJobsRequest\x1a .phrasemill.v1.PruneJobsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18phrasemill/v1/jobs.proto\x12\rphrasemill.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a#phrasemill/v1/cleaning_result.proto\x1a%phrasemill/v1/generation_result.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/scoring.proto\x1a$phrasemill/v1/synthesis_result.proto\x1a\x1bphrasemill/v1/traffic.proto\x1a&phrasemill/v1/traffic_assessment.proto\x1a#phrasemill/v1/training_result.proto\"\xbe\x06\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\t\x12&\n\x05state\x18\x03 \x01(\x0e\x32\x17.phrasemill.v1.JobState\x12)\n\x08progress\x18\x04 \x01(\x0b\x32\x17.phrasemill.v1.Progress\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x07\x66\x61ilure\x18\x07 \x01(\x0b\x32\x16.phrasemill.v1.FailureH\x00\x12\x31\n\x08\x63leaning\x18\x08 \x01(\x0b\x32\x1d.phrasemill.v1.CleaningResultH\x00\x12\x33\n\tsynthesis\x18\t \x01(\x0b\x32\x1e.phrasemill.v1.SynthesisResultH\x00\x12\x31\n\x08training\x18\n \x01(\x0b\x32\x1d.phrasemill.v1.TrainingResultH\x00\x12\x35\n\ngeneration\x18\x0b \x01(\x0b\x32\x1f.phrasemill.v1.GenerationResultH\x00\x12-\n\x06\x65xport\x18\x0c \x01(\x0b\x32\x1b.phrasemill.v1.ExportResultH\x00\x12/\n\x07traffic\x18\x0f \x01(\x0b\x32\x1c.phrasemill.v1.TrafficResultH\x00\x12/\n\x08imported\x18\x13 \x01(\x0b\x32\x1b.phrasemill.v1.ImportResultH\x00\x12\x33\n\nassessment\x18\x14 \x01(\x0b\x32\x1d.phrasemill.v1.AssessResponseH\x00\x12/\n\x07scoring\x18\x15 \x01(\x0b\x32\x1c.phrasemill.v1.ScoreResponseH\x00\x12-\n\x05\x61udit\x18\x16 \x01(\x0b\x32\x1c.phrasemill.v1.AuditResponseH\x00\x12>\n\x12traffic_assessment\x18\x17 \x01(\x0b\x32 .phrasemill.v1.TrafficAssessmentH\x00\x42\t\n\x07outcome\"C\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x03\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x0c\n\x04note\x18\x04 \x01(\t\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"#\n\rGetJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"1\n\x0eGetJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"9\n\x0e\x46indJobRequest\x12\x16\n\x06method\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0f\n\x07request\x18\x02 \x01(\x0c\"2\n\x0f\x46indJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"K\n\x0fListJobsRequest\x12.\n\x05limit\x18\x01 \x01(\x05\x42\x1a\xca\xf3\x18\x16\n\x02\x35\x30\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x42\x08\n\x06_limit\"4\n\x10ListJobsResponse\x12 \n\x04jobs\x18\x01 \x03(\x0b\x32\x12.phrasemill.v1.Job\"%\n\x0fWatchJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"3\n\x10WatchJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"&\n\x10\x43\x61ncelJobRequest\x12\x12\n\x02id\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\"4\n\x11\x43\x61ncelJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"Z\n\x10PruneJobsRequest\x12,\n\x04\x64\x61ys\x18\x01 \x01(\x01\x42\x19\xca\xf3\x18\x15\n\x01\x37\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x80\xd2\xe1@H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x42\x07\n\x05_days\";\n\x11PruneJobsResponse\x12\x11\n\tjob_bytes\x18\x01 \x01(\x03\x12\x13\n\x0bstore_bytes\x18\x02 \x01(\x03*\xb5\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x12\x19\n\x15JOB_STATE_INTERRUPTED\x10\x06\x32\xd9\x03\n\nJobService\x12\x45\n\x06GetJob\x12\x1c.phrasemill.v1.GetJobRequest\x1a\x1d.phrasemill.v1.GetJobResponse\x12H\n\x07\x46indJob\x12\x1d.phrasemill.v1.FindJobRequest\x1a\x1e.phrasemill.v1.FindJobResponse\x12K\n\x08ListJobs\x12\x1e.phrasemill.v1.ListJobsRequest\x1a\x1f.phrasemill.v1.ListJobsResponse\x12M\n\x08WatchJob\x12\x1e.phrasemill.v1.WatchJobRequest\x1a\x1f.phrasemill.v1.WatchJobResponse0\x01\x12N\n\tCancelJob\x12\x1f.phrasemill.v1.CancelJobRequest\x1a .phrasemill.v1.CancelJobResponse\x12N\n\tPruneJobs\x12\x1f.phrasemill.v1.PruneJobsRequest\x1a .phrasemill.v1.PruneJobsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,38 +54,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CANCELJOBREQUEST'].fields_by_name['id']._serialized_options = b'\312\363\030\002(\001'
   _globals['_PRUNEJOBSREQUEST'].fields_by_name['days']._loaded_options = None
   _globals['_PRUNEJOBSREQUEST'].fields_by_name['days']._serialized_options = b'\312\363\030\025\n\0017\021\000\000\000\000\000\000\000\000\031\000\000\000\000\200\322\341@'
-  _globals['_JOBSTATE']._serialized_start=1994
-  _globals['_JOBSTATE']._serialized_end=2175
+  _globals['_JOBSTATE']._serialized_start=2043
+  _globals['_JOBSTATE']._serialized_end=2224
   _globals['_JOB']._serialized_start=414
-  _globals['_JOB']._serialized_end=1195
-  _globals['_PROGRESS']._serialized_start=1197
-  _globals['_PROGRESS']._serialized_end=1264
-  _globals['_FAILURE']._serialized_start=1266
-  _globals['_FAILURE']._serialized_end=1322
-  _globals['_GETJOBREQUEST']._serialized_start=1324
-  _globals['_GETJOBREQUEST']._serialized_end=1359
-  _globals['_GETJOBRESPONSE']._serialized_start=1361
-  _globals['_GETJOBRESPONSE']._serialized_end=1410
-  _globals['_FINDJOBREQUEST']._serialized_start=1412
-  _globals['_FINDJOBREQUEST']._serialized_end=1469
-  _globals['_FINDJOBRESPONSE']._serialized_start=1471
-  _globals['_FINDJOBRESPONSE']._serialized_end=1521
-  _globals['_LISTJOBSREQUEST']._serialized_start=1523
-  _globals['_LISTJOBSREQUEST']._serialized_end=1598
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1600
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1652
-  _globals['_WATCHJOBREQUEST']._serialized_start=1654
-  _globals['_WATCHJOBREQUEST']._serialized_end=1691
-  _globals['_WATCHJOBRESPONSE']._serialized_start=1693
-  _globals['_WATCHJOBRESPONSE']._serialized_end=1744
-  _globals['_CANCELJOBREQUEST']._serialized_start=1746
-  _globals['_CANCELJOBREQUEST']._serialized_end=1784
-  _globals['_CANCELJOBRESPONSE']._serialized_start=1786
-  _globals['_CANCELJOBRESPONSE']._serialized_end=1838
-  _globals['_PRUNEJOBSREQUEST']._serialized_start=1840
-  _globals['_PRUNEJOBSREQUEST']._serialized_end=1930
-  _globals['_PRUNEJOBSRESPONSE']._serialized_start=1932
-  _globals['_PRUNEJOBSRESPONSE']._serialized_end=1991
-  _globals['_JOBSERVICE']._serialized_start=2178
-  _globals['_JOBSERVICE']._serialized_end=2651
+  _globals['_JOB']._serialized_end=1244
+  _globals['_PROGRESS']._serialized_start=1246
+  _globals['_PROGRESS']._serialized_end=1313
+  _globals['_FAILURE']._serialized_start=1315
+  _globals['_FAILURE']._serialized_end=1371
+  _globals['_GETJOBREQUEST']._serialized_start=1373
+  _globals['_GETJOBREQUEST']._serialized_end=1408
+  _globals['_GETJOBRESPONSE']._serialized_start=1410
+  _globals['_GETJOBRESPONSE']._serialized_end=1459
+  _globals['_FINDJOBREQUEST']._serialized_start=1461
+  _globals['_FINDJOBREQUEST']._serialized_end=1518
+  _globals['_FINDJOBRESPONSE']._serialized_start=1520
+  _globals['_FINDJOBRESPONSE']._serialized_end=1570
+  _globals['_LISTJOBSREQUEST']._serialized_start=1572
+  _globals['_LISTJOBSREQUEST']._serialized_end=1647
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1649
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1701
+  _globals['_WATCHJOBREQUEST']._serialized_start=1703
+  _globals['_WATCHJOBREQUEST']._serialized_end=1740
+  _globals['_WATCHJOBRESPONSE']._serialized_start=1742
+  _globals['_WATCHJOBRESPONSE']._serialized_end=1793
+  _globals['_CANCELJOBREQUEST']._serialized_start=1795
+  _globals['_CANCELJOBREQUEST']._serialized_end=1833
+  _globals['_CANCELJOBRESPONSE']._serialized_start=1835
+  _globals['_CANCELJOBRESPONSE']._serialized_end=1887
+  _globals['_PRUNEJOBSREQUEST']._serialized_start=1889
+  _globals['_PRUNEJOBSREQUEST']._serialized_end=1979
+  _globals['_PRUNEJOBSRESPONSE']._serialized_start=1981
+  _globals['_PRUNEJOBSRESPONSE']._serialized_end=2040
+  _globals['_JOBSERVICE']._serialized_start=2227
+  _globals['_JOBSERVICE']._serialized_end=2700
 # @@protoc_insertion_point(module_scope)

@@ -73,6 +73,7 @@ class Job(_message.Message):
     GENERATION_FIELD_NUMBER: _builtins.int
     EXPORT_FIELD_NUMBER: _builtins.int
     TRAFFIC_FIELD_NUMBER: _builtins.int
+    IMPORTED_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     SCORING_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
@@ -102,6 +103,8 @@ class Job(_message.Message):
     @_builtins.property
     def traffic(self) -> _traffic_pb2.TrafficResult: ...
     @_builtins.property
+    def imported(self) -> _generation_result_pb2.ImportResult: ...
+    @_builtins.property
     def assessment(self) -> _assessment_pb2.AssessResponse: ...
     @_builtins.property
     def scoring(self) -> _scoring_pb2.ScoreResponse: ...
@@ -125,16 +128,17 @@ class Job(_message.Message):
         generation: _generation_result_pb2.GenerationResult | None = ...,
         export: _generation_result_pb2.ExportResult | None = ...,
         traffic: _traffic_pb2.TrafficResult | None = ...,
+        imported: _generation_result_pb2.ImportResult | None = ...,
         assessment: _assessment_pb2.AssessResponse | None = ...,
         scoring: _scoring_pb2.ScoreResponse | None = ...,
         audit: _audit_pb2.AuditResponse | None = ...,
         traffic_assessment: _traffic_assessment_pb2.TrafficAssessment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "traffic", b"traffic", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "imported", b"imported", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "synthesis", b"synthesis", "traffic", b"traffic", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "traffic", b"traffic", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "end_time", b"end_time", "export", b"export", "failure", b"failure", "generation", b"generation", "id", b"id", "imported", b"imported", "outcome", b"outcome", "progress", b"progress", "scoring", b"scoring", "start_time", b"start_time", "state", b"state", "step", b"step", "synthesis", b"synthesis", "traffic", b"traffic", "traffic_assessment", b"traffic_assessment", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "traffic", "assessment", "scoring", "audit", "traffic_assessment"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["failure", "cleaning", "synthesis", "training", "generation", "export", "traffic", "imported", "assessment", "scoring", "audit", "traffic_assessment"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

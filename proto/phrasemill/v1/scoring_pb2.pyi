@@ -71,7 +71,7 @@ class ScoreResponse(_message.Message):
     RIVALS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scores(self) -> _containers.MessageMap[_builtins.str, Global___Score]:
-        """By metric. With sources, also `self_bleu`, `ibleu`, `copy_rate` and `meaning`."""
+        """By metric. With sources, also `self_bleu`, `ibleu`, `copy_rate`, `faithful` and `meaning`."""
 
     @_builtins.property
     def rivals(self) -> _containers.RepeatedCompositeFieldContainer[Global___RivalScores]:
@@ -606,6 +606,8 @@ class ScoreOptions(_message.Message):
     ROUGE_FIELD_NUMBER: _builtins.int
     BERTSCORE_FIELD_NUMBER: _builtins.int
     KEEP_BLANK_REFERENCES_FIELD_NUMBER: _builtins.int
+    FAITHFUL_FIELD_NUMBER: _builtins.int
+    PROTECT_FIELD_NUMBER: _builtins.int
     segments: _builtins.bool
     """Also score each segment."""
     confidence: _builtins.bool
@@ -618,13 +620,15 @@ class ScoreOptions(_message.Message):
     """Trials of approximate randomization."""
     seed: _builtins.int
     meaning: _builtins.bool
-    """With sources, also measure the meaning kept. This loads a sentence encoder."""
+    """With sources, also give `meaning` and `faithful`, which load models."""
     language: _builtins.str
     """The language of the references, such as `zh`. It chooses the tokenizers of BLEU and ROUGE, and BERTScore's model.
     Unset, the references' script chooses them, and a score's note says so.
     """
     keep_blank_references: _builtins.bool
     """Take a blank reference beside a real one as a reference of no words, as sacreBLEU does, and not as a missing one."""
+    faithful: _builtins.bool
+    """With sources and `meaning`, give `faithful`: the share of hypotheses that pass the check of faithfulness."""
     @_builtins.property
     def metrics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any of bleu, chrf, chrf++, ter, meteor, rouge1, rouge2, rougeL, rougeLsum, wer, cer, bertscore, diversity,
@@ -642,6 +646,10 @@ class ScoreOptions(_message.Message):
     def rouge(self) -> Global___RougeOptions: ...
     @_builtins.property
     def bertscore(self) -> Global___BertScoreOptions: ...
+    @_builtins.property
+    def protect(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Terms, such as product names, that a faithful hypothesis keeps as they are."""
+
     def __init__(
         self,
         *,
@@ -660,13 +668,17 @@ class ScoreOptions(_message.Message):
         rouge: Global___RougeOptions | None = ...,
         bertscore: Global___BertScoreOptions | None = ...,
         keep_blank_references: _builtins.bool | None = ...,
+        faithful: _builtins.bool | None = ...,
+        protect: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_keep_blank_references", b"_keep_blank_references", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "keep_blank_references", b"keep_blank_references", "language", b"language", "meaning", b"meaning", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_faithful", b"_faithful", "_keep_blank_references", b"_keep_blank_references", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "faithful", b"faithful", "keep_blank_references", b"keep_blank_references", "language", b"language", "meaning", b"meaning", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_keep_blank_references", b"_keep_blank_references", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "keep_blank_references", b"keep_blank_references", "language", b"language", "meaning", b"meaning", "metrics", b"metrics", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "_faithful", b"_faithful", "_keep_blank_references", b"_keep_blank_references", "_language", b"_language", "_meaning", b"_meaning", "_resamples", b"_resamples", "_seed", b"_seed", "_segments", b"_segments", "_test", b"_test", "_trials", b"_trials", "bertscore", b"bertscore", "bleu", b"bleu", "chrf", b"chrf", "confidence", b"confidence", "faithful", b"faithful", "keep_blank_references", b"keep_blank_references", "language", b"language", "meaning", b"meaning", "metrics", b"metrics", "protect", b"protect", "resamples", b"resamples", "rouge", b"rouge", "seed", b"seed", "segments", b"segments", "ter", b"ter", "test", b"test", "trials", b"trials"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__faithful: _TypeAlias = _typing.Literal["faithful"]  # noqa: Y015
+    _WhichOneofArgType__faithful: _TypeAlias = _typing.Literal["_faithful", b"_faithful"]  # noqa: Y015
     _WhichOneofReturnType__keep_blank_references: _TypeAlias = _typing.Literal["keep_blank_references"]  # noqa: Y015
     _WhichOneofArgType__keep_blank_references: _TypeAlias = _typing.Literal["_keep_blank_references", b"_keep_blank_references"]  # noqa: Y015
     _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
@@ -685,6 +697,8 @@ class ScoreOptions(_message.Message):
     _WhichOneofArgType__trials: _TypeAlias = _typing.Literal["_trials", b"_trials"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__faithful) -> _WhichOneofReturnType__faithful | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_blank_references) -> _WhichOneofReturnType__keep_blank_references | None: ...
     @_typing.overload

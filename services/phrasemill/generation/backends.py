@@ -22,9 +22,16 @@ class Backend(Protocol):
         """As `phrasemill.nn.search.beam_search`."""
 
 
-def open_backend(folder: Path, card: ModelCard, precision: str, scratch: Callable[[], Path]) -> Backend:
-    """Load a model in the fastest back end. On a CPU, that is CTranslate2 in int8 for the paraphrasers it can run."""
-    fits = card.task == cards.PARAPHRASE and cards.is_portable(card)
+def open_backend(
+    folder: Path, card: ModelCard, precision: str, scratch: Callable[[], Path], *, samples: bool = False
+) -> Backend:
+    """Load a model in the fastest back end. On a CPU, that is CTranslate2 in int8 for the paraphrasers it can run.
+
+    Sampling runs on torch, since CTranslate2 takes no seed for one call.
+    """
+    if precision == "int8" and samples:
+        raise InvalidInput("int8 is for beam search; to sample, use another precision", "INVALID_OPTION")
+    fits = card.task == cards.PARAPHRASE and cards.is_portable(card) and not samples
     if precision == "int8" and not fits:
         raise InvalidInput("int8 is for Transformer and BART paraphrasers; use another precision", "INVALID_OPTION")
     if fits and precision in ("int8", "auto"):

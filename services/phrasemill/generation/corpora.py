@@ -36,8 +36,6 @@ def generate(model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store
 def paraphrase(
     model: LoadedModel, request: pb.ParaphraseCorpusRequest, store: Store, job: JobContext
 ) -> GenerationResult:
-    from phrasemill.nn.tokenizer import fault
-
     dropped: Counter[str] = Counter()
     total = store.get(request.corpus).counts["rows"]
 
@@ -47,13 +45,16 @@ def paraphrase(
             for first in range(0, len(batch), _PART_ROWS):
                 sources = [group[0] for group in batch[first : first + _PART_ROWS]]
                 # A source that the model cannot read is counted and gets no paraphrase, so that the job goes on.
-                limit = model.card.shape.max_tokens
-                faults = [fault(tokens, limit) for tokens in model.tokenizer.encode(sources)]
+                faults = [paraphrases.unreadable(model, text, request.options) for text in sources]
                 sources = ["" if reason else text for text, reason in zip(sources, faults, strict=True)]
                 results = paraphrases.paraphrase(model, sources, request.options, done + 1, job.check)
-                dropped.update(reason or "none" for reason, texts in zip(faults, results, strict=True) if not texts)
+                dropped.update(
+                    fault or each.reason or "none"
+                    for fault, each in zip(faults, results, strict=True)
+                    if not each.texts
+                )
                 job.progress(done := done + len(sources), total, "texts")
-                yield from results
+                yield from (list(each.texts) for each in results)
 
     with store.draft() as draft:
         counts = {"rows": corpus.write_groups(draft / corpus.FILE, rows())}

@@ -45,12 +45,13 @@ class ModelCache:
         if not megabytes.isdecimal():
             raise InvalidInput(f"PHRASEMILL_MODEL_MEMORY_MB must be a whole number, not {megabytes!r}")
         self._cap = int(megabytes) * 2**20
-        self._models: OrderedDict[tuple[str, str], LoadedModel] = OrderedDict()
+        self._models: OrderedDict[tuple[str, str, bool], LoadedModel] = OrderedDict()
         self._lock = threading.Lock()
         self._loading = threading.Lock()  # One load at a time, while callers of loaded models go on.
 
-    def get(self, store: Store, model_id: str, task: str, precision: str) -> LoadedModel:
-        key = (model_id, precision)
+    def get(self, store: Store, model_id: str, task: str, precision: str, *, samples: bool = False) -> LoadedModel:
+        """`samples` asks for a paraphraser that can sample."""
+        key = (model_id, precision, samples)
         model = self._cached(key) if model_id in store else None
         card = model.card if model else cards.read(store.folder(model_id, "model"))
         _require(card, task)
@@ -62,7 +63,7 @@ class ModelCache:
             if model := self._cached(key):
                 return model
             folder = store.folder(model_id)
-            backend = open_backend(folder, card, precision, lambda: store.workspace(model_id))
+            backend = open_backend(folder, card, precision, lambda: store.workspace(model_id), samples=samples)
             model = LoadedModel(
                 folder, card, Tokenizer.load(folder, card.special_tokens), backend, Batcher(backend.lanes)
             )
@@ -72,7 +73,7 @@ class ModelCache:
                     self._models.popitem(last=False)
         return model
 
-    def _cached(self, key: tuple[str, str]) -> LoadedModel | None:
+    def _cached(self, key: tuple[str, str, bool]) -> LoadedModel | None:
         with self._lock:
             if key in self._models:
                 self._models.move_to_end(key)

@@ -1,91 +1,109 @@
-"""Paraphrases texts: beam search for candidates, drop copies and degenerate ones, and rerank the rest."""
+"""Paraphrases texts, sentence by sentence: write candidates, rerank them, and keep the best that are faithful."""
 
-import statistics
-from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from phrasemill.generation import batcher
-from phrasemill.generation.filters import flaw
+from phrasemill.generation import batcher, decoding
 from phrasemill.generation.model_cache import LoadedModel
-from phrasemill.nn.hypothesis import Hypothesis
+from phrasemill.generation.reranking import rank
+from phrasemill.text.faithfulness import verbatim
+from phrasemill.text.faithfulness.check import Check, Choice, Fault
 from phrasemill.text.overlap import skeleton
-from phrasemill.text.words import words
-from phrasemill.v1.generation_pb2 import ParaphraseOptions
+from phrasemill.text.sentences import sentences
+from phrasemill.v1.generation_pb2 import ParaphraseOptions, Paraphrases
 
-Grams = Counter[tuple[str, ...]]
-_PHRASES = (2, 3, 4)
-_WIDER = 4
-"""How much the beam widens for a text whose first search gave too little."""
+
+@dataclass
+class _Sentence:
+    text: str
+    tokens: list[int]
+    kept: list[str] = field(default_factory=list)
+    rejected: list[tuple[str, Fault]] = field(default_factory=list)
 
 
 def paraphrase(
     model: LoadedModel, texts: Sequence[str], options: ParaphraseOptions, first_line: int, check: Callable[[], None]
-) -> list[list[str]]:
-    """Up to `options.count` paraphrases of each text, best first."""
-    texts = [" ".join(text.split()) for text in texts]
-    lines = [f"line {number}" for number in range(first_line, first_line + len(texts))]
-    sources = model.tokenizer.encode_lines(texts, model.card.shape.max_tokens, lines)
-    results: list[list[str]] = [[] for _ in texts]
-    pending = sorted((index for index, text in enumerate(texts) if text), key=lambda index: len(sources[index]))
-    beams = max(options.beams, 2 * options.count if options.count > 1 else 1)
-    for width in (beams, min(beams * _WIDER, 64)):
+) -> list[Paraphrases]:
+    """Up to `options.count` paraphrases of each text, best first, or why there is none."""
+    split = [_split(text, options) for text in texts]
+    lines: dict[str, str] = {}
+    for number, parts in enumerate(split, first_line):
+        for part in parts:
+            lines.setdefault(part.strip(), f"line {number}")
+    inputs = [_model_input(text, options) for text in lines]
+    encoded = model.tokenizer.encode_lines(inputs, model.card.shape.max_tokens, list(lines.values()))
+    distinct = {text: _Sentence(text, tokens) for text, tokens in zip(lines, encoded, strict=True)}
+    pending = sorted(distinct.values(), key=lambda each: len(each.tokens))
+    for width in decoding.widths(options):
         for first in range(0, len(pending), batcher.MAX_ITEMS):
-            part = pending[first : first + batcher.MAX_ITEMS]
-            for index, found in zip(
-                part, _search(model, [sources[index] for index in part], width, check), strict=True
-            ):
-                candidates = model.tokenizer.decode([hypothesis.tokens for hypothesis in found])
-                best = rank(texts[index], candidates, [hypothesis.score for hypothesis in found], options)
-                results[index] = max(results[index], best, key=len)
-        pending = [index for index in pending if len(results[index]) < options.count]
-    return results
+            _extend(model, pending[first : first + batcher.MAX_ITEMS], width, options, check)
+        pending = [each for each in pending if len(each.kept) < options.count]
+    return [_joined(parts, [distinct[part.strip()] for part in parts]) for parts in split]
 
 
-def rank(source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions) -> list[str]:
-    merits = _rerank_scores(source, candidates, scores, options)
-    taken = set() if options.allow_copy else {skeleton(source)}
-    best = []
-    for _, text in sorted(zip(merits, candidates, strict=True), reverse=True):
-        if (key := skeleton(text)) not in taken and flaw(text) in (None, flaw(source)):
-            taken.add(key)
-            best.append(text)
-    return best[: options.count]
+def unreadable(model: LoadedModel, text: str, options: ParaphraseOptions) -> str | None:
+    """Why `paraphrase` would refuse a text, if it would."""
+    from phrasemill.nn.tokenizer import fault
+
+    encoded = model.tokenizer.encode([_model_input(part.strip(), options) for part in _split(text, options)])
+    return next(filter(None, (fault(tokens, model.card.shape.max_tokens) for tokens in encoded)), None)
 
 
-def _rerank_scores(
-    source: str, candidates: Sequence[str], scores: Sequence[float], options: ParaphraseOptions
-) -> list[float]:
-    theirs, grams = _grams(source), [_grams(text) for text in candidates]
-    merits = [score - options.novelty * _overlap(theirs, ours) for ours, score in zip(grams, scores, strict=True)]
-    for at, text in enumerate(candidates):
-        if options.reordering:
-            merits[at] -= options.reordering * _recall(_grams(text, _PHRASES), _grams(source, _PHRASES))
-        if options.consensus:  # Minimum Bayes risk, with recall as the gain and the beam as the sample.
-            merits[at] += options.consensus * statistics.fmean(_recall(other, grams[at]) for other in grams)
-    return merits
+def _split(text: str, options: ParaphraseOptions) -> list[str]:
+    text = " ".join(text.split())
+    return sentences(text) if options.by_sentence or not text else [text]
 
 
-def _search(
-    model: LoadedModel, sources: list[list[int]], beams: int, check: Callable[[], None]
-) -> list[list[Hypothesis]]:
-    prefix = model.tokenizer.prefix()
-    most = model.card.shape.max_tokens + 1 - len(prefix)
-
-    def run(batch: list[list[int]], check_all: Callable[[], None]) -> list[list[Hypothesis]]:
-        return model.backend.search(batch, prefix, beams, [min(2 * len(each) + 24, most) for each in batch], check_all)
-
-    return model.batcher(beams, sources, run, check)
+def _model_input(text: str, options: ParaphraseOptions) -> str:
+    """A model reads `[two](size)` as `two`. Its candidates get their annotations back."""
+    return options.prefix + (verbatim.unmarked(text) if options.faithful else text)
 
 
-def _grams(text: str, sizes: Sequence[int] = (1, 2)) -> Grams:
-    found = words(text)
-    return Counter(tuple(found[start : start + size]) for size in sizes for start in range(len(found) - size + 1))
+def _extend(
+    model: LoadedModel, batch: Sequence[_Sentence], width: int, options: ParaphraseOptions, check: Callable[[], None]
+) -> None:
+    """Write more candidates for each sentence, and keep the best new ones."""
+    found, ranked = decoding.decode(model, [each.tokens for each in batch], width, options, check), []
+    for each, hypotheses in zip(batch, found, strict=True):
+        candidates = model.tokenizer.decode([hypothesis.tokens for hypothesis in hypotheses])
+        if options.faithful:
+            candidates = [verbatim.remarked(each.text, text) for text in candidates]
+        seen = {skeleton(text) for text in (*each.kept, *dict(each.rejected))}
+        best = rank(each.text, candidates, [hypothesis.score for hypothesis in hypotheses], options)
+        ranked.append([text for text in best if skeleton(text) not in seen])
+    wanted = [options.count - len(each.kept) for each in batch]
+    if options.faithful:
+        choices = Check(options.protect).choose([each.text for each in batch], ranked, wanted, check)
+    else:
+        choices = [Choice(best[:count]) for best, count in zip(ranked, wanted, strict=True)]
+    for each, choice in zip(batch, choices, strict=True):
+        each.kept += choice.kept
+        each.rejected += choice.rejected
 
 
-def _recall(part: Grams, within: Grams) -> float:
-    return (part & within).total() / max(1, part.total())
+def _joined(parts: Sequence[str], found: Sequence[_Sentence]) -> Paraphrases:
+    """A text's nth paraphrase has the nth of each of its sentences. A sentence with none stays as it is."""
+    if not parts:
+        return Paraphrases()
+    if not (count := max(len(each.kept) for each in found)):
+        return _explained(found)
+    texts = []
+    for nth in range(count):
+        chosen = (each.kept[nth % len(each.kept)] if each.kept else each.text for each in found)
+        texts.append("".join(_in_place_of(part, text) for part, text in zip(parts, chosen, strict=True)))
+    return Paraphrases(texts=texts)
 
 
-def _overlap(first: Grams, second: Grams) -> float:
-    """Dice's coefficient: 0 for nothing in common, 1 for the same words and word pairs."""
-    return 2 * (first & second).total() / max(1, first.total() + second.total())
+def _in_place_of(part: str, text: str) -> str:
+    """The text with the space that follows the sentence, and before that its stop if the model left that out."""
+    sentence = part.rstrip()
+    needs_stop = sentence != part and text[-1].isalnum()
+    return text + sentence[-1] * needs_stop + part[len(sentence) :]
+
+
+def _explained(found: Sequence[_Sentence]) -> Paraphrases:
+    for each in found:
+        if each.rejected:
+            text, fault = each.rejected[0]
+            return Paraphrases(reason=fault.reason, detail=fault.detail, rejected=text)
+    return Paraphrases(reason="none", detail="the model wrote only copies or broken text")

@@ -10,6 +10,7 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput, PermissionDenied
 from phrasemill.core.names import Names
 from phrasemill.generation import corpora, paraphrases
+from phrasemill.generation.hub_models import HubModel
 from phrasemill.generation.model_cache import LoadedModel, ModelCache
 from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
@@ -20,6 +21,8 @@ from phrasemill.v1.traffic_pb2 import TrafficResult
 
 T = TypeVar("T")
 VERSION = 4
+PARAPHRASE_VERSION = 5
+IMPORT_VERSION = 1
 MAX_TEXTS = 10_000
 SAMPLERS = 2
 """How many batches of queries a server samples at once, for all calls to `Generate`."""
@@ -62,7 +65,7 @@ class GenerationService(Service):
             raise InvalidInput(f"a call takes at most {MAX_TEXTS:,} texts; send them in parts", "TOO_MANY_TEXTS")
         model = self._load(self._pin(request), request.options)
         results = paraphrases.paraphrase(model, request.texts, request.options, request.first_line, call.check)
-        return pb.ParaphraseResponse(results=[pb.Paraphrases(texts=texts) for texts in results], model=request.model)
+        return pb.ParaphraseResponse(results=results, model=request.model)
 
     def generate_corpus(self, request: pb.GenerateCorpusRequest, call: Call) -> pb.GenerateCorpusResponse:
         store = self._host.store
@@ -99,7 +102,7 @@ class GenerationService(Service):
         store.get(request.corpus, *cards.TASKS)
         job = self._host.jobs.submit(
             "paraphrase",
-            VERSION,
+            PARAPHRASE_VERSION,
             request,
             lambda job: corpora.paraphrase(self._load(request.model, request.options), request, store, job),
         )
@@ -110,6 +113,11 @@ class GenerationService(Service):
         store.get(self._pin(request), "model")
         job = self._host.jobs.submit("export", VERSION, request, lambda _: corpora.export(request, store))
         return pb.ExportModelResponse(job=job)
+
+    def import_model(self, request: pb.ImportModelRequest, call: Call) -> pb.ImportModelResponse:
+        model = HubModel(self._host.store, request.model)
+        job = self._host.jobs.submit("import", IMPORT_VERSION, request, lambda _: model.publish(), key=model.base)
+        return pb.ImportModelResponse(job=job)
 
     def _in_turn(self, batches: Iterator[T], call: Call) -> Iterator[T]:
         """Calls take turns by the batch, so memory does not grow with their number, and none waits for another to end.
@@ -142,7 +150,8 @@ class GenerationService(Service):
 
     def _load(self, model: str, options: pb.QueryOptions | pb.ParaphraseOptions) -> LoadedModel:
         task = cards.QUERIES if isinstance(options, pb.QueryOptions) else cards.PARAPHRASE
-        return self._models.get(self._host.store, model, task, options.precision)
+        samples = isinstance(options, pb.ParaphraseOptions) and options.sample
+        return self._models.get(self._host.store, model, task, options.precision, samples=samples)
 
 
 def _reserve(call: Call, queries: int) -> None:

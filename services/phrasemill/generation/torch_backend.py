@@ -55,6 +55,23 @@ class TorchBackend:
             found += beam_search(self._model, batch, prefix, self._end, beams, its_limits, check, self._pace)
         return found
 
+    def samples(
+        self,
+        sources: Sequence[list[int]],
+        prefix: list[int],
+        limits: list[int],
+        sampling: Sampling,
+        seed: int,
+        check: Callable[[], None],
+    ) -> list[list[int] | None]:
+        """One sample for each source, or None if it did not end."""
+        model, size, found = self._model, self.batch_rows(_BATCH_ROWS), []
+        generator = torch.Generator(model.device).manual_seed(seed)
+        for first in range(0, len(sources), size):
+            batch, limit = Sequences.of(sources[first : first + size], model.device), max(limits[first : first + size])
+            found += sample(model, prefix, self._end, len(batch), limit, sampling, generator, check, source=batch)
+        return found
+
     def sampler(
         self, prefix: list[int], limit: int, sampling: Sampling, seed: int, check: Callable[[], None]
     ) -> Callable[[int], list[list[int] | None]]:

@@ -1,4 +1,4 @@
-"""Filters for the form of an LLM's reply: refusals, preambles, lists, copies and answers, among others.
+"""Filters for the form of an LLM's reply: refusals, preambles, lists and copies, among others.
 
 Rules that read words know English only. Meaning is left to the check of faithfulness, which `selection` applies next.
 """
@@ -25,18 +25,6 @@ _PREAMBLE = re.compile(
     r"|^(?:this|the) (?:sentence|text|phrase|statement|question) (?:means|is ask|can be|could be|says|asks)"
 )
 _BULLET = re.compile(r"(?:\d{1,2}[.)]|[-*•])\s")
-_OPENS_A_QUESTION = re.compile(
-    r"(?:what|why|how|who|whom|whose|where|which|when(?= (?:is|are|was|were|do|does|did|will|can|should|to)\b)"
-    r"|(?:is|are|was|were|does|did|should|would|could)(?! not\b)|(?:do|can|will|have|has)(?= (?:i|you|we|they|it)\b))\b"
-)
-_HOLDS_A_QUESTION = re.compile(
-    rf"^(?:{_OPENS_A_QUESTION.pattern})|\b(?:whats?|which|how|why|where|when|who)\b"
-    r"|\b(?:am|is|are|do|does|did|can|could|should|will|would) (?:i|you|we|it|there)\b"
-)
-_REQUEST = re.compile(
-    r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show me|define"
-    r"|provide|identify|i(?: want|'d like| would like| need) to know|i wonder|i'm wondering)\b"
-)
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|unable)\b|n't\b")
 
 
@@ -81,29 +69,6 @@ def _list(source: Text, rewrite: Text) -> bool:
     return len(rewrite.raw.splitlines()) > 1 or bool(_BULLET.match(rewrite.raw) and not _BULLET.match(source.raw))
 
 
-def _answer(source: Text, rewrite: Text) -> bool:
-    """Whether a question came back as its answer."""
-    if not source.raw.endswith(("?", "？")) and (source.raw.endswith((".", "!")) or not _asks(source)):
-        return False
-    if "?" in rewrite.lower:
-        return not rewrite.lower.rstrip("\"'”)").endswith("?") and rewrite.lower.count(". ") >= source.lower.count(". ")
-    unpunctuated_question = not rewrite.raw.endswith((".", "!")) and _HOLDS_A_QUESTION.search(rewrite.lower)
-    return not (unpunctuated_question or _REQUEST.match(rewrite.lower))
-
-
-def _question(source: Text, rewrite: Text) -> bool:
-    """Whether a statement came back as a question. A search query or a request is allowed to."""
-    return source.raw.endswith((".", "!")) and "?" in rewrite.raw and not _seeks(source)
-
-
-def _seeks(text: Text) -> bool:
-    return "?" in text.lower or _asks(text) or bool(_REQUEST.match(text.lower))
-
-
-def _asks(text: Text) -> bool:
-    return bool(_OPENS_A_QUESTION.match(text.lower))
-
-
 def _length(source: Text, rewrite: Text) -> bool:
     return not 0.4 * len(source.raw) - 5 <= len(rewrite.raw) <= 2 * len(source.raw) + 25
 
@@ -112,8 +77,6 @@ RULES: dict[str, Callable[[Text, Text], bool]] = {
     "preamble": _preamble,
     "list": _list,
     "copy": Text.is_same,
-    "answer": _answer,
-    "question": _question,
     "length": _length,
 }
 

@@ -36,12 +36,17 @@ def sample(
     generator: torch.Generator,
     check: Callable[[], None] = lambda: None,
     pace: Pace | None = None,
+    source: Sequences | None = None,
 ) -> list[list[int] | None]:
-    """Sample `count` continuations of `prefix`. One that has not ended within `limit` tokens is None."""
+    """Sample `count` continuations of `prefix`. One that has not ended within `limit` tokens is None.
+
+    With a `source` of `count` rows, each has one sample.
+    """
     pace = pace or Pace.of(model.device)
     check()
-    scores, state = model.start(None, prefix, count, limit - 1)
-    state.select(torch.zeros(1, count, dtype=torch.long, device=model.device))  # All start from the prefix's one row.
+    scores, state = model.start(source, prefix, count, limit - 1)
+    if source is None:  # All start from the prefix's one row.
+        state.select(torch.zeros(1, count, dtype=torch.long, device=model.device))
     samples = _Samples(count, limit, end, sampling, generator, fixed=pace is not Pace.WATCHED)
     samples.prepare()
     samples.choose(scores.expand(count, -1))
@@ -75,7 +80,7 @@ class _Samples(stepping.Search):
         self.choose(model.step(state, self._chosen))
 
     def keep(self, lines: Tensor, state: State) -> None:
-        state.select(lines[None])
+        state.select(lines[None] if state.sources == 1 else lines[:, None])
         self._active, self._chosen, self.is_finished = self._active[lines], self._chosen[lines], self.is_finished[lines]
 
     def _draw(self, scores: Tensor, samples: Tensor) -> Tensor:

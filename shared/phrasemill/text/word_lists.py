@@ -12,3 +12,9 @@ def listed_words(language: str = "en") -> list[str]:
 
     counts = SpellChecker(language=language).word_frequency.dictionary
     return sorted(counts, key=counts.__getitem__, reverse=True)
+
+
+@functools.cache
+def ranks() -> dict[str, int]:
+    """The place of each English word in that list."""
+    return {word: rank for rank, word in enumerate(listed_words())}

@@ -91,6 +91,7 @@ def test_the_paraphrase_flow_survives_a_killed_worker_and_a_killed_driver(cluste
     ]
     training = {**TINY_TRANSFORMER, "steps": 600, "shape.dropout": 0, "device": "cpu", "checkpoint_seconds": 0.5}
     flags = [*files, "--workers", 2, *settings(training, "training."), *settings({"meaning": False}, "scoring.")]
+    flags += settings({"faithful": False}, "generation.")
     with prefect_server(tmp_path / "prefect") as (prefect, _), five_servers(tmp_path, cluster) as services:
         for name, value in (prefect | services).items():
             monkeypatch.setenv(name, value)

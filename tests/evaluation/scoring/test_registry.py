@@ -4,7 +4,7 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.evaluation.scoring.registry import METRICS
 
 
-@pytest.mark.parametrize("name", sorted(METRICS.keys() - {"meaning", "bertscore"}))  # Those need models.
+@pytest.mark.parametrize("name", sorted(METRICS.keys() - {"meaning", "faithful", "bertscore"}))  # Those need models.
 def test_every_metric_keeps_the_contract(name, client):
     references = ["book a table for two people", "play some jazz music for me"]
     poor = ["reserve a table for two", "play the news"]

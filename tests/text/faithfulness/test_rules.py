@@ -16,7 +16,6 @@ slots | wake me [date : tomorrow] | wake me up tomorrow
 slots | Hello %s, you have %d mails | Hello %s, you have mail
 slots | Write to ann@example.com. | Write to anne@example.com.
 protected | my iPhone is broken | my phone is broken
-protected | my iPhone is broken | my Iphone has broken
 protected | buy a gift card | buy a gift voucher
 protected | learn C++ fast | learn C quickly
 protected | 我想用支付宝付款 | 我想用微信付款
@@ -60,6 +59,15 @@ names | How far is Austria? | How distant is Australia?
 names | how can I save money | How can I save money in London?
 names | send it to priya | send it to anjali
 """
+ONE_WAY = """
+answer | How far is Paris from Rome? | Paris is a long way from Rome.
+answer | How far is Paris from Rome? | Is Paris far from Rome? It is very far.
+answer | how to boil an egg | Put the egg in hot water.
+answer | Wie weit ist es nach Rom? | Es ist weit nach Rom.
+question | A dog runs. | Does a dog run?
+question | when is the party | where is the party
+protected | my iPhone is broken | my Iphone has broken
+"""
 RIGHT = """
 Pay {amount} to {payee} on {date} | On {date}, send {amount} to {payee}
 a table for [two](size) please | please book a table for [two](size)
@@ -87,6 +95,12 @@ what is my balance | Can you tell me my balance?
 how do you boil an egg | How can I boil an egg?
 fly from Boston to Denver | fly to Denver from Boston
 John paid Mary | Mary was paid by John
+cheap flights paris | Where can I find cheap Paris flights?
+How far is Paris from Rome? | Tell me the distance from Paris to Rome.
+Can you block my card? | Block my card.
+Block my card. | Could you block my card?
+the cheapest fare | the least expensive fare
+wake me at 18:30 | get me up at 6:30 pm
 get tea and coffee | get coffee and tea
 """
 
@@ -98,7 +112,12 @@ def cases(lines):
 @pytest.mark.parametrize(("reason", "source", "rewrite"), cases(WRONG))
 def test_a_change_is_found_in_either_direction(reason, source, rewrite):
     assert RULES.rule_fault(source, rewrite).reason == reason
-    assert RULES.rule_fault(rewrite, source) or "iPhone" in source
+    assert RULES.rule_fault(rewrite, source)
+
+
+@pytest.mark.parametrize(("reason", "source", "rewrite"), cases(ONE_WAY))
+def test_a_change_is_found(reason, source, rewrite):
+    assert RULES.rule_fault(source, rewrite).reason == reason
 
 
 @pytest.mark.parametrize(("source", "rewrite"), cases(RIGHT))

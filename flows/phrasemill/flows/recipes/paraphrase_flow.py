@@ -39,6 +39,7 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
         self._grid.check_scoring(client)
         scoring = options.resolve(options.build(ScoreOptions, self.recipe.scoring))
         measured = [*map(str.lower, scoring.metrics), "self_bleu", "ibleu", "copy_rate", *["meaning"] * scoring.meaning]
+        measured += ["faithful"] * (scoring.meaning and scoring.faithful)
         promotion.check(client, self.recipe.promotion, measured)
 
     @cached_property

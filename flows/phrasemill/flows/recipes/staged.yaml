@@ -3,3 +3,5 @@
 flow: paraphrase
 training:
   model: transformer-small
+# The published method has no check of faithfulness, and rewrites each text whole.
+generation: {faithful: false, by_sentence: false}

@@ -33,4 +33,4 @@ paraphrase:
         - {stage: QQP, training: {steps: 400}}
         - {stage: MSCOCO, training: {steps: 80}}
   # Greedy search, with nothing that favours or forbids a copy.
-  generation: {beams: 1, novelty: 0, allow_copy: true}
+  generation: {beams: 1, novelty: 0, allow_copy: true, faithful: false, by_sentence: false}

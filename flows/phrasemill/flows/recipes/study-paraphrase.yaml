@@ -1,7 +1,7 @@
 # Staged pre-training for paraphrase (Skurzhanskyi, Marchenko and Anisimov, 2024), at its published size. It needs GPUs.
 #   phrasemill run study-paraphrase --data DIR --teacher gpt-3.5-turbo --dry-run
 flow: study
-teacher: {max_sources: 1000000, rewrites: 2, min_rewrites: 2, preset: published}
+teacher: {max_sources: 1000000, rewrites: 2, min_rewrites: 2, preset: published, faithful: false}
 paraphrase:
   pretrain:
     - files: [paranmt/train.tsv.gz]
@@ -28,4 +28,4 @@ paraphrase:
     - {name: Convolutional, training: {model: conv}}
     - {name: BART base, chains: [3], training: {model: bart, epochs: 3}}
   # Plain beam search, so that the rows compare models.
-  generation: {novelty: 0, allow_copy: true}
+  generation: {novelty: 0, allow_copy: true, faithful: false, by_sentence: false}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 _FEW_REAL = 500
+_MOSTLY_FAITHFUL = 80
 
 
 class Line(NamedTuple):
@@ -30,7 +31,7 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
 def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
     scores, rows = figures["scores"], count(figures["test_rows"], "sentence")
     rule = f"The test set has {rows}, and a difference from copying counts if its 95% interval leaves out 0."
-    lines = [against_copying(scores), Line(rule)]
+    lines = [*_of_faithfulness(figures), against_copying(scores), Line(rule)]
     own, copies = scores["self_bleu"]["score"], scores["copy_rate"]["score"]
     lines.append(Line(f"Self-BLEU is {own:.1f}, where copying has 100, and {copies:.1f}% of the outputs are copies."))
     if empty := sum(figures["generation"]["dropped"].values()):
@@ -110,6 +111,16 @@ def with_promotion(lines: Sequence[Line], figures: Mapping[str, Any]) -> list[Li
 
 def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _of_faithfulness(figures: Mapping[str, Any]) -> list[Line]:
+    if "faithful" not in figures["scores"]:
+        return []
+    share = figures["scores"]["faithful"]["score"]
+    text = f"{share:.0f}% of the test sentences got an output that passes the check of faithfulness."
+    if figures["generation"]["corpus"].get("options", {}).get("faithful"):
+        text += " The same check chose the outputs, so read the samples too."
+    return [Line(text, "good" if share >= _MOSTLY_FAITHFUL else "warn")]
 
 
 def _of_best_row(test: Mapping[str, Any], metric: str) -> Line:

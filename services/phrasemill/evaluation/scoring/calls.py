@@ -57,7 +57,7 @@ def _results(
         if not (texts := sum(map(len, columns))) and not part.ListFields():
             continue
         this_shape = len(columns) - 2, bool(part.sources)
-        scorer, shape = scorer or Scorer(options, *this_shape), shape or this_shape
+        scorer, shape = scorer or Scorer(options, *this_shape, bool(part.references)), shape or this_shape
         if call.is_anonymous and scorer.needs_token:
             raise Unauthenticated(f"{scorer.needs_token}; set PHRASEMILL_TOKEN to a token that the server knows")
         if this_shape != shape:

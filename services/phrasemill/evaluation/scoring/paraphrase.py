@@ -1,4 +1,4 @@
-"""Metrics against the source, which show whether a paraphraser copies: self-BLEU, iBLEU, copy rate and meaning."""
+"""Metrics against the source: self-BLEU, iBLEU and copy rate, which show copying, and meaning and faithfulness."""
 
 from typing import cast
 
@@ -10,6 +10,7 @@ from phrasemill.evaluation.scoring.kernels import Array
 from phrasemill.evaluation.scoring.languages import Survey, primary
 from phrasemill.evaluation.scoring.metric import Metric
 from phrasemill.text import embeddings
+from phrasemill.text.faithfulness import check
 from phrasemill.v1.scoring_pb2 import Score, ScoreOptions
 
 _ALPHA = 0.8
@@ -60,10 +61,10 @@ class _MeanOverSources(Metric):
         changed = [s for s, (ours, theirs) in pairs if ours != theirs and ours.split() != theirs.split()]
         rows = np.ones((len(batch.sources), 2))
         if changed:
-            rows[changed, 0] = self.compare([hypotheses[s] for s in changed], [sources[s] for s in changed])
+            rows[changed, 0] = self.compare([hypotheses[s] for s in changed], [sources[s] for s in changed], batch)
         return rows
 
-    def compare(self, hypotheses: list[str], sources: list[str]) -> Array:
+    def compare(self, hypotheses: list[str], sources: list[str], batch: Batch) -> Array:
         """The values of hypotheses that are no copies."""
         return np.zeros(len(sources))
 
@@ -91,6 +92,24 @@ class Meaning(_MeanOverSources):
         found = references.english_model_caveat("its model", self._language)
         return found and f"{found}; use bertscore with the sources as references"
 
-    def compare(self, hypotheses: list[str], sources: list[str]) -> Array:
+    def compare(self, hypotheses: list[str], sources: list[str], batch: Batch) -> Array:
         ours, theirs = np.split(embeddings.embed(hypotheses + sources), 2)
         return cast(Array, np.clip(np.einsum("ij,ij->i", ours, theirs), -1, 1))
+
+
+class Faithful(_MeanOverSources):
+    """The share of hypotheses that pass the check of faithfulness."""
+
+    name = "faithful"
+
+    def __init__(self, options: ScoreOptions) -> None:
+        self._check, self._language = check.Check(options.protect), primary(options.language)
+        self.settings = f"check:{check.VERSION}|protected:{len(options.protect)}"
+
+    def caveat(self, references: Survey) -> str:
+        found = references.english_model_caveat("its entailment model", self._language)
+        return found and f"{found}; other languages get a weaker check, by a few rules and embeddings"
+
+    def compare(self, hypotheses: list[str], sources: list[str], batch: Batch) -> Array:
+        faults = self._check.faults(list(zip(sources, hypotheses, strict=True)), batch.check)
+        return np.array([fault is None for fault in faults])

@@ -28,6 +28,7 @@ METRICS = {
     "ibleu": "paraphrase:IBleu",
     "copy_rate": "paraphrase:CopyRate",
     "meaning": "paraphrase:Meaning",
+    "faithful": "paraphrase:Faithful",
 }
 _SPELLINGS = {name.lower(): name for name in METRICS}
 
@@ -35,31 +36,34 @@ _SPELLINGS = {name.lower(): name for name in METRICS}
 class Selection:
     """A request's metrics, and what follows from them. Calls and threads may share one, so nothing in it changes."""
 
-    def __init__(self, options: ScoreOptions, has_sources: bool) -> None:
-        self.options, self.metrics = options, select(options, has_sources)
+    def __init__(self, options: ScoreOptions, has_sources: bool, has_references: bool = True) -> None:
+        self.options, self.metrics = options, select(options, has_sources, has_references)
         self.for_segments = {name: each.for_segments() for name, each in self.metrics.items() if options.segments}
         self.uses_references = any(each.uses_references for each in self.metrics.values())
         self.uses_outputs = any(each.uses_outputs for each in self.metrics.values())
         self.needs_token = "".join(each.needs_token for each in self.metrics.values())
 
 
-def selection(options: ScoreOptions, has_sources: bool) -> Selection:
+def selection(options: ScoreOptions, has_sources: bool, has_references: bool = True) -> Selection:
     """The request's metrics, cached by its options. Building them again takes as long as scoring a sentence."""
     serialized = options.SerializeToString()
-    return _remembered(serialized, has_sources) if len(serialized) <= SMALL_BYTES else Selection(options, has_sources)
+    if len(serialized) <= SMALL_BYTES:
+        return _remembered(serialized, has_sources, has_references)
+    return Selection(options, has_sources, has_references)
 
 
 @functools.lru_cache(128)
-def _remembered(serialized: bytes, has_sources: bool) -> Selection:
+def _remembered(serialized: bytes, has_sources: bool, has_references: bool) -> Selection:
     """The cache's key is bytes, since the options message would keep its whole request, with the texts, in memory."""
-    return Selection(ScoreOptions.FromString(serialized), has_sources)
+    return Selection(ScoreOptions.FromString(serialized), has_sources, has_references)
 
 
-def select(options: ScoreOptions, has_sources: bool) -> dict[str, Metric]:
+def select(options: ScoreOptions, has_sources: bool, has_references: bool = True) -> dict[str, Metric]:
     """The metrics that resolved `options` ask for and, if there are sources, the paraphrase checks."""
     names = [_SPELLINGS.get(name.lower(), name) for name in options.metrics]
     if has_sources:
-        names += ["self_bleu", "ibleu", "copy_rate", *["meaning"] * options.meaning]
+        names += ["self_bleu", *["ibleu"] * has_references, "copy_rate", *["meaning"] * options.meaning]
+        names += ["faithful"] * (options.meaning and options.faithful)
     for name in names:
         if name not in METRICS:
             raise InvalidInput(f"unknown metric {name[:40]!r}; the metrics are {', '.join(METRICS)}", "UNKNOWN_METRIC")

@@ -27,10 +27,10 @@ _ADAPTED = "no language was given, so the references' script chose the signature
 class Scorer:
     """Call `add` for each chunk, then `finish`. Results are lists with the first system first, then its rivals."""
 
-    def __init__(self, options: ScoreOptions, systems: int, has_sources: bool) -> None:
+    def __init__(self, options: ScoreOptions, systems: int, has_sources: bool, has_references: bool = True) -> None:
         if systems > MAX_SYSTEMS:
             raise InvalidInput(f"there are {systems:,} systems, over the limit of {MAX_SYSTEMS}; compare them in turns")
-        self._systems, self._has_sources = systems, has_sources
+        self._systems, self._has_sources, self._has_references = systems, has_sources, has_references
         self._select(options)
         self._survey = Survey()
         self._adapted: set[str] = set()  # the metrics whose settings the references' script chose
@@ -86,7 +86,7 @@ class Scorer:
         return results
 
     def _select(self, options: ScoreOptions) -> None:
-        self._selection = registry.selection(options, self._has_sources)
+        self._selection = registry.selection(options, self._has_sources, self._has_references)
         self._options, self._metrics = self._selection.options, self._selection.metrics
 
     def _take(self, system: int, batch: Batch) -> dict[str, Array]:

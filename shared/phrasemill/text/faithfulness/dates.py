@@ -17,16 +17,16 @@ _DOUBTFUL = table(
 )
 _BEFORE_A_MONTH = word_set("in of since until till during next last early late by before after from")
 _RELATIVE = re.compile(
-    r"\b(next|following|coming|upcoming|last|previous|past|prior|this|current|every|each) (?:\w+ )??"
+    r"\b(next|following|(?:up|forth)?coming|last|previous|past|prior|this|current|every|each) (?:\w+ )??"
     r"(week|weekend|month|year|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s?\b"
 )
-_DIRECTIONS = table("next following coming upcoming; last previous past prior; this current; every each")
+_DIRECTIONS = table("next following coming upcoming forthcoming; last previous past prior; this current; every each")
 _HINTS = {
     "today": r"now(?:adays)?|(?:curr|pres)ent(?:ly)?|tonight|th(?:is|e|ese) (?:days?|morning|evening|afternoon)",
     "tonight": r"this evening|today",
     "tomorrow": r"(?:next|following) day",
     "yesterday": r"last night|previous day|day before",
-    "noon": r"12(?::00)? pm",
+    "noon": r"12(?::00)?(?! am)",
     "midnight": r"12(?::00)? am",
     "every week": r"weekly|(?:a|per) week",
     "every month": r"monthly|(?:a|per) month",
@@ -50,7 +50,7 @@ def _mentions(text: Wording) -> Mentions:
             (found.stated if is_date else found.hinted).add(_DOUBTFUL[token])
     for word, period in _RELATIVE.findall(text.line):
         found.stated.add(f"{_DIRECTIONS[word]} {period}")
-        if word in ("coming", "upcoming"):
+        if word.endswith("coming"):
             found.stated.discard(f"next {period}")
             found.hinted.update([f"next {period}", f"this {period}"])
     return found

@@ -1,13 +1,13 @@
 """The rule that names stay, in any case, shortened or as initials."""
 
-import functools
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from rapidfuzz.distance import OSA
 
 from phrasemill.text.faithfulness import verbatim
 from phrasemill.text.faithfulness.wording import FUNCTION_WORDS, Wording, table, word_set
-from phrasemill.text.word_lists import listed_words
+from phrasemill.text.word_lists import ranks
 
 _NO_NAMES = word_set(
     """asap ok okay tv id am pm fyi eta faq diy pls plz thx btw imo lol omg idk aka etc vs pin atm pc app apps wifi
@@ -23,6 +23,7 @@ _ALIASES = table(
 )
 _OPENERS = frozenset(["", ".", "!", "?", ":", '"', "“", "‘", "'", "(", "-", "—", "–", "¿", "¡", "*"])
 _COMMON_WORDS = 3000
+_MOST_RESPELLED = 50
 
 
 def changed_name(source: Wording, rewrite: Wording, is_proper: Callable[[str], bool]) -> str:
@@ -31,24 +32,34 @@ def changed_name(source: Wording, rewrite: Wording, is_proper: Callable[[str], b
 
 
 def _lost(text: Wording, other: Wording, is_proper: Callable[[str], bool]) -> Iterator[str]:
-    capitalised = text.read(_capitalised)
-    for word in text.vocabulary - other.vocabulary - _NO_NAMES - FUNCTION_WORDS:
-        if not (word.isalpha() and len(word) > 1):
-            continue
-        is_marked = word in capitalised or is_proper(word)
-        if (is_marked or word not in _ranks()) and not _is_in(word, text, other, may_be_a_typo=not is_marked):
+    missing = sorted(text.vocabulary - other.vocabulary - _NO_NAMES - FUNCTION_WORDS)
+    missing = [word for word in missing if word.isalpha() and len(word) > 1]
+    marked = {word for word in missing if word in text.read(_capitalised) or is_proper(word)}
+    suspects = (word for word in missing if word in marked or not _is_english(word))
+    for count, word in enumerate(suspects):
+        if count >= _MOST_RESPELLED or not _is_in(word, text, other, may_be_a_typo=word not in marked):
             yield word
+
+
+def _is_english(word: str) -> bool:
+    """Whether it is a listed word, or two common ones that are joined, such as `timeframe`."""
+    halves = ((word[:cut], word[cut:]) for cut in range(3, min(len(word) - 2, 15)))
+    return word in ranks() or any(_is_common(first) and _is_common(second) for first, second in halves)
+
+
+def _is_common(word: str) -> bool:
+    return ranks().get(word, _COMMON_WORDS) < _COMMON_WORDS
 
 
 def _capitalised(text: Wording) -> set[str]:
     """The words with a capital that no sentence's start, title or shouting explains."""
-    found = set()
-    for position, word in enumerate(text.cased):
-        is_emphasis = word.isupper() and _ranks().get(word.lower(), _COMMON_WORDS) < _COMMON_WORDS
-        if word != word.lower() and word != "I" and not is_emphasis and text.at(position - 1) not in _OPENERS:
-            found.add(word.lower())
-    is_title = len(found) > max(3, 0.6 * sum(token.isalpha() for token in text.vocabulary))
-    return set() if is_title else found
+    found, has_lower_case = set(), False
+    for position, (word, cased) in enumerate(zip(text.tokens, text.cased, strict=True)):
+        is_emphasis = cased.isupper() and _is_common(word)
+        has_lower_case |= cased.islower() and len(word) > 3 and word not in FUNCTION_WORDS
+        if cased != word and not is_emphasis and text.at(position - 1) not in _OPENERS:
+            found.add(word)
+    return found if has_lower_case or len(found) < 3 else set()
 
 
 def _is_in(name: str, text: Wording, other: Wording, *, may_be_a_typo: bool) -> bool:
@@ -58,7 +69,7 @@ def _is_in(name: str, text: Wording, other: Wording, *, may_be_a_typo: bool) -> 
         return True
     if may_be_a_typo and any(_is_corrected(name, word) for word in new):
         return True
-    if len(name) > 3 and name in other.read(_unspaced):
+    if len(name) > 3 and _unaccented(name) in other.read(_unspaced) and not _is_part(name, other):
         return True
     if name in other.read(_initials) or any(len(word) > len(name) and _joins(word, name, text) for word in new):
         return True
@@ -77,7 +88,12 @@ def _akin(name: str, word: str) -> bool:
 def _is_corrected(word: str, other: str) -> bool:
     """Whether an unlisted word and a listed one are a misspelling, or a short form, and its correction."""
     is_close = OSA.distance(word, other, score_cutoff=2) <= 1 + (len(word) > 6)
-    return other in _ranks() and (is_close or other.startswith(word) or (len(other) > 3 and other in word))
+    return other in ranks() and (is_close or other.startswith(word) or (len(other) > 3 and other in word))
+
+
+def _is_part(name: str, other: Wording) -> bool:
+    """Whether the name only begins or ends a longer one, as Ann does Anna."""
+    return any(name in word and len(word) - len(name) < 3 for word in other.vocabulary)
 
 
 def _joins(compound: str, name: str, text: Wording) -> bool:
@@ -99,9 +115,8 @@ def _initials(text: Wording) -> str:
 
 
 def _unspaced(text: Wording) -> str:
-    return "".join(filter(str.isalpha, text.line))
+    return _unaccented(text.line)
 
 
-@functools.cache
-def _ranks() -> dict[str, int]:
-    return {word: rank for rank, word in enumerate(listed_words())}
+def _unaccented(text: str) -> str:
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text)))

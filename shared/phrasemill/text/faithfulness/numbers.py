@@ -55,10 +55,21 @@ def changed_number(source: Wording, rewrite: Wording) -> str:
     return compare(_mentions, source, rewrite) or _changed_doubtful(source, rewrite) or _reordered(source, rewrite)
 
 
+def changed_digits(source: Wording, rewrite: Wording) -> str:
+    """For other languages, whose words for numbers are not read."""
+    return compare(_digits, source, rewrite) or _reordered(source, rewrite)
+
+
+def _digits(text: Wording) -> Mentions:
+    return Mentions({re.sub("[.,]", ",", token) for token in text.tokens if _DIGITS.match(token)})
+
+
 def _in_digits(text: Wording, start: int) -> Number:
     digits, end = "".join(str(unicodedata.decimal(each, each)) for each in text.tokens[start]), start + 1
     if _GROUPED.fullmatch(digits):
         digits = digits.replace(",", "")
+    elif re.fullmatch(r"-?\d+,\d\d?", digits):
+        digits = digits.replace(",", ".")
     elif ":" in digits:  # 07:00 is 7 o'clock.
         digits = re.sub(r"^0(?=\d)|:00$", "", digits)
     if not _DECIMAL.fullmatch(digits):  # A code such as 007, a time or a version stays as it is written.

@@ -13,8 +13,8 @@ _OWNERS = word_set("my your our his her their")
 _COURTESY = re.compile(
     r"\b(?:(?:can|could|would|will|may) (?:you|u)|(?:tell|show|give|help|let|get|find|for|provide|inform|assist) me"
     r"|i (?:'d|would) (?:like|love|appreciate)|i (?:want|need|wonder)|i (?:'m|am|was) (?:wondering|curious|looking)"
-    r"|(?:can|could|may) i (?:get|have|know|ask|see)|do you (?:know|mind)|thank you|you to|let us|are you able"
-    r"|the us)\b"
+    r"|(?:can|could|may) i (?:get|have|know|ask|see)|do you (?:know|mind|think|have any)|(?:thank|see) you|you to"
+    r"|let us|are you able|the us)\b"
 )
 """Ways to frame a request, which come and go with their pronouns."""
 _ANYONE = re.compile(r"\bhow (?:do|can|would|should|could) (?:i|you|we|they)\b")

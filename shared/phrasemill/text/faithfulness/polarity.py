@@ -1,12 +1,22 @@
 """The rules that negation stays, on the same words, and that no word turns into its opposite."""
 
 import re
+from collections.abc import Sequence
+
+import regex
 
 from phrasemill.text.faithfulness.wording import FUNCTION_WORDS, Wording, stem, word_set
 
 _NEGATORS = word_set("not no never none nobody nothing nowhere neither nor without")
+_FOREIGN_NEGATOR = regex.compile(
+    r"\b(?:no|not|nunca|sin|não|nao|sem|non|senza|ne|n(?= ')|pas|jamais|sans|nicht|nichts|kein\w{0,2}|nie|niemals|ohne"
+    r"|niet|geen|nooit|zonder|inte|ikke|ej|ei|nu|nem|değil|tidak|bukan|jangan|không|не|нет|ни|без|ні|δεν|μην|לא|لا|لم"
+    r"|لن|ليس|नहीं|मत)\b|[不没沒别未]|な い|ま せ ん|않|없|못|ไ ม ่"
+)
+"""Words of negation in other widely written languages. A line has spaces between the letters of unspaced scripts."""
 _IDLE = re.compile(
-    r"\b(?:or not|not only|if not|no (?:[,.!]|matter|doubt|problem)|(?:do|would|if) you (?:do )?not mind|not you \?$)"
+    r"\b(?:or not|not only|nothing but|if not|no (?:[,.!]|matter|doubt|problem)|(?:do|would|if) you (?:do )?not mind)"
+    r"|\b(?:without (?:a |any )?(?:delay|doubt|fail)|not? (?:more|less|later|earlier) than|not exceeding)"
     r"|, (?:is|are|do|does|did|was|were|will|would|can) not \w+ \?"
 )
 """Phrases with a negator that deny nothing."""
@@ -17,7 +27,7 @@ _IMPLIED = re.compile(
     r"|prohibit|struggl|misplac|cancel|remov)\w*|hardly|rarely|only|few|little|free|absen(?:t|ce)|instead|rather"
     r"|whether|unless|false|wrong|lost|broken|trouble|out of|zero|yet|still|nope|negative|quit|except)\b"
 )
-_OPPOSITES = """on off; up down; in out; before after; above over / below under; more greater / less fewer;
+_OPPOSITES = """on off; up down; in out; inside outside; before after; above over / below under; more greater / less fewer;
     most maximum max / least minimum min; high higher highest / low lower lowest; open / close shut;
     increase raise boost / decrease reduce lower; add put include / remove delete erase exclude; buy purchase / sell;
     start begin resume / stop end pause finish; enable activate / disable deactivate; accept approve / reject decline;
@@ -30,6 +40,7 @@ _OPPOSITES = """on off; up down; in out; before after; above over / below under;
     husband wife; always never; all every / some; credit debit; checking savings; import export; upload download;
     morning / afternoon evening night; breakfast / lunch dinner; lunch dinner; plus minus; multiply times / divide"""
 _REVERSING = ("un", "dis", "de", "non", "in", "im", "ir", "il")
+_FOREIGN_REVERSING = (*_REVERSING, "des", "dé", "dés", "ent", "on", "ont", "s", "nie", "не", "раз")
 
 
 def _sides(group: str) -> tuple[frozenset[str], ...]:
@@ -57,9 +68,24 @@ def changed_negation(source: Wording, rewrite: Wording) -> str:
     return ""
 
 
+def changed_foreign_negation(source: Wording, rewrite: Wording) -> str:
+    ours, theirs = (bool(_FOREIGN_NEGATOR.search(text.line)) for text in (source, rewrite))
+    return "" if ours == theirs else "lost a negation" if ours else "added a negation"
+
+
 def reversed_word(source: Wording, rewrite: Wording) -> str:
-    """An opposite with a negation is no change: `not open` is `closed`."""
-    return _opposed(source, rewrite) if len(source.read(_negated)) == len(rewrite.read(_negated)) else ""
+    """An opposite with a negation is no change: `not open` is `closed`, and `least expensive` is `cheapest`."""
+    if len(source.read(_negated)) != len(rewrite.read(_negated)):
+        return ""
+    changed = source.vocabulary ^ rewrite.vocabulary
+    is_turned_twice = "least" in changed and any(word.endswith("est") for word in changed)
+    return "" if is_turned_twice else _opposed(source, rewrite)
+
+
+def reversed_foreign_word(source: Wording, rewrite: Wording) -> str:
+    """Finds opposites that a prefix makes, such as `sperren` and `entsperren`."""
+    ours, theirs = source.vocabulary - rewrite.vocabulary, rewrite.vocabulary - source.vocabulary
+    return _prefixed({word: word for word in ours}, {word: word for word in theirs}, _FOREIGN_REVERSING)
 
 
 def _negated(text: Wording) -> list[str]:
@@ -74,7 +100,7 @@ def _negated(text: Wording) -> list[str]:
 
 
 def _stems(text: Wording) -> dict[str, str]:
-    return {stem(token): token for token in sorted(text.vocabulary) if token.isalpha()}
+    return {stem(token): token for token in sorted(set(text.line.replace("out of", "from").split()))}
 
 
 def _opposed(source: Wording, rewrite: Wording) -> str:
@@ -83,9 +109,14 @@ def _opposed(source: Wording, rewrite: Wording) -> str:
     for one, other in _PAIRS:
         if (was := one & lost) and (now := other & added) and one.isdisjoint(theirs) and other.isdisjoint(ours):
             return f"{ours[min(was)]} became {theirs[min(now)]}"
-    for prefix in _REVERSING:
+    return _prefixed({word: ours[word] for word in lost}, {word: theirs[word] for word in added}, _REVERSING)
+
+
+def _prefixed(lost: dict[str, str], added: dict[str, str], prefixes: Sequence[str]) -> str:
+    """A word that gained or lost one of the prefixes. Both maps go from a stem to its word."""
+    for prefix in prefixes:
         for word in sorted(lost):
             for opposite in (prefix + word, word.removeprefix(prefix)):
                 if opposite in added and min(len(word), len(opposite)) > 3:
-                    return f"{ours[word]} became {theirs[opposite]}"
+                    return f"{lost[word]} became {added[opposite]}"
     return ""

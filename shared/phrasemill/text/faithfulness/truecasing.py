@@ -1,4 +1,4 @@
-"""Tells names from common words in lower-case text, and restores the capitals that the entailment model expects."""
+"""Tells names from common words in lower-case text."""
 
 import functools
 
@@ -6,6 +6,7 @@ from phrasemill.text import entailment, int8_encoder
 
 _SPACE = "Ġ"
 _RARER = 3
+_COMMON_TOKENS = 12_000
 
 
 @functools.lru_cache(2**16)
@@ -14,7 +15,11 @@ def is_proper(word: str) -> bool:
 
     The entailment model's vocabulary is cased and sorted by frequency, so it serves as a gazetteer.
     """
-    lower, capital = (int8_encoder.load(entailment.MODEL).tokenizer.token_to_id(_SPACE + form) for form in (word, word.capitalize()))
+    lower, capital = (
+        int8_encoder.load(entailment.MODEL).tokenizer.token_to_id(_SPACE + form) for form in (word, word.capitalize())
+    )
     if capital is None or len(word) < 3:
         return False
-    return lower is None or (lower > _RARER * capital and not word.endswith(("ly", "while", "over")))
+    return lower is None or (
+        lower > max(_RARER * capital, _COMMON_TOKENS) and not word.endswith(("ly", "while", "over"))
+    )

@@ -15,7 +15,7 @@ _AFTER_A_NUMBER = table(
     """pounds pound £ gbp quid lb lbs; cents cent ¢; miles mile mi; metres metre meters meter; feet foot ft;
     inches inch; yards yard; grams gram g; milligrams mg; gallons gallon; cups cup; pints pint; quarts quart;
     tons ton tonnes; mph; kph; celsius c; fahrenheit f; seconds second sec secs; minutes minute min mins;
-    hours hour hr hrs h; days day; nights; weeks week; months month; years year yr yrs; am; pm"""
+    hours hour hr hrs h; days day; nights; weeks week wk wks; months month; years year yr yrs; am; pm"""
 )
 _HINTS = table(
     """am morning midnight; pm afternoon evening night tonight noon; percent percentage cent; hours hourly; days daily;
@@ -27,12 +27,21 @@ def changed_unit(source: Wording, rewrite: Wording) -> str:
     return compare(_mentions, source, rewrite)
 
 
+def changed_symbol(source: Wording, rewrite: Wording) -> str:
+    """For other languages, where only symbols and international words such as `euro` are read."""
+    return compare(_symbols, source, rewrite)
+
+
+def _symbols(text: Wording) -> Mentions:
+    signs = (token for token in text.vocabulary if len(token) == 1 and unicodedata.category(token) == "Sc")
+    tokens = [*signs, *text.vocabulary & _ANYWHERE.keys()]
+    return Mentions({_ANYWHERE.get(token) or _AFTER_A_NUMBER.get(token, token) for token in tokens})
+
+
 def _mentions(text: Wording) -> Mentions:
-    found = Mentions()
+    found = _symbols(text)
     for token in text.vocabulary:
-        if token in _ANYWHERE or (len(token) == 1 and unicodedata.category(token) == "Sc"):
-            found.stated.add(_ANYWHERE.get(token) or _AFTER_A_NUMBER.get(token, token))
-        elif token in _AFTER_A_NUMBER and token != "am":
+        if token in _AFTER_A_NUMBER and token != "am":
             found.hinted.add(_AFTER_A_NUMBER[token])
         if token in _HINTS:
             found.hinted.add(_HINTS[token])

@@ -30,6 +30,23 @@ def unmarked(text: str) -> str:
     return SLOT.sub(lambda match: match["value"] or match["filler"] or match[0], text)
 
 
+def remarked(source: str, rewrite: str) -> str:
+    """A rewrite of the unmarked source, with each of the source's annotations back on its value."""
+    annotations: dict[str, list[str]] = {}
+    for match in SLOT.finditer(source):
+        if value := match["value"] or match["filler"]:
+            annotations.setdefault(value.casefold(), []).append(match[0])
+    if not annotations:
+        return rewrite
+
+    def annotated(match: regex.Match[str]) -> str:
+        """A value with two different annotations gets neither, since nothing says which is which."""
+        left = annotations.get(match[0].casefold(), [])
+        return left.pop() if len(set(left)) == 1 else str(match[0])
+
+    return str(_whole_words(*sorted(annotations, key=len, reverse=True)).sub(annotated, rewrite))
+
+
 def changed_slot(source: str, rewrite: str) -> str:
     ours, theirs = slots(source), slots(rewrite)
     return difference(ours - theirs, theirs - ours)
@@ -51,11 +68,6 @@ class ProtectedTerms:
 
     def __init__(self, terms: Iterable[str]) -> None:
         self._terms = {_plain(term) for term in terms if term.strip()}
-        edge = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
-        self._patterns = {
-            term: regex.compile(edge + regex.escape(term) + edge, regex.VERSION1 | regex.IGNORECASE)
-            for term in self._terms
-        }
 
     def changed(self, source: str, rewrite: str) -> str:
         if not self._terms:
@@ -69,7 +81,13 @@ class ProtectedTerms:
         text = _plain(text)
         folded = text.casefold()
         likely = (term for term in self._terms if term.casefold() in folded)
-        return {term: spellings for term in likely if (spellings := set(self._patterns[term].findall(text)))}
+        return {term: spellings for term in likely if (spellings := set(_whole_words(term).findall(text)))}
+
+
+def _whole_words(*terms: str) -> regex.Pattern[str]:
+    """Finds any of the terms, in any case, but not as part of a longer word."""
+    edge = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+    return regex.compile(f"{edge}(?:{'|'.join(map(regex.escape, terms))}){edge}", regex.VERSION1 | regex.IGNORECASE)
 
 
 def _plain(text: str) -> str:

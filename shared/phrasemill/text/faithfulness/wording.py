@@ -23,13 +23,17 @@ _SPELLED_OUT = [
         r"\b(?:won'?t|wo n't)\b": "will not",
         r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|must|need|ai) ?n'?t\b": r"\1 not",
         r" '(s|m|d|ll|re|ve)\b": r"'\1",
-        r"\b(what|that|who|where|how|there)s\b": r"\1's",
+        r"\b(what|that|who|where|how|there|today|tonight|tomorrow)s\b": r"\1's",
         r"\b(i)(m|ve)\b": r"\1'\2",
         r"(?<![^\W\d])([ap])\. ?m\b\.?": r"\1m",
         r"(?<![\w.])(\p{L})\.(\p{L})\.(?:(\p{L})\b\.?)?(?!\w)": r"\1\2\3",
+        r"(?<=\d) ?: (?=\d\d\b)": ":",
+        r"\b(?:half an|a half|half)[ -]hour\b": "30 minutes",
+        r"\bo'?clock\b": "",
         r"(?<![\w.])\.(?=\d)": "0.",
     }.items()
 ]
+_AFTERNOON = regex.compile(r"(?<![\d:])(1[3-9]|2[0-3])(:[0-5]\d)(?![\d:])")
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -46,7 +50,7 @@ FUNCTION_WORDS = DETERMINERS | word_set(
 
 
 class Wording:
-    """The tokens of a text, with contractions and dotted abbreviations written one way."""
+    """The tokens of a text, with contractions, dotted abbreviations and times written one way."""
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
@@ -54,6 +58,7 @@ class Wording:
         text = unicodedata.normalize("NFKC", regex.sub(r"(?<=\d)(?=[¼-¾⅐-⅞²³])", " ", self.spoken)).replace("’", "'")
         for pattern, plain in _SPELLED_OUT:
             text = pattern.sub(plain, text)
+        text = _AFTERNOON.sub(lambda time: f"{int(time[1]) - 12}{time[2]} pm", text)
         self.cased: list[str] = _TOKEN.findall(text.replace("−", "-").replace("⁄", "/"))
         self.tokens = [token.lower() for token in self.cased]
         self.vocabulary = frozenset(self.tokens)
@@ -102,4 +107,4 @@ def table(lines: str) -> dict[str, str]:
 def stem(word: str) -> str:
     """A rough English stem, so that `cancels`, `cancelled` and `cancelling` are one word."""
     base: str = regex.sub(r"(?<=\w{3})(?:ing|ed|(?<!s)s)$", "", word)
-    return regex.sub(r"(?<=\w{3})(?:ie|[eiy])$|(?<=(\w))\1$", "", base) or word
+    return regex.sub(r"(?<=\w{3})(?:ie|[eiy])$|(?<=\w\w(\w))\1$", "", base) or word

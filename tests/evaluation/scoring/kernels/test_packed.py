@@ -61,7 +61,7 @@ def test_every_character_decodes_and_lowers_as_in_python():
 def test_every_metric_scores_a_large_message_as_a_small_one(client, monkeypatch, texts, data):
     row = st.tuples(texts, texts, texts, st.lists(texts, min_size=1, max_size=3))
     old, new, sources, references = zip(*data.draw(st.lists(row, min_size=1, max_size=4)), strict=True)
-    names = sorted(METRICS.keys() - {"bertscore", "meaning", "meteor"})
+    names = sorted(METRICS.keys() - {"bertscore", "meaning", "faithful", "meteor"})
     names = data.draw(st.lists(st.sampled_from(names), min_size=1, unique=True))
 
     def score(threshold):
