@@ -19,8 +19,9 @@ def entailment(pairs: Sequence[tuple[str, str]]) -> NDArray[np.float32]:
     tokens = [encoding.ids for encoding in encoder.tokenizer.encode_batch_fast(list(pairs))]
     dense, dense_bias, output, output_bias = _classifier()
     first_states = np.stack([states[0] for states in encoder.states(tokens)])
-    odds: NDArray[np.float32] = np.exp(np.tanh(first_states @ dense.T + dense_bias) @ output.T + output_bias)
-    return odds[:, _ENTAILMENT] / odds.sum(1)
+    odds = np.exp(np.tanh(first_states @ dense.T + dense_bias) @ output.T + output_bias)
+    chances: NDArray[np.float32] = odds[:, _ENTAILMENT] / odds.sum(1)
+    return chances
 
 
 @functools.cache

@@ -37,7 +37,7 @@ def test_arrays_tuples_and_mixed_references_are_accepted(client):
     [
         ("ab", ["a", "b"], "hypotheses must be a list .* not a str"),
         (["a", "b"], "ab", "references must be a list"),
-        (["a"], None, "references must be a list"),
+        (["a"], None, "bleu compares with references"),
         (["a", None], ["a", "b"], "the hypothesis of segment 2 is a NoneType"),
         (["a"], [float("nan")], "a reference of segment 1 is a float"),
         (["a"], [[["a", "b"]]], "a reference of segment 1 is a list"),

@@ -57,7 +57,8 @@ def _results(
         if not (texts := sum(map(len, columns))) and not part.ListFields():
             continue
         this_shape = len(columns) - 2, bool(part.sources)
-        scorer, shape = scorer or Scorer(options, *this_shape, bool(part.references)), shape or this_shape
+        has_references = bool(part.references or part.reference_counts)
+        scorer, shape = scorer or Scorer(options, *this_shape, has_references), shape or this_shape
         if call.is_anonymous and scorer.needs_token:
             raise Unauthenticated(f"{scorer.needs_token}; set PHRASEMILL_TOKEN to a token that the server knows")
         if this_shape != shape:

@@ -71,4 +71,6 @@ def select(options: ScoreOptions, has_sources: bool, has_references: bool = True
     for name, metric in metrics.items():
         if metric.uses_sources and not has_sources:
             raise InvalidInput(f"{name} compares with the sources; give them too", "NO_SOURCES")
+        if metric.uses_references and not has_references:
+            raise InvalidInput(f"{name} compares with references; give one or more for each segment", "NO_REFERENCE")
     return metrics

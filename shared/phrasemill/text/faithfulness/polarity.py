@@ -27,7 +27,8 @@ _IMPLIED = re.compile(
     r"|prohibit|struggl|misplac|cancel|remov)\w*|hardly|rarely|only|few|little|free|absen(?:t|ce)|instead|rather"
     r"|whether|unless|false|wrong|lost|broken|trouble|out of|zero|yet|still|nope|negative|quit|except)\b"
 )
-_OPPOSITES = """on off; up down; in out; inside outside; before after; above over / below under; more greater / less fewer;
+_OPPOSITES = """
+    on off; up down; in out; inside outside; before after; above over / below under; more greater / less fewer;
     most maximum max / least minimum min; high higher highest / low lower lowest; open / close shut;
     increase raise boost / decrease reduce lower; add put include / remove delete erase exclude; buy purchase / sell;
     start begin resume / stop end pause finish; enable activate / disable deactivate; accept approve / reject decline;
