@@ -19,7 +19,7 @@ from phrasemill.v1 import jobs_pb2 as pb
 
 pytestmark = pytest.mark.slow
 
-SAMPLE = resources.files("phrasemill.flows") / "sample/queries.txt"
+SAMPLE = resources.files("phrasemill.flows") / "sample/search_log.csv"
 WORDS = sorted({word for word in SAMPLE.read_text("utf-8").split() if word.isalpha()})
 SERVICES = ["cleaning", "synthesis", "training", "generation"]
 

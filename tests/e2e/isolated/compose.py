@@ -78,7 +78,7 @@ def test_the_stack_becomes_healthy_and_serves(tmp_path):
             for name in [*SERVERS, "prefect"]:
                 act(name)
 
-        log = resources.files("phrasemill.flows") / "sample/queries.txt"
+        log = resources.files("phrasemill.flows") / "sample/search_log.csv"
         for command in (["phrasemill", "clean", "queries", log, "--out", "clean.txt"], services["cli"]["command"]):
             printed, errors, status = run("cli", *command)
             assert status == 0, errors

@@ -1,7 +1,8 @@
 # The query half of `phrasemill demo`, on the model-written sample.
 flow: queries
-input: [../sample/queries.txt]
+input: [../sample/search_log.csv]
 cleaning:
   split: {dev: 0.05, test: 0.15}
 training: {epochs: 2, batch_tokens: 256}
 generation: {count: 100, temperature: 0.8}
+traffic: {requests: 2500}
