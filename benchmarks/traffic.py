@@ -106,7 +106,9 @@ def writing(data, folder):
                 while process.stdout.read(2**22):
                     peak = max(peak, process.memory_info().rss)
             rate, cpu = requests / (time.monotonic() - first), sum(psutil.Process().cpu_times()[2:4]) - cpu
-            print_row(name, f"{requests:,}", f"{first - began:.0f} s", f"{rate:,.0f}", f"{cpu:.0f} s", f"{peak / 1e9:.2f} GB")
+            print_row(
+                name, f"{requests:,}", f"{first - began:.0f} s", f"{rate:,.0f}", f"{cpu:.0f} s", f"{peak / 1e9:.2f} GB"
+            )
 
 
 def scale(folder, flags):

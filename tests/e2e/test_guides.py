@@ -59,16 +59,25 @@ def up(tmp_path_factory):
 
 
 def test_a_load_test_file_on_a_schedule(up, tmp_path):
-    chance, words = random.Random(0), [word for word in listed_words()[300:500] if word.isalpha()]
-    log = [(f"u{row // 4}", " ".join(chance.sample(words, 3))) for row in range(2000)]
+    chance, words = random.Random(0), [word for word in listed_words()[300:360] if word.isalpha()]
+    popular, log = words[:5], []
+    for row in range(2400):
+        query = chance.choice(popular) if row % 4 == 0 else " ".join(chance.sample(words, 3))
+        log.append(
+            (
+                f"u{row // 4}",
+                f"2024-05-0{1 + row // 1200} {row // 100 % 12 + 8:02}:{row // 4 % 25:02}:{row % 4}0",
+                query,
+            )
+        )
     (tmp_path / "logs").mkdir()
     for day in range(2):
         with gzip.open(tmp_path / f"logs/day-{day}.csv.gz", "wt", newline="") as file:
-            csv.writer(file).writerows([("User ID", "Search term"), *log[day::2]])
+            csv.writer(file).writerows([("User ID", "Time", "Search term"), *log[1200 * day :][:1200]])
     quick = shrunk(
         training={"model": "markov", "steps": 1, "shape": {"window": 2}},
         generation={"count": 300},
-        traffic={"requests": 5000},
+        traffic={"requests": 2000},
         assessment={"classifier_size": 0},
     )
     reader = Reader(tmp_path, variables=up[0])
@@ -76,8 +85,8 @@ def test_a_load_test_file_on_a_schedule(up, tmp_path):
 
     latest = tmp_path / "out/nightly/latest"
     queries, requests = ((latest / name).read_text().splitlines() for name in ("queries.txt", "traffic.txt"))
-    assert len(requests) == 5000 and set(requests) <= set(queries)
-    assert Counter(requests).most_common(1)[0][0] == queries[0]
+    assert len(requests) == 2000 and len(queries) == 300
+    assert {query for query, _ in Counter(requests).most_common(5)} == set(popular)
     report = read_report(latest)
     assert report["audit"]["passed"] and report["privacy"]["mode"] == "rules" and report["privacy"]["has_users"]
 

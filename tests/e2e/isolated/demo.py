@@ -12,6 +12,8 @@ def test_the_demo(phrasemill, tmp_path):
         json.loads((tmp_path / flow / "report.json").read_text()) for flow in ("queries", "paraphrase")
     )
     assert len(set((tmp_path / "queries" / "queries.txt").read_text().splitlines())) == 100
+    assert len((tmp_path / "queries" / "traffic.txt").read_text().splitlines()) == 2500
+    assert queries["traffic"]["head_queries"] > 5
     assert queries["samples"][0] in result.stdout
     assert paraphrases["samples"][0][1] in result.stdout
     assert paraphrases["scores"]["meaning"]["score"] > 70
