@@ -136,6 +136,7 @@ def run_and_show(runs: Sequence[tuple["Plan[Any]", Path]], as_json: bool) -> Non
         elif report["flow"] == "queries":
             click.echo(f"\nSome of the queries in {out / 'queries.txt'}:")
             click.echo("\n".join(f"  {query}" for query in report["samples"][:_SHOWN]))
+            click.echo(report["sharing"]["text"])
         else:
             click.echo(f"\nSome of the paraphrases in {out / 'paraphrases.tsv'}:")
             click.echo("\n".join(f"  {source}\n    -> {best}" for source, best, *_ in report["samples"][: _SHOWN // 2]))

@@ -167,7 +167,7 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         cleaned, trained, generated = (runner.results[step] for step in (self._cleaned, self._trained, self._generated))
         samples = list(itertools.islice(self._queries(runner), report.SAMPLES))
         traffic = runner.results[self._traffic].summary if self._traffic else None
-        return query_report.Release(self.recipe, cleaned, trained, generated, samples, traffic)
+        return query_report.Release(self.recipe, cleaned, trained, generated, samples, traffic, self._output_names())
 
     def _report(self, runner: Runner, promoted: report.Json | None = None) -> Report:
         compared = runner.results[self._compared] if self._compared else None

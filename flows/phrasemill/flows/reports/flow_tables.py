@@ -5,10 +5,12 @@ from typing import Any
 
 from phrasemill.core.figures import show
 from phrasemill.flows.reports.tables import Cell, Table, cell, escaped, markdown, of_paper, table
+from phrasemill.flows.reports.verdict import user_of
 
 Figures = Mapping[str, Any]
 _Z = 1.96
 _MEMBERSHIP_TESTS = {"whole": "whole queries", "pairs": "word pairs", "triples": "word triples"}
+_JUDGES = {"embeddings": "Sentence embeddings", "characters": "Character n-grams", "language_model": "Language model"}
 _PUBLISHED = {
     "dev_loss": ("Dev loss", ".2f"),
     "lsa_mean_cosine": ("LSA cosine", ".4f"),
@@ -29,7 +31,9 @@ def by_name(report: Figures) -> dict[str, Table]:
 def summary(report: Figures) -> str:
     """A report in short, as Markdown for Prefect's pages. It takes the verdict and the scores, and never a sample."""
     headline, *lines = report["verdict"]
-    return f"# {escaped(headline['text'])}\n\n" + markdown(lines, filter(None, [by_name(report).get("scores")]))
+    first = f"**{escaped(report['sharing']['text'])}**\n\n" if "sharing" in report else ""
+    tables = filter(None, map(by_name(report).get, ("scores", "traffic")))
+    return f"{first}# {escaped(headline['text'])}\n\n" + markdown(lines, tables)
 
 
 def _tables(report: Figures) -> Iterator[tuple[str, Table]]:
@@ -39,10 +43,18 @@ def _tables(report: Figures) -> Iterator[tuple[str, Table]]:
         yield "promotion", table("Promotion", "", note, header, map(_threshold, promotion["checks"]))
     if assessed := report.get("assessment"):
         header = ["Figure", "Generated", "Real", "Difference, with its 95% interval"]
-        yield "scores", table("Scores", "", "", header, map(_figure, assessed["figures"]))
+        of_judges = {judge["figure"] for judge in assessed.get("judges", [])}
+        rows = (_figure(each) for each in assessed["figures"] if each["name"] not in of_judges)
+        yield "scores", table("Scores", "", "", header, rows)
+        if of_judges:
+            yield "judges", _judges(report)
+        if "autocomplete" in assessed:
+            yield "autocomplete", _autocomplete(assessed)
         ours = {each["name"]: each["generated"] for each in assessed["figures"]}
         ours["dev_loss"] = report["stages"][-1].get("dev_loss", {}).get("per_character")
         yield "published", _published(report["published"], ours)
+    if traffic := report.get("traffic_assessment"):
+        yield "traffic", _traffic(traffic)
     if scores := report.get("scores"):
         header = ["Metric", "Model", "Copying", "Difference"]
         yield "scores", table("Scores", "", "With 95% intervals.", header, map(_score, scores.values()))
@@ -68,13 +80,57 @@ def _figure(figure: Figures) -> list[Cell | str]:
     return [figure["description"], generated, show(figure["held_out"], is_share), difference]
 
 
+def _judges(report: Figures) -> Table:
+    figures = {each["name"]: each for each in report["assessment"]["figures"]}
+
+    def row(judge: Figures) -> list[Cell | str]:
+        figure, user = figures[judge["figure"]], user_of(judge, report)
+        name = cell(_JUDGES[judge["name"]], judge["model"].rpartition("/")[2])
+        mark = cell(f"used by {user}", tone="warn") if user else cell("independent", tone="good")
+        return [name, *_figure(figure)[1:3], mark]
+
+    note = "The AUC with which each tells queries from the log's. Lower is better, and 0.5 is chance. A judge is "
+    note += "easily fooled if the queries were chosen by its features."
+    header = ["Judge", "Generated", "Real", "Its features"]
+    return table("Scores", "Judges", note, header, map(row, report["assessment"]["judges"]))
+
+
+def _autocomplete(assessed: Figures) -> Table:
+    found = assessed["autocomplete"]
+    sources = {
+        "generated": "The generated queries",
+        "real_sample": "As many real queries",
+        "head": "The real log's head alone",
+        "head_and_generated": "The head and the generated queries",
+        "real": "The real log",
+    }
+    rows = [[name, f"{found[key]:.3f}"] for key, name in sources.items() if key in found]
+    note = f"The mean reciprocal rank of the word being typed, on {found['prefixes']:,} prefixes of held-out real "
+    return table("Scores", "Autocomplete", f"{note}queries. Higher is better.", ["Learnt from", "MRR"], rows)
+
+
+def _traffic(assessed: Figures) -> Table:
+    streams = {"generated": "Generated", "real": "Real", "head": "Head alone"}
+    streams = {key: name for key, name in streams.items() if key in assessed}
+
+    def row(figure: Figures) -> list[Cell | str]:
+        ours, *others = (show(figure[key], figure["is_share"]) if key in figure else "–" for key in streams)
+        return [figure["description"], cell(ours, *(["flagged", "warn"] if figure["flagged"] else [])), *others]
+
+    note = f"On {assessed['requests']:,} requests."
+    if "head" in assessed:
+        note += f" The head is the queries of {assessed['head_users']:,} users or more, and a replay of it keeps"
+        note += f" {assessed['head_share']:.0%} of the requests."
+    return table("Traffic", "", note, ["Figure", *streams.values()], map(row, assessed["figures"]))
+
+
 def _score(score: Figures) -> list[Cell | str]:
     ours = cell(f"{score['score']:.1f}", "{low:.1f} to {high:.1f}".format_map(score["interval"]))
     gap = cell(
         f"{score['score'] - score['copy_score']:+.1f}", "{low:+.1f} to {high:+.1f}".format_map(score["difference"])
     )
     return [
-        cell(score["name"], "lower is better" * (score.get("better") == "lower")),
+        cell(score["name"], f"{score['better']} is better" if score.get("better") else ""),
         ours,
         f"{score['copy_score']:.1f}",
         gap,

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from google.protobuf.message import Message
-
 from phrasemill.client import Client
 from phrasemill.core import options, scratch
 from phrasemill.core.store import is_artifact_id
-from phrasemill.flows.reports import protection, published, report, verdict
+from phrasemill.flows.reports import protection, published, report, sharing, verdict
 from phrasemill.flows.reports.report import Json, Report
 from phrasemill.v1.assessment_pb2 import AssessResponse
 from phrasemill.v1.audit_pb2 import AuditResponse
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.recipes_pb2 import QueryRecipe
+from phrasemill.v1.traffic_assessment_pb2 import TrafficAssessment
+from phrasemill.v1.traffic_pb2 import TrafficSummary
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 _FLOW = "queries"
@@ -23,14 +23,15 @@ _FLOW = "queries"
 
 @dataclass(frozen=True)
 class Release:
-    """What a run made. `samples` are the first of its queries, and `traffic` is the traffic model's summary."""
+    """What a run made. `samples` are the first of its queries, and `files` are the names of those that it writes."""
 
     recipe: QueryRecipe
     cleaned: CleaningResult
     trained: TrainingResult
     generated: GenerationResult
     samples: Sequence[str]
-    traffic: Message | None = None
+    traffic: TrafficSummary | None
+    files: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Checks:
 
     audited: AuditResponse
     assessed: AssessResponse
-    traffic: Message | None = None
+    traffic: TrafficAssessment | None = None
 
 
 def full(made: Release, checks: Checks, times: Report, promotion: Json | None = None) -> Report:
@@ -50,6 +51,7 @@ def full(made: Release, checks: Checks, times: Report, promotion: Json | None = 
     del privacy["canaries"]
     del cleaning["readings"]  # What passes for a column's name may be a cell.
     figures: Report = {
+        "sharing": _sharing(made, checks.audited, promotion),
         "cleaning": [cleaning],
         "stages": [stage],
         "generation": options.to_dict(made.generated),
@@ -72,6 +74,7 @@ def guaranteed(made: Release, promotion: Json | None) -> Report:
     """The report of a run with epsilon: only what follows from the noisy model and the recipe, and so no times."""
     privacy = made.trained.privacy
     figures: Report = {
+        "sharing": _sharing(made, None, promotion),
         "model": made.trained.model.id,
         "generation": {"dropped": dict(made.generated.dropped)},
         "privacy": {"mode": privacy.mode, "guarantee": options.to_dict(privacy.guarantee)},
@@ -91,6 +94,18 @@ def keep_private(client: Client, private: Report) -> str:
         report.write(private, folder)
         kept = client.upload("generation", "report", sorted(folder.iterdir()))
     return f"The full report is private; read it with `phrasemill data save {kept.id} --out DIR`."
+
+
+def _sharing(made: Release, audit: AuditResponse | None, promotion: Json | None) -> sharing.Sharing:
+    return sharing.statement(
+        made.recipe,
+        made.trained.privacy,
+        made.cleaned.readings,
+        made.traffic or made.trained.traffic,
+        files=made.files,
+        audit=audit,
+        is_rejected=bool(promotion and not promotion["passed"]),
+    )
 
 
 def _shareable(recipe: QueryRecipe) -> QueryRecipe:

@@ -1,5 +1,6 @@
 """A run's report: the figures as JSON, and the same as one self-contained page."""
 
+import functools
 import json
 import platform
 import re
@@ -17,7 +18,8 @@ from google.protobuf.message import Message
 
 from phrasemill.core import options
 from phrasemill.core.figures import show
-from phrasemill.flows.reports import charts, flow_tables
+from phrasemill.flows.reports import charts, flow_tables, query_charts
+from phrasemill.flows.reports.sharing import Sharing
 from phrasemill.flows.reports.tables import Table
 from phrasemill.flows.reports.verdict import Line, count
 
@@ -54,6 +56,8 @@ class Report(TypedDict, total=False):
     versions: dict[str, str]
     recipe: Json
     files: list[str]
+    hashes: dict[str, str]
+    """The SHA-256 of each of `files` that is outside `model/`."""
     # The steps' results.
     cleaning: list[Json]
     synthesis: Json | None
@@ -63,6 +67,7 @@ class Report(TypedDict, total=False):
     published: Json
     samples: list[Any]
     # Of the query flow.
+    sharing: Sharing
     model: str
     privacy: Json
     audit: Json
@@ -81,10 +86,12 @@ class Report(TypedDict, total=False):
 
 
 def assemble(flow: str, recipe: Message, figures: Report, verdict: Sequence[Line]) -> Report:
+    first: Report = {"sharing": figures["sharing"]} if "sharing" in figures else {}
     return {
         "format_version": FORMAT_VERSION,
         "phrasemill": metadata.version("phrasemill"),
         "flow": flow,
+        **first,
         "verdict": [line._asdict() for line in verdict],
         **figures,
         "versions": _versions(),
@@ -133,6 +140,16 @@ def _report_in(folder: Path) -> dict[str, Any]:
 
 def render(report: Report) -> str:
     """The page, from `templates/FLOW.html.j2`."""
+    return _templates().get_template(f"{report['flow']}.html.j2").render(report, table_of=flow_tables.by_name(report))
+
+
+def svg(chart: charts.Chart) -> str:
+    """A chart as an SVG document, which a page can also hold as it is."""
+    return _templates().get_template("chart.svg.j2").render(charts.layout(chart))
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -148,9 +165,12 @@ def render(report: Report) -> str:
         "duration": _duration,
         "percent_of": charts.percent_of,
         "loss_chart": charts.losses,
+        "length_chart": query_charts.of_lengths,
+        "traffic_charts": query_charts.of_traffic,
+        "svg": svg,
         "yaml": lambda value: yaml.safe_dump(value, sort_keys=False, allow_unicode=True),
     }
-    return environment.get_template(f"{report['flow']}.html.j2").render(report, table_of=flow_tables.by_name(report))
+    return environment
 
 
 def _duration(seconds: float) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from phrasemill.core import corpus
+from phrasemill.flows.reports.sharing import USERS
 from phrasemill.flows.reports.verdict import count
 from phrasemill.v1.traffic_pb2 import TrafficSummary
 
 
 def describe(summary: TrafficSummary) -> Iterator[str]:
     if summary.head_queries:
-        who = {corpus.PERSON: "people", corpus.DEVICE: "cookies or devices"}.get(summary.user_kind, "searches")
+        who = USERS.get(summary.user_kind, "searches")
         real = count(summary.head_queries, "real query", "real queries")
         yield (
             f"The traffic holds {real}, each from about {summary.threshold:.0f} or more {who}. They are about "

@@ -25,7 +25,42 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
         headline = Line(f"{made} that no check tells from real ones.", "good")
     lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
     lines += (Line(each, "warn") for each in assessed["findings"])
+    lines += _of_judges(figures)
+    if traffic := figures.get("traffic_assessment"):
+        lines += _of_traffic(traffic)
+        if faults := len(traffic["findings"]):
+            headline = Line(f"{headline.text} The traffic differs in {count(faults, 'way')}.", "warn")
     return with_promotion([headline, *lines], figures)
+
+
+def user_of(judge: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
+    """`selection` or `generation`, if it used the judge's features and so could fool it. Else nothing."""
+    if judge["name"] in figures["generation"].get("selected_by", []):
+        return "selection"
+    base = figures["stages"][-1]["options"]["model"].partition("@")[0]
+    return "generation" if judge["model"] == base else ""
+
+
+def _of_judges(figures: Mapping[str, Any]) -> list[Line]:
+    aucs = {each["name"]: each for each in figures["assessment"]["figures"]}
+    if not (judges := figures["assessment"].get("judges")):
+        return []
+    lines = []
+    if not any(aucs[judge["figure"]]["flagged"] for judge in judges):  # Otherwise a finding gives the AUC.
+        lines.append(Line(f"The worst judge has an AUC of {aucs['worst_auc']['generated']:.2f}, and chance 0.5."))
+    if all(user_of(judge, figures) for judge in judges):
+        lines.append(Line("The queries were chosen by the features of every judge, so the AUC flatters them.", "warn"))
+    return lines
+
+
+def _of_traffic(assessed: Mapping[str, Any]) -> list[Line]:
+    findings = [Line(each, "warn") for each in assessed["findings"]]
+    if not (gap := next((each for each in assessed["figures"] if each["name"] == "hit_rate_gap"), None)):
+        return [Line("The real log has no frequencies, so the traffic could not be compared with it.")]
+    text = f"The traffic's cache hit rates are within {100 * gap['generated']:.1f} points of the real log's."
+    if "head" in gap:
+        text += f" A replay of the log's head is off by {100 * gap['head']:.1f}."
+    return [Line(text, "plain" if gap["flagged"] else "good"), *findings]
 
 
 def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
@@ -84,8 +119,8 @@ def against_copying(scores: Mapping[str, Mapping[str, Any]]) -> Line:
         sides[side(score["difference"], score["better"])].append(score["name"])
     words = {1: "Better than", 0: "Level with", -1: "Worse than"}
     (first, names), *others = ((words[each], names) for each, names in sides.items() if names)
-    parts = [f"{first} copying the input in {_listed(names)}"]
-    parts += (f"{word.lower()} it in {_listed(names)}" for word, names in others)
+    parts = [f"{first} copying the input in {listed(names)}"]
+    parts += (f"{word.lower()} it in {listed(names)}" for word, names in others)
     return Line("; ".join(parts) + ".", "warn" if sides[0] or sides[-1] else "good")
 
 
@@ -137,5 +172,5 @@ def _of_best_row(test: Mapping[str, Any], metric: str) -> Line:
     return Line(f"{found}: {ours:.1f}, where copying has {copying:.1f}. {judged.text}", judged.tone)
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

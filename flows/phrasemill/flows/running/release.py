@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from phrasemill.client import Client, model_folders, own_files
-from phrasemill.core import outputs
+from phrasemill.core import integrity, outputs
 from phrasemill.core.errors import CannotProceed
 from phrasemill.flows.reports import report as reports
 from phrasemill.flows.reports import verdict
@@ -52,6 +52,7 @@ def _publish(client: Client, report: Report, out: Path, write: Callable[[Path], 
             model_folders.check_model_destination(out / "model", report["flow"])
         check_replaceable(client, out, [*texts, *reports.FILES])  # One may have appeared during the run.
         own_files.record(draft / name for name in texts)  # A run of another flow may take the report's place.
+        report["hashes"] = {name: integrity.hashed(draft / name).sha256 for name in texts}
         reports.write(report, draft)
     with suppress(OSError):
         (out / REJECTED).rmdir()
