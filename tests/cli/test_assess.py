@@ -1,6 +1,9 @@
 import json
+from xml.etree import ElementTree
 
+import polars as pl
 import pytest
+from fixtures.traffic import shop_log
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +50,19 @@ def test_json_with_training_queries_a_word_list_and_a_kept_index(phrasemill, rea
     assert (result["generated_count"], result["held_out_count"], result["reference_count"]) == (2, 49, 3)
     assert {figure["name"]: figure["generated"] for figure in result["figures"]}["non_word_share"] == 0.5
     assert result["index"].startswith("lsa_index-")
+
+
+def test_two_logs_as_traffic_with_their_charts(phrasemill, tmp_path):
+    log = shop_log(days=2).select("time", query="text", user_id=pl.col("user") % 400)
+    log.write_csv(real := tmp_path / "real.csv")
+    (tmp_path / "even.txt").write_text("".join(f"thing {row % 7}\n" for row in range(900)))
+    command = ["assess", tmp_path / "even.txt", "--real", real, "--traffic", "--charts", tmp_path / "charts"]
+    result = phrasemill(*command, "--check", check=False)
+    assert result.returncode == 3 and "! A cache of 10 queries gets too many hits" in result.stdout
+    assert ["hit_rate_10", "99.2%"] in [line.split()[:2] for line in result.stdout.splitlines()]
+    assert "99.2%" in ElementTree.parse(tmp_path / "charts/cache.svg").getroot().itertext()
+    (tmp_path / "charts/cache.svg").write_text("mine")
+    assert "would be replaced" in phrasemill(*command, check=False).stderr
 
 
 def test_a_missing_file_is_one_line(phrasemill, real):

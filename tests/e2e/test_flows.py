@@ -1,15 +1,17 @@
 """Both flows and studies, against five server processes that share no disk, and a real Prefect server."""
 
+import hashlib
 import json
 import random
 import re
 
 import pytest
 import yaml
-from fixtures.browser import read_report
+from fixtures.browser import banner, print_report, read_report
 from fixtures.flows import QUICK_QUERIES, everything_about, newest_run, runs
 from fixtures.models import COPIES_ONLY, TINY_LSTM, TINY_TRANSFORMER, made_up_pairs, made_up_queries
 from fixtures.stack import settings, write_rows
+from fixtures.traffic import shop_log
 
 from phrasemill.flows.reports.report import write as write_report
 from phrasemill.text.word_lists import listed_words
@@ -19,6 +21,7 @@ pytestmark = pytest.mark.slow
 SCRIPT = "<script>alert(1)</script>"
 SECRETS = ["zorblatt quenneville", "7310482", "purple giraffe mortgage"]
 SECTIONS = [
+    "Sharing",
     "Cleaning",
     "Training",
     "Scores",
@@ -64,6 +67,11 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
     write_report(report | {"samples": [SCRIPT, "w" * 200]}, tmp_path)
     text, headings = read_report(browser, tmp_path / "report.html")
     assert SCRIPT in text and "Not comparable" in text and [each for each in headings if each in SECTIONS] == SECTIONS
+    assert banner(browser).startswith("May be shared: queries.txt and this report. May not be shared: the real log")
+    assert "protects less than the default does" in banner(browser) and report["sharing"]["text"] in result.stdout
+    assert hashlib.sha256((out / "queries.txt").read_bytes()).hexdigest() in text
+    printed = "".join(page.extract_text() for page in print_report(browser, out / "report.html"))
+    assert report["stages"][0]["model"]["id"] in printed and "checkpoint_seconds" in printed  # A closed section's.
 
     (tmp_path / "again.yaml").write_text(yaml.safe_dump(report["recipe"]))
     jobs = json.loads(phrasemill("jobs", "--json").stdout)
@@ -76,7 +84,8 @@ def test_the_query_flow(deployment, phrasemill, tmp_path, home, browser):
     worse = phrasemill("run", tmp_path / "again.yaml", "--steps", 20, *QUICK_QUERIES[-2:], "--out", out, check=False)
     assert worse.returncode == 1 and "rejected: dev_loss is" in worse.stderr.splitlines()[-1]
     assert newest_run(api)[0]["state_type"] == "FAILED"
-    assert "queries@current stays where it was" in (out / "rejected/report.html").read_text()
+    assert "queries@current stays where it was" in read_report(browser, out / "rejected/report.html")[0]
+    assert banner(browser).startswith("REJECTED Nothing was released")
     assert json.loads((out / "report.json").read_text()) == report
     assert (out / "queries.txt").read_text().splitlines() == queries
     assert phrasemill("generate", "queries@current", "--count", 120).stdout.splitlines() == queries
@@ -90,13 +99,21 @@ def private_log(path):
     return write_rows(path, [["user_id", "query"], *rows]), [query for _, query in rows]
 
 
-def test_a_run_that_fails_its_audit_releases_nothing_and_one_that_passes_no_secret(deployment, phrasemill, tmp_path):
+def test_a_run_that_fails_its_audit_releases_nothing_and_one_that_passes_no_secret(
+    deployment, phrasemill, tmp_path, browser
+):
     (log, queries), out = private_log(tmp_path / "log.tsv"), tmp_path / "out"
     run = ["run", "queries", "--input", log, "--out", out, "--model", "markov", "--steps", 1, *QUICK_QUERIES[-2:]]
     failed = phrasemill(*run, "--count", 3000, "--set", "training.shape.window=7", check=False)
     assert failed.returncode == 1 and not out.exists()
     assert re.search("audit failed, so nothing was released.*by pairs.*train for fewer steps", failed.stderr)
     told = json.dumps(everything_about(deployment[0], runs(deployment[0])[-1])) + failed.stderr + failed.stdout
+    phrasemill("data", "save", re.search("report-[0-9a-f]+", failed.stderr)[0], "--out", tmp_path / "private")
+    assert "Approved by" not in read_report(browser, tmp_path / "private/report.html")[0]
+    assert banner(browser).startswith("PRIVATE Share nothing")
+    assert all(
+        "do not share" in page.extract_text() for page in print_report(browser, tmp_path / "private/report.html")
+    )
 
     passed = phrasemill(*run, "--set", "training.shape.window=2")
     audit = json.loads((out / "report.json").read_text())["audit"]
@@ -115,16 +132,45 @@ def test_a_run_with_epsilon_shares_no_figure_of_the_log(deployment, phrasemill, 
     report = json.loads((out / "report.json").read_text())
     assert set(report) == {
         *("format_version", "phrasemill", "flow", "verdict", "versions", "recipe"),
-        *("model", "generation", "privacy", "samples", "promotion", "files"),
+        *("model", "generation", "privacy", "samples", "promotion", "files", "sharing", "hashes"),
     }
     assert report["files"] == ["queries.txt"]
     assert list(report["privacy"]) == ["mode", "guarantee"]
     assert "protects each user, with all their queries, at ε = 8" in read_report(browser, out / "report.html")[0]
+    assert banner(browser).endswith("May not be shared: the real log and the private report.")
+    assert report["sharing"]["facts"]["User column"] == "“user_id”, taken for ids of people."
     sent = json.dumps(everything_about(deployment[0], runs(deployment[0])[-1]))
     assert not re.search(r"2,240|dev loss|audited|report-[0-9a-f]{24}", sent)
     phrasemill("data", "save", re.search("report-[0-9a-f]+", result.stderr)[0], "--out", tmp_path / "private")
     private = json.loads((tmp_path / "private/report.json").read_text())
     assert private["cleaning"][0]["read"] == 2240 and len(private["audit"]["membership"]) == 4
+    read_report(browser, tmp_path / "private/report.html")
+    assert banner(browser).startswith("PRIVATE Do not share this report")
+
+
+def test_a_public_run_charts_its_traffic(deployment, phrasemill, tmp_path, browser):
+    shop_log(days=3, visits=300).rename({"text": "query", "user": "user_id"}).write_csv(log := tmp_path / "log.csv")
+    flags = ["--public", "--model", "markov", "--steps", 1, "--count", 50, "--traffic", 1200, *QUICK_QUERIES[-2:]]
+    phrasemill(
+        "run",
+        "queries",
+        "--input",
+        log,
+        "--set",
+        "cleaning.read.user_column=user_id",
+        *flags,
+        "--out",
+        tmp_path / "out",
+    )
+
+    text, headings = read_report(browser, page := tmp_path / "out/report.html")
+    assert banner(browser).startswith("Share queries.txt, traffic.txt, traffic.csv and this report only with those")
+    assert "Traffic" in headings and "2024-03-01 to 2024-03-03" in text
+    compared = json.loads(page.with_suffix(".json").read_text())["traffic_assessment"]
+    cache = browser.find_element("css selector", "[aria-label='Hit rate of an LRU cache']")
+    for stream in ("generated", "real", "head"):
+        assert f"{compared[stream]['hit_rates'][0]['share']:.1%}" in cache.find_element("class name", stream).text
+    assert "head alone" in "".join(each.extract_text() for each in print_report(browser, page))
 
 
 def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, browser):
@@ -152,8 +198,10 @@ def test_the_paraphrase_flow_in_three_stages(deployment, phrasemill, tmp_path, b
     assert {"ter", "meteor", "self_bleu", "faithful"} < report["scores"].keys()
     assert "check of faithfulness" in report["verdict"][0]["text"]
     text, headings = read_report(browser, out / "report.html")
-    without_privacy = [each for each in SECTIONS if each != "Privacy"]
+    without_privacy = [each for each in SECTIONS if each not in ("Sharing", "Privacy")]
     assert SCRIPT in text and "Not comparable" in text and "Stage 3" in text and headings == without_privacy
+    printed = "".join(page.extract_text() for page in print_report(browser, out / "report.html"))
+    assert last["model"]["id"] in printed and "nrefs:" in printed
     assert newest_run(api)[0]["state_type"] == "COMPLETED"
 
     rows = [line.split("\t") for line in (out / "paraphrases.tsv").read_text().splitlines()]
@@ -175,7 +223,7 @@ def test_a_failed_step_fails_the_run_in_one_line(deployment, phrasemill, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
-def test_a_study_of_paraphrasers(deployment, phrasemill, tmp_path):
+def test_a_study_of_paraphrasers(deployment, phrasemill, tmp_path, browser):
     pairs = made_up_pairs(660)
     for name, rows in {"test": pairs[:40], "train": pairs[40:100], "early": [pairs[0], *pairs[100:]]}.items():
         write_rows(tmp_path / f"{name}.tsv", rows)
@@ -202,7 +250,8 @@ def test_a_study_of_paraphrasers(deployment, phrasemill, tmp_path):
     assert report["verdict"][0] == {"text": "Pre-training improved BLEU in 1 of 1 comparison.", "tone": "good"}
     rows = [line.split("\t") for line in (out / staged["files"][0]).read_text().splitlines()]
     assert [source for source, _ in rows] == [source for source, _ in pairs[:40]]
-    assert "<b>{tiny}" not in (out / "report.html").read_text()
+    assert "<b>{tiny}" in read_report(browser, out / "report.html")[0]
+    assert print_report(browser, out / "report.html")
     planned = json.loads(phrasemill("run", recipe, "--dry-run", "--json").stdout)
     assert {each["state"] for each in planned["work"]} == {"done"}
 
@@ -238,7 +287,7 @@ def test_a_flow_and_a_study_of_one_row_share_every_job_and_their_verdict(deploym
     assert study["verdict"][0]["tone"] == flow["verdict"][0]["tone"]
 
 
-def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phrasemill, tmp_path):
+def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phrasemill, tmp_path, browser):
     write_rows(tmp_path / "log.txt", made_up_queries(600))
     write_rows(tmp_path / "words.txt", ["in"])
     variants = [{"name": "cold", "generation": {"temperature": 0.7}}]
@@ -260,7 +309,7 @@ def test_a_study_of_query_models_keeps_the_work_beside_a_failure(deployment, phr
     assert plain["models"] == cold["models"] and plain["samples"] != cold["samples"]
     assert report["real"]["figures"]["non_word_share"] == pytest.approx(0.75)
     assert len((out / "queries/lstm-cold.txt").read_text().splitlines()) == 30
-    assert "Not comparable" in (out / "report.html").read_text()
+    assert "Not comparable" in read_report(browser, out / "report.html")[0]
 
 
 def test_an_error_that_quotes_the_log_does_not_reach_prefect(deployment, phrasemill, tmp_path):

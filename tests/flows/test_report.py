@@ -1,7 +1,9 @@
 """The parts of a report. e2e/test_flows.py opens those of real runs in a browser."""
 
+from xml.etree import ElementTree
+
 import pytest
-from fixtures.browser import read_report
+from fixtures.browser import print_report, read_report
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,6 +24,19 @@ def test_a_report_needs_no_figures_and_shows_markup_as_text(browser, tmp_path):
     text, headings = read_report(browser, tmp_path / "report.html")
     assert headings == ["Samples", "To repeat it"]
     assert all(query in text for query in MARKUP)
+
+
+@pytest.mark.slow
+def test_a_legend_keeps_its_colour_in_print(browser, tmp_path):
+    """The grey of `training` is nowhere else as a fill, since a curve of many points has no dots."""
+    curve = [{"step": step, "train_loss": 3 - step / 50} for step in range(1, 50)]
+    stage = {"name": "lstm", "curve": curve, "options": {}, "model": {"id": "model-1"}, "parameters": 1, "seconds": 1}
+    report.write(BARE | {"stages": [stage | {"examples": 1, "examples_seen": 1}]}, tmp_path)
+    operations = [
+        each for page in print_report(browser, tmp_path / "report.html") for each in page.get_contents().operations
+    ]
+    fills = {tuple(round(255 * part) for part in operands) for operands, operator in operations if operator == b"rg"}
+    assert (0xA9, 0xAF, 0xB8) in fills
 
 
 def test_the_summary_has_no_sample_and_no_markup():
@@ -54,6 +69,42 @@ def test_published_figures_are_comparable_only_on_their_data(rows, copying, trai
     figures = {"test_rows": rows, "scores": {"bleu": {"copy_score": copying}}, "cleaning": [{"kept": trained}, {}]}
     beside = published.beside_paraphrases(figures)
     assert beside["comparable"] == comparable and beside["source"].endswith(test)
+
+
+@given(
+    st.lists(st.lists(st.floats(1e-9, 1), min_size=1, max_size=8), min_size=1, max_size=3), st.booleans(), st.booleans()
+)
+def test_a_chart_is_a_document_with_every_value_inside_it_and_written_out(series, is_bars, is_log):
+    named, labels = dict(zip(["generated", "real", "head"], series, strict=False)), ["<"] * max(map(len, series))
+    chart = charts.Chart("A & B", "rank", labels, named, is_bars=is_bars, is_log=is_log)
+    laid, texts = charts.layout(chart), list(ElementTree.fromstring(report.svg(chart)).itertext())
+    assert all(
+        laid["left"] < x < laid["right"] and 30 < y <= laid["bottom"]
+        for each in laid["series"]
+        for x, y in each["points"]
+    )
+    assert all(f"{value:.1%}" in texts for values in series for value in values)
+
+
+@pytest.mark.parametrize(
+    ("selected_by", "model", "marks"),
+    [([], "lstm", ["independent"] * 2), (["characters"], "a/b@main", ["used by selection", "used by generation"])],
+)
+def test_a_judge_is_marked_if_its_features_made_the_queries(selected_by, model, marks):
+    judges = [
+        {"name": "characters", "figure": "x", "model": ""},
+        {"name": "language_model", "figure": "y", "model": "a/b"},
+    ]
+    figure = {"description": "", "generated": 0.5, "held_out": 0.5, "is_share": False, "flagged": False}
+    assessed = {"judges": judges, "figures": [figure | {"name": name} for name in ("x", "y", "worst_auc")]}
+    figures = {
+        "assessment": assessed | {"held_out_count": 9, "generated_count": 9, "findings": []},
+        "generation": {"selected_by": selected_by, "corpus": {"counts": {"rows": 9}}},
+        "stages": [{"options": {"model": model}}],
+        "published": published.beside_queries(),
+    }
+    assert [row[-1]["text"] for row in flow_tables.by_name(figures)["judges"]["rows"]] == marks
+    assert any("flatters" in line.text for line in verdict.of_queries(figures)) == bool(selected_by)
 
 
 @given(st.lists(st.none() | st.floats(0, 1e4), max_size=8))
