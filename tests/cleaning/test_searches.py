@@ -80,6 +80,21 @@ def test_a_list_of_results_is_no_count(searches, write):
     assert (found.columns, grain) == (["text"], "")
 
 
+def test_request_logs_have_times_and_solrs_has_results(searches, write):
+    apache = '10.0.0.1 - - [10/Jan/2024:09:00:00 +0100] "GET /find?q=green+tea HTTP/1.1" 200 512'
+    solr = "2024-01-10 08:00:00.000 INFO [c:shop] webapp=/solr path=/select params={q=milk} rid=a-1 hits=0 status=0"
+    _, found, _ = searches(write([apache], "log"), write([solr], "log"))
+    assert found.rows() == [("green tea", START, None), ("milk", START, 0)]
+
+
+def test_a_workbooks_date_and_time_cells(searches, tmp_path):
+    whole = pl.DataFrame({"query": ["tea"], "time": [moment := datetime(2024, 1, 31, 13, 5, 7)], "results": [2e3]})
+    apart = whole.with_columns(date=pl.col("time").dt.date(), time=pl.col("time").dt.time())
+    for name, frame in (("whole", whole), ("apart", apart)):
+        frame.write_excel(file := tmp_path / f"{name}.xlsx")
+        assert searches(file)[1].rows() == [("tea", moment, 2000)]
+
+
 def test_a_stored_corpus_is_a_log_of_totals(client, searches, write):
     stored = client.clean_queries([write(table([("u1", START, "tea"), ("u2", START, "tea")]))]).corpus
     assert searches(stored)[1].to_dicts() == [{"text": "tea", "count": 2, "users": 2}]

@@ -97,7 +97,7 @@ def _details(
     clocks = [i for i in found["time"] if i not in dates] or known.find(header, "clock")
     has_dates = source.options.time_column != "none" and (clocks or source.options.time_column)
     results = [] if source.per_user else known.find(header, "results")
-    results = [i for i in results if mostly(cells.filled(rows, i), lambda cell: cells.whole_number(cell) is not None)]
+    results = [i for i in results if mostly(cells.filled(rows, i), is_number)]
     return {"time": clocks or dates, "date": dates if has_dates else [], "results": results}
 
 
