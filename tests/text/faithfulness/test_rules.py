@@ -53,6 +53,10 @@ roles | move it from my checking to my savings | transfer it from savings into c
 roles | Pay {amount} to {payee} | Pay {payee} to {amount}
 roles | John owes Mary money | Mary owes John cash
 roles | get 2 pizzas and 3 sodas | order 3 pizzas and 2 sodas
+roles | turn it up by 2 | turn it up to 2
+roles | a flight on monday and a hotel on friday | a flight on friday and a hotel on monday
+quotation | what does the word big mean | what does the word large mean
+quotation | play "Let It Go" | put on "Let It Be"
 roles | a train from Leeds | a train to Leeds
 names | How far is Paris from Rome? | What is the distance from Paris to Milan?
 names | How far is Austria? | How distant is Australia?
@@ -101,6 +105,11 @@ Can you block my card? | Block my card.
 Block my card. | Could you block my card?
 the cheapest fare | the least expensive fare
 wake me at 18:30 | get me up at 6:30 pm
+Tom had no problems with it. | Tom didn't have any problems with it.
+If you don't want to come, you don't have to. | You don't have to come if you don't want to.
+I moved when I was ten. | I moved when I was ten years old.
+I apologise for the delay. | Sorry for the delay.
+how do i say good bye in chinese | What is the Chinese for 'goodbye'?
 get tea and coffee | get coffee and tea
 """
 

@@ -4,7 +4,7 @@ import re
 
 from phrasemill.text.faithfulness.wording import Mentions, Wording, compare, table, word_set
 
-_DAYS = table(
+DAYS = table(
     """Monday monday mondays; Tuesday tuesday tuesdays tues; Wednesday wednesday wednesdays;
     Thursday thursday thursdays thurs; Friday friday fridays fri; Saturday saturday saturdays; Sunday sunday sundays;
     January january; February february feb; April april; June june; July july; August august aug;
@@ -42,8 +42,8 @@ def changed_date(source: Wording, rewrite: Wording) -> str:
 def _mentions(text: Wording) -> Mentions:
     found = Mentions(hinted={date for date, pattern in _HINT_PATTERNS.items() if pattern.search(text.line)})
     for position, token in enumerate(text.tokens):
-        if token in _DAYS:
-            found.stated.add(_DAYS[token])
+        if token in DAYS:
+            found.stated.add(DAYS[token])
         elif token in _DOUBTFUL:
             before, after = text.at(position - 1), text.at(position + 1)
             is_date = token in ("march", "may") and (before in _BEFORE_A_MONTH or after.isdigit())

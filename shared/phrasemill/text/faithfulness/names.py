@@ -1,5 +1,6 @@
 """The rule that names stay, in any case, shortened or as initials."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
@@ -13,7 +14,8 @@ _NO_NAMES = word_set(
     """asap ok okay tv id am pm fyi eta faq diy pls plz thx btw imo lol omg idk aka etc vs pin atm pc app apps wifi
     wi fi ai ac gps pto apr mpg sms dm rsvp mr mrs ms dr st nd rd th internet usd eur gbp gonna wanna gotta yep yup nope
     monday tuesday wednesday thursday friday saturday sunday january february march april may june july august september
-    october november december jan feb mar jun jul aug sep sept oct nov dec celsius fahrenheit"""
+    october november december jan feb mar jun jul aug sep sept oct nov dec
+    celsius fahrenheit mister sir madam doctor saint"""
 )
 """Words that look like names and may be reworded, or that the rules of dates and units compare."""
 _ALIASES = table(
@@ -22,13 +24,18 @@ _ALIASES = table(
     norway norwegian; sweden swedish; finland finnish; thailand thai; england english; portugal portuguese"""
 )
 _OPENERS = frozenset(["", ".", "!", "?", ":", '"', "“", "‘", "'", "(", "-", "—", "–", "¿", "¡", "*"])
+_AMERICAN = {"is": "iz", "our": "or", "re": "er"}
 _COMMON_WORDS = 3000
 _MOST_RESPELLED = 50
 
 
 def changed_name(source: Wording, rewrite: Wording, is_proper: Callable[[str], bool]) -> str:
-    """`is_proper` says whether a word in lower case is usually written with a capital."""
-    return verbatim.difference(set(_lost(source, rewrite, is_proper)), set(_lost(rewrite, source, is_proper)))
+    """`is_proper` says whether a word in lower case is usually written with a capital.
+
+    A common word with a capital may be added, as the `Bank` of a bank's name often is.
+    """
+    added = (word for word in _lost(rewrite, source, is_proper) if is_proper(word) or not _is_common(word))
+    return verbatim.difference(_lost(source, rewrite, is_proper), added)
 
 
 def _lost(text: Wording, other: Wording, is_proper: Callable[[str], bool]) -> Iterator[str]:
@@ -42,9 +49,14 @@ def _lost(text: Wording, other: Wording, is_proper: Callable[[str], bool]) -> It
 
 
 def _is_english(word: str) -> bool:
-    """Whether it is a listed word, or two common ones that are joined, such as `timeframe`."""
+    """Whether it is a listed word, its British spelling, or two common words that are joined, as in `timeframe`."""
+    american = re.sub(r"is(?=e|ing|ation)|our|(?<=t)re$", lambda part: _AMERICAN[part[0]], word)
     halves = ((word[:cut], word[cut:]) for cut in range(3, min(len(word) - 2, 15)))
-    return word in ranks() or any(_is_common(first) and _is_common(second) for first, second in halves)
+    return (
+        word in ranks()
+        or american in ranks()
+        or any(_is_common(first) and _is_common(second) for first, second in halves)
+    )
 
 
 def _is_common(word: str) -> bool:

@@ -17,7 +17,7 @@ _CARDINALS = dict(zip(f"{_ONES} {_TENS}".split(), [*range(20), *range(20, 100, 1
 _ORDINALS = {word: value for value, word in enumerate(_RANKS.split(), 1)} | {"thirtieth": 30}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7}
 _SCALES |= {"billion": 10**9, "trillion": 10**12}
-_SHORT_SCALES = {"k": 10**3, "grand": 10**3, "mn": 10**6, "bn": 10**9}
+_SHORT_SCALES = {"k": 10**3, "mn": 10**6, "bn": 10**9}
 _HINTS = {
     "a": "1", "an": "1", "single": "1", "once": "1", "both": "2", "pair": "2", "couple": "2", "twice": "2",
     "double": "2", "trio": "3", "triple": "3", "decade": "10", "noon": "12", "midday": "12", "midnight": "12",

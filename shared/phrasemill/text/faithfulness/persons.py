@@ -28,7 +28,11 @@ def changed_person(source: Wording, rewrite: Wording) -> str:
             return verbatim.difference(ours[thing], theirs[thing])
     before, after = source.read(_mentions), rewrite.read(_mentions)
     lost, added = before.missing_from(after), after.missing_from(before)
-    if (lost and added) or (lost - {"they"} and after.stated - before.stated) or (added & {"you"} and before.stated):
+    if (
+        (lost and added and lost | added != {"they", "you"})
+        or (lost - {"they"} and after.stated - before.stated)
+        or ("you" in added and before.stated - {"they"})
+    ):
         return verbatim.difference(lost or before.stated, added or after.stated)
     return ""
 

@@ -1,5 +1,6 @@
 """The rules that negation stays, on the same words, and that no word turns into its opposite."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -8,6 +9,9 @@ import regex
 from phrasemill.text.faithfulness.wording import FUNCTION_WORDS, Wording, stem, word_set
 
 _NEGATORS = word_set("not no never none nobody nothing nowhere neither nor without")
+_CLAUSE_ENDS = word_set(", . ; : ! ? if but because think believe want")
+"""A negation moves freely over the verbs among these: `I don't think it is` means `I think it is not`."""
+_NO_HEADS = FUNCTION_WORDS | word_set("yet even ever still always quite actually currently longer")
 _FOREIGN_NEGATOR = regex.compile(
     r"\b(?:no|not|nunca|sin|não|nao|sem|non|senza|ne|n(?= ')|pas|jamais|sans|nicht|nichts|kein\w{0,2}|nie|niemals|ohne"
     r"|niet|geen|nooit|zonder|inte|ikke|ej|ei|nu|nem|değil|tidak|bukan|jangan|không|не|нет|ни|без|ні|δεν|μην|לא|لا|لم"
@@ -15,14 +19,15 @@ _FOREIGN_NEGATOR = regex.compile(
 )
 """Words of negation in other widely written languages. A line has spaces between the letters of unspaced scripts."""
 _IDLE = re.compile(
-    r"\b(?:or not|not only|nothing but|if not|no (?:[,.!]|matter|doubt|problem)|(?:do|would|if) you (?:do )?not mind)"
+    r"\b(?:or not|not only|nothing but|if not|no (?:[,.!]|matter|doubt|problem(?= ?[,.!]|$)|(?=\d))"
+    r"|(?:do|would|if) you (?:do )?not mind)"
     r"|\b(?:without (?:a |any )?(?:delay|doubt|fail)|not? (?:more|less|later|earlier) than|not exceeding)"
     r"|, (?:is|are|do|does|did|was|were|will|would|can) not \w+ \?"
 )
 """Phrases with a negator that deny nothing."""
 _IMPLIED = re.compile(
     r"\b(?:(?:un|dis|non)(?!der|i[tvoqf]|til|c[ou]|pl|t[ar])\w{3,}|non|\w{3,}less|im(?:poss|prob|prop|pat)\w+"
-    r"|in(?:suff|corr|cap|abil|adeq|val|vis|eff|exp|acc|act)\w+|illegal\w*|irr[er]\w+"
+    r"|in(?:suff|corr|cap|abil|adeq|val|vis|eff|exp|acc|act|sig|comp)\w+|illegal\w*|irr[er]\w+"
     r"|(?:lack|fail|avoid|refus|refrain|stop|prevent|miss|forg[eo]t|declin|reject|den[iy]|ceas|skip|exclud|ban|forbid"
     r"|prohibit|struggl|misplac|cancel|remov)\w*|hardly|rarely|only|few|little|free|absen(?:t|ce)|instead|rather"
     r"|whether|unless|false|wrong|lost|broken|trouble|out of|zero|yet|still|nope|negative|quit|except)\b"
@@ -39,7 +44,8 @@ _OPPOSITES = """
     true correct / false wrong; yes no; love like / hate; win won / lose lost; old older / new young younger;
     male man men boy / female woman women girl; mother mom mum / father dad; brother sister; son daughter;
     husband wife; always never; all every / some; credit debit; checking savings; import export; upload download;
-    morning / afternoon evening night; breakfast / lunch dinner; lunch dinner; plus minus; multiply times / divide"""
+    morning / afternoon evening night; breakfast / lunch dinner; lunch dinner; plus minus;
+    alive dead; multiply times / divide"""
 _REVERSING = ("un", "dis", "de", "non", "in", "im", "ir", "il")
 _FOREIGN_REVERSING = (*_REVERSING, "des", "dé", "dés", "ent", "on", "ont", "s", "nie", "не", "раз")
 
@@ -90,13 +96,13 @@ def reversed_foreign_word(source: Wording, rewrite: Wording) -> str:
 
 
 def _negated(text: Wording) -> list[str]:
-    """For each negation, the stem of the first content word after it."""
+    """For each negation, the stem of the first content word after it in its clause, if there is one."""
     tokens = _IDLE.sub("", text.line).split()
     heads = []
     for position, token in enumerate(tokens):
         if token in _NEGATORS:
-            following = (word for word in tokens[position + 1 : position + 8] if word not in FUNCTION_WORDS)
-            heads.append(stem(next(following, "")))
+            clause = itertools.takewhile(lambda word: word not in _CLAUSE_ENDS, tokens[position + 1 : position + 8])
+            heads.append(stem(next((word for word in clause if word not in _NO_HEADS), "")))
     return heads
 
 

@@ -19,7 +19,8 @@ _AFTER_A_NUMBER = table(
 )
 _HINTS = table(
     """am morning midnight; pm afternoon evening night tonight noon; percent percentage cent; hours hourly; days daily;
-    weeks weekly; months monthly; years yearly annual annually age aged; miles mileage mph; metres m; litres l"""
+    weeks weekly; months monthly; years yearly annual annually age aged decade century;
+    miles mileage mph; metres m; litres l"""
 )
 
 
@@ -46,7 +47,12 @@ def _mentions(text: Wording) -> Mentions:
         if token in _HINTS:
             found.hinted.add(_HINTS[token])
     for number in text.read(read_numbers):
-        after = text.at(number.end + (text.at(number.end) in ("-", "°", "degrees", "more")))
-        if after in _AFTER_A_NUMBER and (number.is_certain or after in ("am", "pm")):
+        position = number.end + (text.at(number.end) in ("-", "°", "degrees", "more"))
+        after, is_age = text.at(position), "old" in text.tokens[position + 1 : position + 3]
+        if (
+            after in _AFTER_A_NUMBER
+            and not (is_age and after.startswith("year"))
+            and (number.is_certain or after in ("am", "pm"))
+        ):
             found.stated.add(_AFTER_A_NUMBER[after])
     return found
