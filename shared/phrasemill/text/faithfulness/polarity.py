@@ -45,7 +45,7 @@ _OPPOSITES = """
     male man men boy / female woman women girl; mother mom mum / father dad; brother sister; son daughter;
     husband wife; always never; all every / some; credit debit; checking savings; import export; upload download;
     morning / afternoon evening night; breakfast / lunch dinner; lunch dinner; plus minus;
-    alive dead; multiply times / divide"""
+    alive dead; lost misplaced / stolen; multiply times / divide"""
 _REVERSING = ("un", "dis", "de", "non", "in", "im", "ir", "il")
 _FOREIGN_REVERSING = (*_REVERSING, "des", "dé", "dés", "ent", "on", "ont", "s", "nie", "не", "раз")
 
