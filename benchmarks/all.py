@@ -10,6 +10,7 @@ from timing import arguments
 HERE = Path(__file__).parent
 MORE = {
     "cleaning": ["--rows 5000000 --only-log", "--full-size queries pairs"],
+    "traffic_io": ["--part cleaning --rows 36000000"],
     "synthesis": ["--part memory --part local"],
 }
 """The parts that a script runs only when asked."""

@@ -74,7 +74,8 @@ def test_what_the_user_stored_or_cleaned_stays(client, night):
     before = client.clean_queries([uploaded], OPTIONS)  # Another job than the run's, with the same corpora.
     own = {uploaded, before.corpus.id, before.searches.id} | run(client, night(0))[0] | run(client, night(1))[0]
     client.clean_queries([night(1)], OPTIONS)  # After the run that made them.
-    passing = client.clean_queries([night(2)], OPTIONS, keep=False).searches.id
+    with WorkingCopies(client) as copies:
+        passing = client.clean_queries([night(2)], OPTIONS, copies=copies).searches.id
     assert passing in {each.id for each in working_copies.prune(client, 0, dry_run=False)}
     assert stored(client) == own
 

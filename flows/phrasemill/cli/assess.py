@@ -91,15 +91,18 @@ def _assess_traffic(
     generated: str, real: str, how: "ReadOptions", options: "AssessOptions", charts: Path | None
 ) -> "TrafficAssessment":
     from phrasemill.client import own_files
+    from phrasemill.client.working_copies import WorkingCopies
     from phrasemill.core import outputs
     from phrasemill.core.options import to_dict
     from phrasemill.flows.reports import query_charts, report
 
     if charts:
         outputs.check_destination(charts, folder=True)
-    with connect() as client:
+    with connect() as client, WorkingCopies(client) as copies:
         client.check_evaluation_store()
-        logs = [client.clean_queries([path], {"read": how, "searches": True}) for path in (generated, real)]
+        logs = [
+            client.clean_queries([path], {"read": how, "searches": True}, copies=copies) for path in (generated, real)
+        ]
         say_read(reading for log in logs for reading in log.readings)
         result = client.assess_traffic(logs[0].searches, logs[1].searches, options)
         if charts:

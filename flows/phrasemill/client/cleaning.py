@@ -1,7 +1,9 @@
 """Client calls that clean query logs and paraphrase pairs into corpora."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
@@ -13,26 +15,33 @@ from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_result_pb2 import CleaningResult
 from phrasemill.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 
+if TYPE_CHECKING:
+    from phrasemill.client.working_copies import WorkingCopies
+
 
 class CleaningCalls(JobCalls):
     @explained_file_errors()
     def clean_queries(
-        self, inputs: Iterable[Source], options: Options[pb.QueryCleaningOptions] = None, *, keep: bool = True
+        self,
+        inputs: Iterable[Source],
+        options: Options[pb.QueryCleaningOptions] = None,
+        *,
+        copies: "WorkingCopies | None" = None,
     ) -> CleaningResult:
         """Turn query logs into a corpus. The store keeps no copy of a file that is named by its path.
 
-        Without `keep`, the corpora are working copies, as those of a run are, and go after a few more runs.
+        With `copies`, the corpora are among those working copies, as a run's are, and go after a few more runs.
         """
         from phrasemill.client import working_copies
 
         request = pb.CleanQueriesRequest(options=build(pb.QueryCleaningOptions, options))
-        with working_copies.WorkingCopies(self) as copies:
-            request.inputs.extend(self._ids(map(copies.log, _listed(inputs))))
-            job = self.wait("cleaning", accepted := copies.start_job("cleaning", request))
-            if keep:
-                working_copies.keep(job)
-            else:
+        with nullcontext(copies) if copies else working_copies.WorkingCopies(self) as holder:
+            request.inputs.extend(self._ids(map(holder.log, _listed(inputs))))
+            job = self.wait("cleaning", accepted := holder.start_job("cleaning", request))
+            if copies:
                 copies.add_result(request, job, is_reused=accepted.state == JOB_STATE_SUCCEEDED)
+            else:
+                working_copies.keep(job)
         return job.cleaning
 
     def clean_pairs(

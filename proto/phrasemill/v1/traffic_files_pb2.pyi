@@ -44,7 +44,9 @@ class TrafficFiles(_message.Message):
 
     @_builtins.property
     def headers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The request's headers, each as `Name: value`."""
+        """The request's headers, each as `Name: value`. Here and in `url`, a credential must be `${NAME}`, which the load
+        tool fills in from its environment.
+        """
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+import polars as pl
 import pytest
 from fixtures.servers import find_tool
 
@@ -67,8 +68,18 @@ def test_one_virtual_user_sends_each_query_in_order(replay, traffic, path, optio
 def test_many_send_each_once_at_its_own_pace(replay, traffic):
     searches = traffic(175)  # Four seconds of traffic.
     began = time.monotonic()
-    requests = replay(searches, "/s", "SPEED=4", body='["{user}", "{query}"]', headers=['X-Key: "a", \\b'])
+    requests = replay(searches, "/s", "SPEED=4", body='["{user}", "{query}"]', headers=['X-Shop: "a", \\b'])
     assert sorted(json.loads(each["body"]) for each in requests) == sorted([str(u), t] for _, u, t in searches.rows())
     assert requests[-1]["time"] - began >= 1
-    sent = {(each["method"], each["headers"]["X-Key"], each["headers"]["Content-Type"]) for each in requests}
+    sent = {(each["method"], each["headers"]["X-Shop"], each["headers"]["Content-Type"]) for each in requests}
     assert sent == {("POST", '"a", \\b', "application/json")}
+
+
+def test_credentials_come_from_the_environment_and_no_query_can_ask_for_them(replay, traffic):
+    searches, path = traffic()[:1].with_columns(text=pl.lit("${KEY}")), "/s?q={query}&key=${KEY}"
+    options = {"body": '["{query}"]', "headers": ["Authorization: Bearer ${KEY}"]}
+    with pytest.raises(subprocess.CalledProcessError):
+        replay(searches, path, **options)
+    (request,) = replay(searches, path, "KEY=a&b", **options)
+    assert parse_qs(request["url"].query) == {"q": ["${KEY}"], "key": ["a&b"]} and request["body"] == '["${KEY}"]'
+    assert request["headers"]["Authorization"] == "Bearer a&b"

@@ -90,14 +90,14 @@ def test_ubi_has_strings_and_an_id_for_each_query(traffic):
 
 def test_vegeta_has_the_fields_of_its_schema(traffic):
     searches, body = traffic(), '{"match": {"title": "{query}"}, "by": "{user}"}'
-    options = {"url": "https://localhost/søk?q={query}&sort=price asc", "body": body, "headers": ["x-key: a, b"]}
+    options = {"url": "https://localhost/søk?q={query}&sort=price asc", "body": body, "headers": ["x-shop: a, b"]}
     targets = records(written(searches, "vegeta", **options))
     for target, (_, user, text) in zip(targets, searches.rows(), strict=True):
         assert target.keys() == {"method", "url", "body", "header"} and target["method"] == "POST"
         assert re.fullmatch(r"[\w%:/?&=.~-]+", target["url"], re.ASCII)
         assert parse_qs(urlsplit(target["url"]).query) == {"q": [text], "sort": ["price asc"]}
         assert json.loads(base64.b64decode(target["body"])) == {"match": {"title": text}, "by": str(user)}
-        assert target["header"] == {"X-Key": ["a, b"], "Content-Type": ["application/json"]}
+        assert target["header"] == {"X-Shop": ["a, b"], "Content-Type": ["application/json"]}
 
 
 def test_weights_are_each_querys_requests(traffic):

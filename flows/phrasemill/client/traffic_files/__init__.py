@@ -31,7 +31,7 @@ FILES = {
 }
 """The name of each format's file."""
 TEMPLATED = ("k6", "k6-script", "vegeta")
-"""The formats whose files hold the URL, the body or the headers, and so any secret in them."""
+"""The formats whose files hold the URL, the body or the headers."""
 
 
 def check(options: Options[TrafficFiles], prefix: str = "") -> TrafficFiles:
