@@ -13,6 +13,7 @@ from phrasemill.generation import torch_backend
 from phrasemill.generation.model_cache import ModelCache
 from phrasemill.generation.service import SAMPLERS
 from phrasemill.rpc.load import LIMITS
+from phrasemill.v1.generation_pb2 import ParaphraseOptions, QueryOptions
 
 
 def test_models_stay_loaded_until_they_pass_the_cap(client, query_model, paraphrase_model, monkeypatch):
@@ -20,9 +21,9 @@ def test_models_stay_loaded_until_they_pass_the_cap(client, query_model, paraphr
     for megabytes, stays in [("100", True), ("0", False)]:
         monkeypatch.setenv("PHRASEMILL_MODEL_MEMORY_MB", megabytes)
         models = ModelCache()
-        loaded = models.get(Store(), first, "queries", "float32")
-        models.get(Store(), second, "paraphrase", "float32")
-        assert (models.get(Store(), first, "queries", "float32") is loaded) == stays
+        loaded = models.get(Store(), first, QueryOptions(precision="float32"))
+        models.get(Store(), second, ParaphraseOptions(precision="float32"))
+        assert (models.get(Store(), first, QueryOptions(precision="float32")) is loaded) == stays
 
 
 def test_sampling_stops_when_the_caller_goes_away(query_model, serve, monkeypatch):

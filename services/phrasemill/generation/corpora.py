@@ -1,7 +1,9 @@
 """The generation service's jobs: sample a corpus of queries, paraphrase a corpus, and export a model."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Protocol
 
 from phrasemill.core import corpus
 from phrasemill.core.errors import CannotProceed
@@ -9,21 +11,35 @@ from phrasemill.core.store import Store
 from phrasemill.generation import batcher, paraphrases
 from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.nn import card as cards
-from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.generation_result_pb2 import ExportResult, GenerationResult
 
+if TYPE_CHECKING:
+    from phrasemill.generation.queries import Draw
+
+Paraphrased = list[list[str] | str]
+"""For each source, its paraphrases, or the reason why it has none."""
 _PART_ROWS = 2 * batcher.MAX_ITEMS
 
 
-def generate(model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store, job: JobContext) -> GenerationResult:
+class Reporter(Protocol):
+    """A `JobContext`, or what stands in for one on a cluster."""
+
+    def progress(self, done: int, total: int = 0, unit: str = "", note: str = "") -> None: ...
+
+    def check(self) -> None: ...
+
+
+def generate(
+    model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store, job: Reporter, draw: "Draw | None" = None
+) -> GenerationResult:
     from phrasemill.generation import queries
 
     dropped: Counter[str] = Counter()
 
     def rows() -> Iterator[str]:
         done = 0
-        for batch in queries.generate(model, request.options, dropped, job.check):
+        for batch in queries.generate(model, request.options, dropped, job.check, draw):
             job.progress(done := done + len(batch), request.options.count, "queries")
             yield from batch
 
@@ -34,27 +50,42 @@ def generate(model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store
 
 
 def paraphrase(
-    model: LoadedModel, request: pb.ParaphraseCorpusRequest, store: Store, job: JobContext
+    model: LoadedModel, request: pb.ParaphraseCorpusRequest, store: Store, job: Reporter
+) -> GenerationResult:
+    parts = source_parts(request, store, _PART_ROWS)
+    results = (paraphrase_part(model, sources, request.options, job.check) for sources in parts)
+    return publish_paraphrases(results, request, store, job)
+
+
+def source_parts(request: pb.ParaphraseCorpusRequest, store: Store, rows: int) -> Iterator[list[str]]:
+    """The first text of each row, in lists of `rows`."""
+    sources = (group[0] for batch in corpus.read_groups(store.folder(request.corpus) / corpus.FILE) for group in batch)
+    while part := list(itertools.islice(sources, rows)):
+        yield part
+
+
+def paraphrase_part(
+    model: LoadedModel, sources: list[str], options: pb.ParaphraseOptions, check: Callable[[], None]
+) -> Paraphrased:
+    """A source that the model cannot read gets no paraphrase, so that the job goes on."""
+    faults = [paraphrases.unreadable(model, text, options) for text in sources]
+    readable = ["" if fault else text for text, fault in zip(sources, faults, strict=True)]
+    results = paraphrases.paraphrase(model, readable, options, 1, check)
+    return [list(each.texts) or fault or each.reason or "none" for fault, each in zip(faults, results, strict=True)]
+
+
+def publish_paraphrases(
+    parts: Iterable[Paraphrased], request: pb.ParaphraseCorpusRequest, store: Store, job: Reporter
 ) -> GenerationResult:
     dropped: Counter[str] = Counter()
     total = store.get(request.corpus).counts["rows"]
 
     def rows() -> Iterator[list[str]]:
         done = 0
-        for batch in corpus.read_groups(store.folder(request.corpus) / corpus.FILE):
-            for first in range(0, len(batch), _PART_ROWS):
-                sources = [group[0] for group in batch[first : first + _PART_ROWS]]
-                # A source that the model cannot read is counted and gets no paraphrase, so that the job goes on.
-                faults = [paraphrases.unreadable(model, text, request.options) for text in sources]
-                sources = ["" if reason else text for text, reason in zip(sources, faults, strict=True)]
-                results = paraphrases.paraphrase(model, sources, request.options, done + 1, job.check)
-                dropped.update(
-                    fault or each.reason or "none"
-                    for fault, each in zip(faults, results, strict=True)
-                    if not each.texts
-                )
-                job.progress(done := done + len(sources), total, "texts")
-                yield from (list(each.texts) for each in results)
+        for part in parts:
+            dropped.update(each for each in part if isinstance(each, str))
+            job.progress(done := done + len(part), total, "texts")
+            yield from ([] if isinstance(each, str) else each for each in part)
 
     with store.draft() as draft:
         counts = {"rows": corpus.write_groups(draft / corpus.FILE, rows())}

@@ -13,6 +13,7 @@ from phrasemill.core.store import Store
 from phrasemill.generation.backends import Backend, open_backend
 from phrasemill.generation.batcher import Batcher
 from phrasemill.nn import card as cards
+from phrasemill.v1.generation_pb2 import ParaphraseOptions, QueryOptions
 from phrasemill.v1.model_pb2 import ModelCard
 
 if TYPE_CHECKING:
@@ -49,8 +50,10 @@ class ModelCache:
         self._lock = threading.Lock()
         self._loading = threading.Lock()  # One load at a time, while callers of loaded models go on.
 
-    def get(self, store: Store, model_id: str, task: str, precision: str, *, samples: bool = False) -> LoadedModel:
-        """`samples` asks for a paraphraser that can sample."""
+    def get(self, store: Store, model_id: str, options: QueryOptions | ParaphraseOptions) -> LoadedModel:
+        """The model, in a back end that can do what the options ask."""
+        task, precision = cards.QUERIES if isinstance(options, QueryOptions) else cards.PARAPHRASE, options.precision
+        samples = isinstance(options, ParaphraseOptions) and options.sample
         key = (model_id, precision, samples)
         model = self._cached(key) if model_id in store else None
         card = model.card if model else cards.read(store.folder(model_id, "model"))

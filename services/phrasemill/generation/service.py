@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput, PermissionDenied
 from phrasemill.core.names import Names
-from phrasemill.generation import corpora, paraphrases
+from phrasemill.generation import corpora, paraphrases, spreading
 from phrasemill.generation.hub_models import HubModel
 from phrasemill.generation.model_cache import LoadedModel, ModelCache
 from phrasemill.nn import card as cards
@@ -71,12 +71,13 @@ class GenerationService(Service):
         store = self._host.store
         store.get(self._pin(request), "model")
         self._keep_to_the_rules(request.model, request.options)
-        job = self._host.jobs.submit(
-            "generate",
-            VERSION,
+        work, key = spreading.place(
             request,
+            request.options.count,
+            store,
             lambda job: corpora.generate(self._load(request.model, request.options), request, store, job),
         )
+        job = self._host.jobs.submit("generate", VERSION, request, work, key=key)
         return pb.GenerateCorpusResponse(job=job)
 
     def generate_traffic_corpus(
@@ -99,13 +100,13 @@ class GenerationService(Service):
     def paraphrase_corpus(self, request: pb.ParaphraseCorpusRequest, call: Call) -> pb.ParaphraseCorpusResponse:
         store = self._host.store
         store.get(self._pin(request), "model")
-        store.get(request.corpus, *cards.TASKS)
-        job = self._host.jobs.submit(
-            "paraphrase",
-            PARAPHRASE_VERSION,
+        work, key = spreading.place(
             request,
+            store.get(request.corpus, *cards.TASKS).counts["rows"],
+            store,
             lambda job: corpora.paraphrase(self._load(request.model, request.options), request, store, job),
         )
+        job = self._host.jobs.submit("paraphrase", PARAPHRASE_VERSION, request, work, key=key)
         return pb.ParaphraseCorpusResponse(job=job)
 
     def export_model(self, request: pb.ExportModelRequest, call: Call) -> pb.ExportModelResponse:
@@ -149,9 +150,7 @@ class GenerationService(Service):
             raise PermissionDenied(message, "PRIVATE_MODEL")
 
     def _load(self, model: str, options: pb.QueryOptions | pb.ParaphraseOptions) -> LoadedModel:
-        task = cards.QUERIES if isinstance(options, pb.QueryOptions) else cards.PARAPHRASE
-        samples = isinstance(options, pb.ParaphraseOptions) and options.sample
-        return self._models.get(self._host.store, model, task, options.precision, samples=samples)
+        return self._models.get(self._host.store, model, options)
 
 
 def _reserve(call: Call, queries: int) -> None:

@@ -62,6 +62,11 @@ def reserved_device(kind: str) -> "torch.device":
     return torch.device("cuda", torch.cuda.current_device())
 
 
+def hide() -> None:
+    """Keep this process to the CPU, as Ray reserved no GPU for it. Call it before anything has opened CUDA."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @contextmanager
 def reserved(count: int, waiting: Callable[[], None]) -> Iterator[list[str]]:
     """Reserve `count` of the visible GPUs for training, or all if there are fewer. `waiting` is polled, and may raise.
