@@ -14,6 +14,9 @@ from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
+_QUERIES_UNDER_RULES = 2_000_000
+"""The rules take about a gigabyte for each million distinct queries, so a larger log is sampled. Its traffic is not."""
+
 
 class TrainingCalls(JobCalls):
     def train(
@@ -83,6 +86,8 @@ def cleaning_for(privacy: PrivacyOptions, options: Options[QueryCleaningOptions]
         chosen.per_user = True
     elif privacy.public and not chosen.HasField("public"):
         chosen.public = True
+    elif not (privacy.public or chosen.per_user or chosen.split.HasField("sample")):
+        chosen.split.sample = _QUERIES_UNDER_RULES
     return chosen
 
 

@@ -61,8 +61,16 @@ def test_splices_make_up_what_is_not_sampled_and_keep_to_the_rules(client, model
     tail = set(traffic["text"]) - set(NOUNS)
     assert len(set(map(skeleton, tail))) == len(tail) > 2000
     assert not tail & set(pl.read_csv(log)["query"]) and "zorbl" not in " ".join(tail)
-    before = pl.col("text").shift().over("user")
-    assert traffic.filter(before.is_in(NOUNS), pl.col("text").str.starts_with(before + " ")).height > 300
+
+
+def test_users_reword_their_queries_about_as_often_as_in_the_log(client, model, log):
+    real = pl.read_csv(log).rename({"query": "text", "user_id": "user"})
+    traffic, before = (
+        pl.concat(client.generate_traffic(model, {"requests": len(real)})),
+        pl.col("text").shift().over("user"),
+    )
+    is_longer = before.is_in(NOUNS) & pl.col("text").str.starts_with(before + " ")
+    assert len(traffic.filter(is_longer)) == pytest.approx(len(real.filter(is_longer)), rel=0.4)
 
 
 def test_a_server_streams_the_same_requests(client, model, serve):

@@ -35,6 +35,7 @@ class Schedule:
         scale = requests / self._sizes[0]  # The first segment tells how many visits and picks all will have.
         picks, rewordings = len(self._first.original), _rewords(self._first).sum()
         self._picks = Picks(model.popularity, round(scale * picks), round(scale * rewordings), self._chance)
+        self.rewordings = round(scale * rewordings * self._picks.reworded_share)
         self._clock = Clock(model.timeline, scale * self._first.count, requests / rate if rate else None)
 
     @property

@@ -15,7 +15,7 @@ _PIECE = rf"\s*(?:[{UNSPACED}]|[^\s{UNSPACED}]+)"
 
 class Splicer:
     def __init__(self, queries: pl.Series, chance: np.random.Generator) -> None:
-        self._chance = chance
+        self._queries, self._chance = queries, chance
         pieces = pl.DataFrame({"pieces": queries.str.extract_all(_PIECE)})
         cuts = pieces.with_columns(cut=pl.int_ranges(1, pl.col("pieces").list.len() + 1)).explode(
             "cut", empty_as_null=False
@@ -23,6 +23,10 @@ class Splicer:
         endings = cuts.select(word=_word_before_cut(), ending=pl.col("pieces").list.slice("cut").list.join(""))
         endings = endings.sort("word", maintain_order=True)
         self._words, self._endings = endings["word"].to_numpy(), endings["ending"]
+
+    def any(self, count: int) -> pl.Series:
+        """Random ones of the queries that it draws on."""
+        return self._queries.gather(self._chance.integers(len(self._queries), size=count))
 
     def spliced(self, queries: pl.Series, *, anywhere: bool) -> pl.Series:
         """Each query, cut after a random word and given the ending that another has after that word or `anywhere`."""
