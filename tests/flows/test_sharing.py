@@ -15,12 +15,20 @@ TRAFFIC = TrafficSummary(
 )  # fmt: skip
 
 
-def statement(mode="rules", audit=PASSED, recipe=None, column="user_id", files=("queries.txt",), is_rejected=False):
+def statement(
+    mode="rules",
+    audit=PASSED,
+    recipe=None,
+    column="user_id",
+    files=("queries.txt",),
+    is_rejected=False,
+    traffic=TRAFFIC,
+):
     privacy = PrivacyResult(mode=mode, has_users=True, user_kind="device", min_users=25)
     if mode == "epsilon":
         options.update(privacy.guarantee, {"epsilon": 8, "unit": "device", "noisy_units": 1_234})
     recipe, readings = options.build(QueryRecipe, recipe), [Reading(user=column, user_kind="device")] * 2
-    return sharing.statement(recipe, privacy, readings, TRAFFIC, files=files, audit=audit, is_rejected=is_rejected)
+    return sharing.statement(recipe, privacy, readings, traffic, files=files, audit=audit, is_rejected=is_rejected)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +53,7 @@ def test_the_facts_name_the_column_the_thresholds_the_users_and_the_period():
     assert facts["User column"] == "“user_id”, taken for ids of cookies or devices."
     assert "fewer than 25 cookies" in facts["Thresholds"] and "206 queries" in facts["Real queries in the traffic"]
     assert facts["Users"].startswith("About 26,200") and facts["Period"].startswith("2024-01-01 to 2024-02-01")
-    assert statement("epsilon", None)["facts"]["Users"].startswith("About 1,230")
+    assert statement("epsilon", None, traffic=TrafficSummary())["facts"]["Users"].startswith("About 1,230 were trained")
 
 
 def test_a_name_that_may_be_a_cell_is_not_shown_unless_the_recipe_has_it():

@@ -41,6 +41,7 @@ def test_figures_that_tell_one_story_make_one_finding():
             "The queries are shorter than real ones: 60.0% have one word, against 30.0% of real queries.",
         ),
         ((0.1, 0.3, 0.6), "The queries are longer than real ones: 60.0% have 3 words or more, against 30.0% of real"),
+        ((0.4, 0.6, 0.0), "The queries are shorter than real ones: 100.0% have 2 words or fewer, against 70.0%"),
         ((0.1, 0.8, 0.1), "Lengths are spread unlike those of real queries: 80.0% have 2 words, against 40.0% of real"),
     ],
 )

@@ -132,16 +132,21 @@ def _user_column(readings: Sequence[Reading], given: str) -> str:
 
 
 def _users(privacy: PrivacyResult, traffic: TrafficSummary) -> str:
-    is_counted = privacy.guarantee.unit in ("user", "device")
-    if users := privacy.guarantee.noisy_units if is_counted else traffic.noisy_users:
-        return f"{users:,}." if privacy.mode == "public" else f"About {float(f'{users:.3g}'):,.0f}, by a noisy count."
+    trained_on = privacy.guarantee.noisy_units * (privacy.guarantee.unit in ("user", "device"))
+    if users := traffic.noisy_users or trained_on:
+        about = f"About {float(f'{users:.3g}'):,.0f}{'' if traffic.noisy_users else ' were trained on'}"
+        return f"{users:,}." if privacy.mode == "public" else f"{about}, by a noisy count."
     return "Not counted." if privacy.has_users and privacy.mode != "epsilon" else "Not known: the log has no user ids."
 
 
 def _period(traffic: TrafficSummary) -> str:
     if traffic.first_day:
         return f"{traffic.first_day} to {traffic.last_day}. Days with few users at either end are left out."
-    return "Not known: the log has no times, or too few users." if traffic.fitted else "Not recorded."
+    return (
+        "Not known: the log has no times, or too few users."
+        if traffic.fitted
+        else "Not known: no traffic model was fitted."
+    )
 
 
 def _thresholds(privacy: PrivacyResult, asked: PrivacyOptions) -> str:
@@ -178,10 +183,10 @@ def _not_protected(privacy: PrivacyResult, has_traffic: bool) -> Iterator[str]:
     yield _PATTERNS
     if privacy.mode == "epsilon":
         if privacy.guarantee.unit in ("user", "device"):
-            yield "A person with several ids, beyond ε for each of them."
+            yield "A person who has several ids. The guarantee holds for each id, and is weaker for them together."
         else:
             yield "People. The log has no user ids, so ε covers one query, and not all that one person searched for."
-        yield "Several releases together, beyond the sum of their ε. The ledger gives that sum."
+        yield "Many releases taken together. Each training weakens the guarantee, and the ledger gives the total ε."
         return
     if privacy.has_users or privacy.has_user_counts:
         yield f"One person who passes for {privacy.min_users:,}, with several accounts or cookies."

@@ -187,9 +187,18 @@ def _finding(fault: str, rule: Rule, estimate: Estimate) -> str:
 
 
 def _of_lengths(lengths: Sequence[LengthShare]) -> str:
-    """Names the length whose share is furthest from the real one, since a distance says nothing of the direction."""
+    """Names the lengths whose share is furthest from the real one, since a distance says nothing of the direction."""
     extra_words = sum(each.words * (each.generated - each.held_out) for each in lengths)
-    fault = _UNEVEN if abs(extra_words) < _NOTICEABLE_WORDS else _LONG if extra_words > 0 else _SHORT
-    worst = max(lengths, key=lambda each: abs(each.generated - each.held_out))
-    words = "one word" if worst.words == 1 else f"{worst.words} words" + " or more" * (worst.words == len(lengths))
-    return f"{fault}: {show(worst.generated, True)} have {words}, against {show(worst.held_out, True)} of real queries."
+    if abs(extra_words) < _NOTICEABLE_WORDS:
+        fault, spans = _UNEVEN, [[each] for each in lengths]
+    elif extra_words > 0:
+        fault, spans = _LONG, [list(lengths[at:]) for at in range(1, len(lengths))]
+    else:
+        fault, spans = _SHORT, [list(lengths[:at]) for at in range(1, len(lengths))]
+    span = max(spans, key=lambda span: sum(each.generated - each.held_out for each in span))
+    ours, theirs = sum(each.generated for each in span), sum(each.held_out for each in span)
+    if (most := span[-1].words) == len(lengths):
+        words = f"{span[0].words} words or more"
+    else:
+        words = "one word" if most == 1 else f"{most} words" + " or fewer" * (len(span) > 1)
+    return f"{fault}: {show(ours, True)} have {words}, against {show(theirs, True)} of real queries."
