@@ -1,4 +1,4 @@
-"""Requests a second against a local mock, beside Bespoke Curator; the filters alone; and peak memory by size."""
+"""Requests a second against a local mock, beside Bespoke Curator, and peak memory by size."""
 
 import gzip
 import itertools
@@ -110,24 +110,6 @@ def speed(args):
             print_row(f"{delay * 1000:g} ms", name, f"{rates[name]:,.0f}", ratio)
 
 
-def filters(args):
-    from phrasemill.synthesis.filters import Text, judge
-    from phrasemill.synthesis.tasks import Reply
-    from phrasemill.text.faithfulness.check import Check
-
-    with gzip.open(args.data / "llm" / "chatgpt_short_groups_train.tsv.gz", "rt", encoding="utf-8") as file:
-        rows = [row for line in file if len(row := line.rstrip("\n").split("\t")) > 2][:2000]
-    real = [(row[0], rewrite) for row in rows for rewrite in row[1:3]]
-    Check().faults(real[:64])
-    print_header("Filter", "Rewrites a second", "Of ChatGPT's paraphrases, passed")
-    for name, repeats, work in [
-        ("Form", 3, lambda: [not judge(Text(source), Reply(text, "stop", 0, 0))[1] for source, text in real]),
-        ("Faithfulness", 1, lambda: [not fault for fault in Check().faults(real)]),
-    ]:
-        seconds, passed = best_of(repeats, work)
-        print_row(name, f"{len(real) / seconds:,.0f}", f"{sum(passed) / len(real):.0%}")
-
-
 def local(args):
     """The default teacher on 100 sentences. Prints what was kept, to be judged."""
     from phrasemill.client import Client
@@ -176,15 +158,15 @@ def memory(args):
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "filters": filters, "local": local, "memory": memory}
+    parts = {"speed": speed, "local": local, "memory": memory}
     parser = arguments(__doc__)
-    parser.add_argument("--part", choices=parts, action="append", help="default: speed and filters")
+    parser.add_argument("--part", choices=parts, action="append", help="default: speed")
     parser.add_argument("--curator-python", help="the Python of an environment that has bespokelabs-curator")
     parser.add_argument("--in-flight", type=int, nargs="+", help="Curator's concurrency; each is tried")
     parser.add_argument("--sources", type=int, default=10_000)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--bought", type=float, default=0.1)
     args = parser.parse_args()
-    for part in args.part or ["speed", "filters"]:
+    for part in args.part or ["speed"]:
         parts[part](args)
         print()
