@@ -20,7 +20,7 @@ def anchors(page):
 @pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]), ids=lambda page: page.stem)
 def test_every_link_leads_somewhere(page):
     broken = []
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
