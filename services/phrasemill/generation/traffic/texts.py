@@ -13,7 +13,7 @@ from phrasemill.text import fingerprints
 from phrasemill.text.fingerprints import Hashes
 
 _BATCH = 2**17
-_AT_THE_SAME_WORD, _OF_THE_ORIGINAL, _ONCE = 8, 16, 32
+_AT_THE_SAME_WORD, _OF_THE_ORIGINAL, _ONCE = 8, 40, 56
 """A query that is still missing after these tries is spliced at any word; then from any queries; then twice."""
 _FUTILE_TRIES = 2000
 

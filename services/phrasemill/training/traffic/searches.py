@@ -11,8 +11,8 @@ from phrasemill.training.traffic.noise import NO_TIME
 MAX_VISIT = 1024
 """A visit's later searches count in no statistic of sessions."""
 _PART_ROWS = 2**21
-_AFFIX_BYTES = 5
-"""A new query rewords the one before it if they start or end with this many equal bytes."""
+_AFFIX_BYTES = 6
+"""A new query rewords the one before it if they start or end with this many equal bytes, a space included."""
 _FOLDED = pl.col("text").str.to_lowercase()
 _OPTIONAL = pl.Schema({"user": pl.Int64(), "time": pl.Datetime("ms"), "count": pl.Int64(), "users": pl.Int64()})
 
@@ -43,7 +43,7 @@ class Searches:
         return best.select("query", "users", folded=_FOLDED, spelling="text")
 
     def _by_user(self) -> Iterator[pl.DataFrame]:
-        is_anonymous, encoded = pl.col("user").is_null(), _FOLDED.cast(pl.Binary)
+        is_anonymous, encoded = pl.col("user").is_null(), (" " + _FOLDED + " ").cast(pl.Binary)
         numbers = self._rows.with_row_index("row").select(
             user=pl.coalesce("user", -1 - pl.col("row").cast(pl.Int64)),
             time=pl.col("time").cast(pl.Int64),
