@@ -12,7 +12,7 @@ from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
-from phrasemill.core import gpus
+from phrasemill.core import gpus, hub
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import devices, int8
 from phrasemill.nn.search import Sampling, draw
@@ -47,9 +47,10 @@ class LocalModel:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             if not self._tokenizer.chat_template:
                 raise ValueError("it has no chat template")
-            model: Any = AutoModelForCausalLM.from_pretrained(
-                folder, dtype="auto" if is_int8 else dtype, use_safetensors=True, trust_remote_code=False
-            )
+            with hub.loading:
+                model: Any = AutoModelForCausalLM.from_pretrained(
+                    folder, dtype="auto" if is_int8 else dtype, use_safetensors=True, trust_remote_code=False
+                )
         except (OSError, ValueError) as error:
             raise _unusable("cannot be loaded", error, "name an instruction model") from None
         ends = model.generation_config.eos_token_id

@@ -1,6 +1,7 @@
 """Downloads and caches pre-trained models from the Hugging Face hub, the only thing that Phrasemill fetches unasked."""
 
 import os
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,9 @@ for _name, _value in {
 
 # Data only, so no code and no pickle is ever fetched.
 DATA_FILES = ["config.json", "generation_config.json", "model*.safetensors*", "tokenizer*.json", "chat_template.jinja"]
+
+loading = threading.RLock()
+"""Held while `transformers` loads a model. It patches its own classes meanwhile, which breaks another thread's load."""
 
 
 def snapshot(name: str) -> Path:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenizers import processors
 
-from phrasemill.core import hub  # noqa: F401  Importing it turns telemetry off.
+from phrasemill.core import hub
 from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.nn import card as cards
 from phrasemill.nn import parity, saved, weight_names
@@ -53,7 +53,8 @@ def to_ctranslate2(model: SavedModel, folder: Path, precision: str) -> None:
         to_transformers(model, Path(scratch))
         converter = TransformersConverter(scratch, copy_files=["tokenizer.json", "tokenizer_config.json"])
         try:
-            converter.convert(str(folder), quantization=precision, force=True)
+            with hub.loading:
+                converter.convert(str(folder), quantization=precision, force=True)
         except ValueError as error:
             raise InvalidInput(f"CTranslate2 cannot convert this model: {str(error)[:120]}") from None
 

@@ -71,7 +71,8 @@ def _load(name: str) -> tuple[Any, Any]:
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
     tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
-    model: Any = BertModel.from_pretrained(folder, dtype=torch.float32)
+    with hub.loading:
+        model: Any = BertModel.from_pretrained(folder, dtype=torch.float32)
     return tokenizer, for_inference(model)
 
 

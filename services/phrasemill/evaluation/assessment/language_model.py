@@ -95,5 +95,6 @@ def _load(name: str) -> tuple[Any, Any]:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(_MAX_TOKENS)
     tokenizer.encode_special_tokens = True  # "[MASK]" in a query is text.
-    model: Any = DistilBertForMaskedLM.from_pretrained(folder, dtype=devices.choose_precision("auto", device))
+    with hub.loading:
+        model: Any = DistilBertForMaskedLM.from_pretrained(folder, dtype=devices.choose_precision("auto", device))
     return tokenizer, model.to(device).eval()

@@ -44,14 +44,15 @@ class Encoder:
         if layer > config.num_hidden_layers:
             raise InvalidInput(f"bertscore.layer must be at most {config.num_hidden_layers} for this model")
         config.num_hidden_layers = layer
-        model, report = AutoModel.from_pretrained(
-            folder,
-            config=config,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
+        with hub.loading:
+            model, report = AutoModel.from_pretrained(
+                folder,
+                config=config,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
         if missing := sorted(name for name in report["missing_keys"] if not name.startswith(("pooler.", "decoder."))):
             raise ValueError(f"its weights lack {missing[0]}")
         self._model = for_inference(model.get_encoder() if config.is_encoder_decoder else model)

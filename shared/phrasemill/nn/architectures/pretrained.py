@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from phrasemill.core import hub  # noqa: F401  Importing `hub` turns telemetry off.
+from phrasemill.core import hub
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn.batch import Batch, Sequences
 from phrasemill.nn.model import Model, State
@@ -93,14 +93,15 @@ def load_network(config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> An
 
     logging.disable_progress_bar()
     parsed = configuration(Shape(config=json.dumps(config)))
-    network, report = _network_class(parsed).from_pretrained(
-        None,
-        config=parsed,
-        state_dict=dict(weights),
-        dtype=torch.float32,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,  # So that they are reported, and not raised as a RuntimeError.
-    )
+    with hub.loading:
+        network, report = _network_class(parsed).from_pretrained(
+            None,
+            config=parsed,
+            state_dict=dict(weights),
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # So that they are reported, and not raised as a RuntimeError.
+        )
     if report["missing_keys"] or report["mismatched_keys"]:
         raise InvalidInput("the model's weights do not fit its config.json; copy it again", "BAD_MODEL")
     return network.eval()
