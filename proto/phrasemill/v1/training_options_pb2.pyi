@@ -97,7 +97,9 @@ class TrainingOptions(_message.Message):
     """
     @_builtins.property
     def shape(self) -> _model_pb2.Shape:
-        """Changes to the preset's shape. Only the dropout of existing weights can change."""
+        """Changes to the preset's shape. Of existing weights only the dropout can change, but a pre-trained BART's
+        `encoder_layers`, `layers` and `vocabulary` can shrink.
+        """
 
     def __init__(
         self,

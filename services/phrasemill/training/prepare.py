@@ -11,7 +11,7 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import only_operational
 from phrasemill.nn import card as cards
-from phrasemill.nn import devices, importing, registry, tokenizer
+from phrasemill.nn import devices, importing, registry, shrinking, tokenizer
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.tokenizer import Tokenizer
 from phrasemill.training import presets, shards
@@ -97,7 +97,7 @@ def _first_weights(
     if origin.folder and origin.is_ours:
         return SavedModel.load(origin.folder, options.shape.dropout if options.shape.HasField("dropout") else None)
     if origin.folder:
-        start = importing.load(origin.folder, options.shape)
+        start = shrinking.shrink(importing.load(origin.folder, options.shape), options.shape, texts)
     else:
         words = _new_tokenizer(texts, options, origin.task, workspace)
         card = ModelCard(task=origin.task, shape=options.shape, special_tokens=words.special)

@@ -54,6 +54,8 @@ def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) 
             "INVALID_OPTION",
         )
     changeable = {"dropout"} if origin.is_ours else {"dropout", "max_tokens"}
+    if origin.folder and not origin.is_ours and cards.read_config(origin.folder)["model_type"] == "bart":
+        changeable |= {"encoder_layers", "layers", "vocabulary"}  # They may shrink.
     fixed = {field.name for field, _ in wanted.shape.ListFields()} - changeable
     if origin.folder and fixed:
         raise InvalidInput(f"shape.{min(fixed)} cannot change when training starts from weights", "INVALID_OPTION")

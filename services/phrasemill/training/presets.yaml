@@ -56,6 +56,14 @@ bart: &fine-tuned-paraphrases
   options: {shape: {dropout: 0, max_tokens: 256}, learning_rate: 0.0001, epochs: 3}
   cpu: {batch_tokens: 512, max_steps: 200, freeze_embeddings: true, dev_examples: 200, epochs: 1}
   cuda: {batch_tokens: 4096, max_steps: 20000, shape: {dropout: 0.1}, label_smoothing: 0.1, patience: 3}
+bart-student:  # BART base with fewer layers and tokens. It needs more updates, to mend what was cut.
+  <<: *fine-tuned-paraphrases
+  options:
+    shape: {dropout: 0.1, max_tokens: 256, encoder_layers: 3, layers: 3, vocabulary: 12000}
+    learning_rate: 0.0002
+    epochs: 10
+    patience: 3
+  cpu: {batch_tokens: 512, max_steps: 3000, freeze_embeddings: true, dev_examples: 500}
 t5-small:
   <<: *fine-tuned-paraphrases
   base: google-t5/t5-small
