@@ -64,6 +64,15 @@ def test_a_source_that_the_server_refuses_is_not_asked_again(client, teacher, qu
     assert (result.groups, result.unanswered) == (2, 2)
 
 
+def test_the_teacher_reads_annotated_entities_as_plain_words_and_they_get_their_marks_back(client, teacher, tmp_path):
+    teacher.script = lambda source, tries, body: "a large pizza is what i want"
+    sizes = ["[large](size)", "[large](kind)", "large"]
+    (path := tmp_path / "sources.txt").write_text("".join(f"i want a {size} pizza\n" for size in sizes))
+    result = client.synthesize(path, teacher.options(count=1, max_tries=1))
+    assert [row[1] for row in client.rows(result.corpus)] == [f"a {size} pizza is what i want" for size in sizes]
+    assert teacher.tries == {"i want a large pizza": 1}
+
+
 def test_a_bound_under_the_count_is_refused(client, teacher, questions):
     with pytest.raises(InvalidInput, match="max_tries"):
         client.synthesize(questions(1), teacher.options(count=3, max_tries=2))

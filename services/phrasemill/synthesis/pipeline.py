@@ -19,6 +19,7 @@ from phrasemill.synthesis.replies import ReplyStore
 from phrasemill.synthesis.selection import Judge, Selection
 from phrasemill.synthesis.sources import Sources
 from phrasemill.synthesis.tasks import Task
+from phrasemill.text.faithfulness import verbatim
 from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse, SynthesisOptions
 from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
 
@@ -99,10 +100,12 @@ class Synthesis:
 
     @contextmanager
     def _opened(self, progress: Progress) -> Iterator[tuple[OrderContext, Sources]]:
+        # A teacher mangles Rasa's `[two](size)`, so it gets `two`. Without `count`, replies stay keyed by the source.
+        spoken = verbatim.unmarked if self._options.count else str
         with (
             self._store.draft() as scratch,
             closing(ReplyStore(settings.home("replies"))) as replies,
-            closing(Sources(scratch, self._options.max_source_chars)) as found,
+            closing(Sources(scratch, self._options.max_source_chars, spoken)) as found,
         ):
             max_failed, min_yield = self._options.max_failed, self._options.min_yield
             yield OrderContext(replies, self._budget, progress, max_failed=max_failed, min_yield=min_yield), found

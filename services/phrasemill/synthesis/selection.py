@@ -12,6 +12,7 @@ from phrasemill.synthesis import filters, variety
 from phrasemill.synthesis.filters import Text
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.sources import Sources
+from phrasemill.text.faithfulness import verbatim
 from phrasemill.text.faithfulness.check import Check
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 from phrasemill.v1.synthesis_result_pb2 import SynthesisSample
@@ -68,10 +69,14 @@ class Judge:
 
     def _judge(self, row: int, source: Text, asked: int) -> list[Candidate]:
         order, group = self._order, list[Candidate]()
+        spoken = self._sources.spoken(source.raw)
         for sample in range(asked):
-            request = order.task.request(source.raw, sample)
+            request = order.task.request(spoken, sample)
             if stored := order.stored(request):
-                rewrite, reason = filters.judge(source, stored.reply, self._skipped)
+                reply = stored.reply
+                if spoken != source.raw:
+                    reply = reply._replace(text=verbatim.remarked(source.raw, reply.text))
+                rewrite, reason = filters.judge(source, reply, self._skipped)
                 detail = f"cut at max_tokens={stored.max_tokens}; raise max_tokens" if reason == "truncated" else ""
                 repeats = (rewrite.is_same(each.rewrite) for each in group if not each.reason)
                 if not reason and "duplicate" not in self._skipped and any(repeats):

@@ -13,6 +13,13 @@ from phrasemill.v1.cleaning_pb2 import ReadOptions
 from phrasemill.v1.cleaning_result_pb2 import Reading
 
 KINDS = (corpus.QUERIES, corpus.GROUPS, "file")
+_INSERT = "INSERT OR IGNORE INTO sources VALUES (?1, ?2, nullif(?3, ?2), NULL)"
+_OPEN = """
+    SELECT text FROM sources WHERE asked IS NULL AND spoken IS NULL
+    UNION ALL
+    SELECT DISTINCT spoken FROM sources AS marked WHERE asked IS NULL AND spoken IS NOT NULL
+        AND NOT EXISTS (SELECT 1 FROM sources WHERE text = marked.spoken AND asked IS NULL AND spoken IS NULL)
+"""
 
 
 def is_log(artifact: Artifact) -> bool:
@@ -33,12 +40,14 @@ def read(store: Store, artifact_id: str, how: ReadOptions, on_read: Callable[[Re
 
 
 class Sources:
-    def __init__(self, folder: Path, max_chars: int) -> None:
+    def __init__(self, folder: Path, max_chars: int, spoken: Callable[[str], str] = str) -> None:
+        """`spoken` gives a source as the teacher is to read it."""
+        self.spoken = spoken
         self._db = sqlite3.connect(folder / "sources.sqlite")
         self._db.executescript("""
             PRAGMA journal_mode = OFF;
             PRAGMA synchronous = OFF;
-            CREATE TABLE sources (row INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE, asked INTEGER);
+            CREATE TABLE sources (row INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE, spoken TEXT, asked INTEGER);
             CREATE TABLE verdicts (row INTEGER, rewrite TEXT, reason TEXT, detail TEXT, PRIMARY KEY (row, rewrite));
         """)
         self._max_chars, self._rows = max_chars, 0
@@ -52,7 +61,7 @@ class Sources:
             self.skipped["empty"] += 1
         elif len(text) > self._max_chars:
             self.skipped["over_max_source_chars"] += 1
-        elif self._db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?, NULL)", (self._rows, text)).rowcount:
+        elif self._db.execute(_INSERT, (self._rows, text, self.spoken(text))).rowcount:
             self.count += 1
         else:
             self.skipped["repeat"] += 1
@@ -76,8 +85,8 @@ class Sources:
         return self._db.execute("SELECT row, text, asked FROM sources ORDER BY row")
 
     def wanted(self, samples: range) -> Iterable[tuple[str, int]]:
-        """Each of these sample numbers, for each source that is not settled."""
-        return ((text, sample) for _, text, asked in self if asked is None for sample in samples)
+        """These sample numbers, for each source that is not settled. Those spoken alike share their requests."""
+        return ((text, sample) for (text,) in self._db.execute(_OPEN) for sample in samples)
 
     def settle(self, rows: Iterable[int], asked: int) -> None:
         """Mark sources as needing no more than the `asked` rewrites that they have had."""
