@@ -36,6 +36,7 @@ def trainings(plan):
         ("study-paraphrase", {"teacher.model": "any"}, 3 * (2 + 2 * 3) + 2, 13 * 3),
         ("study-paraphrase-small", {}, 3 * (2 + 2 * 3) + 2, 13 * 3),
         ("study-paraphrase-small", {"seeds": [1, 2]}, 2 * 26, 2 * 39),
+        ("study-stages", {}, 8, 6 * 2),
         ("study-queries", {}, 11, 15),
         ("study-queries-small", {}, 7, 9),
     ],
@@ -57,6 +58,17 @@ def test_a_models_chains_have_one_tokenizer_and_early_stages_hold_out_every_doma
     assert works["LSTM 1+2"] in works["LSTM 1+2+3 for QQP"].needs
     for stage in vocabulary[:2]:
         assert {"QQP, test", "QQP, dev", "MSCOCO, test", "MSCOCO, dev"} <= {each.name for each in stage.needs}
+
+
+def test_each_chain_is_compared_with_controls_of_as_many_updates_which_see_other_batches():
+    chains = [(3,), (3, 3), (1, 3), (3, 3, 3), (1, 3, 3), (1, 2, 3)]
+    assert baselines((1, 3), chains, 3) == [(3,), (3, 3)]
+    assert baselines((1, 2, 3), chains, 3) == [(3,), (1, 3), (3, 3, 3), (1, 3, 3)]
+    works = trainings(load("study-stages", {"data": "/data"}))
+    assert len({work.template.options.steps for work in works.values()}) == 1
+    control = [works[f"Small Transformer {chain} for QQP"] for chain in ("3", "3+3", "3+3+3")]
+    assert len({work.template.options.seed for work in control}) == 3
+    assert control[0].inputs["vocabulary"] == works["Small Transformer 1"].inputs["vocabulary"]
 
 
 def test_later_options_win_and_a_shape_is_for_the_first_stage():
@@ -93,7 +105,7 @@ def test_another_log_is_not_public_because_the_recipes_was(how):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        *(({"chains": [chain]}, "numbers from 1 to 2, rising") for chain in ("2+1", "3", "0", "1+1", "one")),
+        *(({"chains": [chain]}, "numbers from 1 to 2, in order") for chain in ("2+1", "3", "0", "one")),
         ({"models": [{"name": "a b"}, {"name": "A-b"}]}, "2 models are called"),
         ({"models": [{"name": "../"}]}, "letters or digits"),
         ({"models": [{"name": "M", "stages": [{"stage": "2"}]}]}, "the stages are 1, Q"),

@@ -235,7 +235,9 @@ class ParaphraseStudy(_message.Message):
 
     @_builtins.property
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The stages that a model goes through, such as `1+3`. The default is the last stage alone, and all stages."""
+        """The stages that a model goes through, such as `1+3`. The default is the last stage alone, and all stages.
+        A stage may repeat: `3+3` is a control for `1+3`, which is then compared with it.
+        """
 
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___ParaphraseModel]: ...

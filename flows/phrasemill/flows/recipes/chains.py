@@ -21,17 +21,23 @@ def chains_of(study: ParaphraseStudy, model: ParaphraseModel) -> list[Chain]:
 
 
 def baselines(chain: Chain, chains: Sequence[Chain], last: int) -> list[Chain]:
-    """The chains to compare this one with: the last stage alone, and this one without each early stage in turn."""
+    """The chains to compare this one with: the last stage alone, this one less each early stage, and its controls."""
     if chain[-1] != last or len(chain) == 1:
         return []
     shorter = [(last,), *(chain[:at] + chain[at + 1 :] for at in range(len(chain) - 1))]
-    return [each for each in dict.fromkeys(shorter) if each in chains]
+    controls = (each for each in chains if is_control(each, chain))
+    return [each for each in dict.fromkeys([*shorter, *controls]) if each in chains]
+
+
+def is_control(control: Chain, chain: Chain) -> bool:
+    """Whether it is as long as `chain`, and repeats stages in place of some early ones."""
+    return len(control) == len(chain) and control[-1] == chain[-1] and set(control) < set(chain)
 
 
 def _parse(text: str, last: int) -> Chain:
     chain = tuple(map(int, text.split("+"))) if re.fullmatch(r"\d{1,4}( *\+ *\d{1,4})*", text) else (0,)
-    if not all(before < after for before, after in itertools.pairwise((0, *chain, last + 1))):
+    if not all(before <= after for before, after in itertools.pairwise((1, *chain, last))):
         raise InvalidInput(
-            f"the chain {text!r} must be stage numbers from 1 to {last}, rising, and joined by +", "INVALID_OPTION"
+            f"the chain {text!r} must be stage numbers from 1 to {last}, in order, and joined by +", "INVALID_OPTION"
         )
     return chain

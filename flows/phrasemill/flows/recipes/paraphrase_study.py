@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from phrasemill.client import Client
-from phrasemill.flows.recipes.chains import Chain, chains_of, label
+from phrasemill.flows.recipes.chains import Chain, chains_of, is_control, label
 from phrasemill.flows.recipes.paraphrase_grid import ParaphraseGrid, Test, Trial, write_pairs
 from phrasemill.flows.recipes.plan import invalid, named
 from phrasemill.flows.recipes.study import Study, check_distinct, over_seeds
@@ -110,6 +110,7 @@ class ParaphraseStudy(Study):
                 label(other): self._differences([trial.gains[other] for trial in trials], results)
                 for other in trials[0].gains
             },
+            "controls": [label(other) for other in trials[0].gains if is_control(other, chain)],
             "samples": [texts[0] if texts else "" for texts in samples],
             "published": figures and figures._asdict(),
         }

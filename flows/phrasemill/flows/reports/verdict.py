@@ -90,9 +90,13 @@ def of_paraphrase_study(tests: Sequence[Mapping[str, Any]], last_stage: str, see
     metric, name = next(iter(tests[0]["metrics"].items()))
     better, rows = tests[0]["better"].get(metric), [row for test in tests for row in test["rows"]]
     lines = [_of_best_row(test, metric) for test in tests]
-    if gains := [side(row["gains"][last_stage][metric], better) for row in rows if last_stage in row["gains"]]:
+    early = [row for row in rows if set(row["chain"].split("+")) != {last_stage}]
+    controlled = [each for row in early for label, each in row["gains"].items() if label in row.get("controls", ())]
+    compared = controlled or [row["gains"][last_stage] for row in early if last_stage in row["gains"]]
+    if gains := [side(each[metric], better) for each in compared]:
         improved, worsened = gains.count(1), gains.count(-1)
         text = f"Pre-training improved {name} in {improved} of {count(len(gains), 'comparison')}"
+        text += " with a control of as many stages" if controlled else ""
         text += f", and worsened it in {worsened}." if worsened else "."
         lines.insert(0, Line(text, "good" if improved > len(gains) / 2 and not worsened else "warn"))
     if seeds == 1:
