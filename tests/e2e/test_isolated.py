@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from phrasemill.cli import demo
 from phrasemill.core import hub
+from phrasemill.text import entailment
 
 # Its own process namespace too, so that whatever it starts ends with it.
 ISOLATE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -22,7 +24,8 @@ def test_in_a_namespace(module, tool, tmp_path):
     if subprocess.run([tool("unshare"), *ISOLATE[1:], "true"]).returncode:
         pytest.skip("this user cannot make a network namespace")
     if module.stem == "demo":
-        for name in ("distilbert/distilgpt2", "facebook/bart-base", "sentence-transformers/all-MiniLM-L6-v2"):
+        models = ["distilbert/distilgpt2", "facebook/bart-base", "sentence-transformers/all-MiniLM-L6-v2"]
+        for name in (*models, entailment.MODEL, demo.TEACHER):
             hub.snapshot(name)
     command = [
         sys.executable,

@@ -1,5 +1,6 @@
 """With its models cached, the demo needs no network and tries none."""
 
+import csv
 import json
 
 from fixtures.stack import attempts_to_leave_loopback
@@ -18,5 +19,8 @@ def test_the_demo(phrasemill, tmp_path):
     assert paraphrases["samples"][0][1] in result.stdout
     assert paraphrases["scores"]["meaning"]["score"] > 70
     assert paraphrases["scores"]["copy_rate"]["score"] == 0
+    with (tmp_path / "augmented.csv").open(newline="") as file:
+        augmented = list(csv.DictReader(file))
+    assert len({row["intent"] for row in augmented}) >= 3 and augmented[0]["text"] in result.stdout
     assert "steps" in result.stderr
     assert str(tmp_path / "paraphrase" / "report.html") in result.stdout
