@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 MORE = {
     "cleaning": ["--rows 5000000 --only-log", "--full-size queries pairs"],
     "traffic_io": ["--part cleaning --rows 36000000"],
-    "synthesis": ["--part memory --part local"],
+    "synthesis": ["--part memory"],
 }
 """The parts that a script runs only when asked."""
 PEERS = {"cleaning": "--datatrove", "scoring": "--mojo-python", "synthesis": "--curator-python"}

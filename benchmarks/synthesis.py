@@ -2,9 +2,7 @@
 
 import gzip
 import itertools
-import json
 import os
-import random
 import sqlite3
 import subprocess
 import sys
@@ -110,25 +108,6 @@ def speed(args):
             print_row(f"{delay * 1000:g} ms", name, f"{rates[name]:,.0f}", ratio)
 
 
-def local(args):
-    """The default teacher on 100 sentences. Prints what was kept, to be judged."""
-    from phrasemill.client import Client
-
-    with gzip.open(args.data / "paranmt" / "dev.tsv.gz", "rt", encoding="utf-8") as file:
-        translated = [line.split("\t")[0] for line in file]
-    with gzip.open(args.data / "coco" / "captions_val2017.json.gz") as file:
-        captions = [" ".join(each["caption"].split()) for each in json.load(file)["annotations"]]
-    asked, draw = [first for first, _ in pairs(args.data)[50_000:]], random.Random(2).sample
-    with tempfile.TemporaryDirectory() as name, Client() as client:
-        os.environ["PHRASEMILL_HOME"] = name
-        path, out = Path(name, "sources.txt"), Path(name, "out.tsv")
-        path.write_text("\n".join([*draw(asked, 40), *draw(translated, 30), *draw(captions, 30)]), encoding="utf-8")
-        client.save_corpus((result := client.synthesize(path)).corpus, out)
-        print(out.read_text(encoding="utf-8"))
-    print(f"{result.groups} of {result.sources} sources, {result.kept} rewrites, rejected {dict(result.rejected)}")
-    print(f"{time.process_time():.0f} CPU seconds")
-
-
 def store_replies(sources):
     """Store what the mock would say, as an interrupted run leaves it."""
     from phrasemill.core import settings
@@ -158,7 +137,7 @@ def memory(args):
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "local": local, "memory": memory}
+    parts = {"speed": speed, "memory": memory}
     parser = arguments(__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="default: speed")
     parser.add_argument("--curator-python", help="the Python of an environment that has bespokelabs-curator")

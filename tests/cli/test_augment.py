@@ -114,6 +114,6 @@ def test_the_command_sends_each_text_once_and_no_other_cell(phrasemill, teacher,
 @pytest.mark.slow
 def test_a_trained_model_augments_too(client, paraphrase_model, tmp_path):
     (file := tmp_path / "in.jsonl").write_text('{"text": "Where are cheap hotels in oslo?", "id": 7}\n')
-    result = client.augment(file, out := tmp_path / "o.jsonl", 1, model=paraphrase_model)
+    result = client.augment(file, out := tmp_path / "o.jsonl", 1, model=paraphrase_model, options={"faithful": False})
     made = json.loads(out.read_text())
     assert made["text"].startswith("Does oslo have") and made["id"] == 7 and result.rows_by_count == {1: 1}

@@ -15,7 +15,7 @@ import yaml
 from fixtures.manual import DOCS, Reader
 from fixtures.models import TINY_TRANSFORMER, made_up_pairs
 from fixtures.servers import server_process
-from fixtures.stack import everything_up
+from fixtures.stack import everything_up, settings
 
 from phrasemill.text.word_lists import listed_words
 
@@ -97,21 +97,26 @@ def test_a_load_test_file_on_a_schedule(up, tmp_path):
 
 
 def test_a_small_paraphraser(up, teacher, tmp_path):
-    with (tmp_path / "pairs.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([("source", "target"), *made_up_pairs(600)])
-    quick = shrunk(
-        teacher={"max_sources": 20, "min_similarity": 0},
-        training=TINY_TRANSFORMER | {"steps": 200, "shape.dropout": 0},
-        scoring={"metrics": ["bleu"], "meaning": False},
+    """A mock is the teacher, and a tiny model the student. The made-up rewrites skip the check of faithfulness."""
+    rewrites = dict(made_up_pairs(600))
+    teacher.script = lambda source, tries, body: rewrites[source]
+    with (tmp_path / "utterances.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "intent"), *((source, "find") for source in rewrites)])
+    asking = {"base_url": teacher.url, "model": "mock", "faithful": False, "count": 1, "max_tries": 1}
+    small = {"training": TINY_TRANSFORMER | {"steps": 200, "shape.dropout": 0}, "generation.faithful": False}
+    small |= {"teacher": asking, "scoring": {"metrics": "bleu", "meaning": False}}
+    page = (
+        guide("paraphraser").replace("--count 4", f"--count 1 {shlex.join(settings(asking))}").replace("got 4", "got 1")
     )
-    page = guide("paraphraser").replace("http://127.0.0.1:8080/v1", teacher.url)
-    *_, tried, _, used = Reader(tmp_path, variables=up[1]).follow(page, quick)
+    page = page.replace("--sources utterances.csv", f"--sources utterances.csv {shlex.join(settings(small))}")
+    page = page.replace("model --json", "model --json --set faithful=false")
+    *_, tried, _, used = Reader(tmp_path, variables=up[1]).follow(page)
 
+    assert len((tmp_path / "more.csv").read_text().splitlines()) == 1 + 600 == 1 + len(teacher.requests)
     (paraphrase,) = json.loads(tried)["paraphrases"]
     assert paraphrase.startswith("Does ") and used == f"transformers: {paraphrase}\nCTranslate2: {paraphrase}\n"
     report = read_report(tmp_path / "out/mine")
-    assert [stage["name"] for stage in report["stages"]] == ["the teacher's rewrites", "data.tsv"]
-    assert len(teacher.requests) == 40
+    assert [stage["name"] for stage in report["stages"]] == ["the teacher's rewrites"] and report["test_rows"] == 60
 
 
 def test_another_team_calls_the_evaluation_service(tool, tmp_path):

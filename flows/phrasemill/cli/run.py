@@ -37,10 +37,11 @@ _RECIPE_OPTIONS = [
     public_option,
     epsilon_option,
     click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last."),
+    click.option("--sources", multiple=True, metavar="FILE", help="Paraphrase: sentences, for a teacher to rewrite."),
     click.option("--test", multiple=True, metavar="FILE", help="Paraphrase: the test set."),
     click.option("--dev", multiple=True, metavar="FILE", help="Paraphrase: pairs for choosing weights."),
     click.option("--pretrain", multiple=True, metavar="FILE", help="Paraphrase: an earlier stage; repeat it in order."),
-    click.option("--teacher", metavar="NAME", help="Paraphrase: an LLM that writes the stage before the last."),
+    click.option("--teacher", metavar="NAME", help="Paraphrase: the LLM that rewrites, by name or folder."),
     click.option("--base-url", metavar="URL", help="Paraphrase: the teacher's OpenAI-compatible server."),
     click.option("--model", metavar="NAME", help="A preset, a hub model or a model's folder."),
     click.option("--steps", type=int, help="Updates in each stage."),
@@ -63,7 +64,7 @@ def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Pla
 
     if more_inputs and not flags["inputs"]:
         raise click.UsageError(f"Got an unexpected argument {more_inputs[0]!r}; put a flag before each file.")
-    values = {name: list(flags[name]) or None for name in ("train", "test", "dev")}
+    values = {name: list(flags[name]) or None for name in ("train", "sources", "test", "dev")}
     values |= {"input": [*flags["inputs"], *more_inputs] or None, "seed": flags["seed"], "data": flags["data"]}
     values |= {"pretrain": [{"files": [file]} for file in flags["pretrain"]] or None}
     values |= {f"training.{name}": flags[name] for name in ("model", "steps", "workers")}
@@ -88,7 +89,7 @@ def run(out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Run a pipeline from files to a report.
 
     RECIPE is `queries`, `paraphrase`, `staged`, `paraphrase-best`, a study (`study-queries` or `study-paraphrase`, each
-    also with `-small`) or a YAML file. A repeat of a run reuses every step that it can.
+    also with `-small`, or `study-stages`) or a YAML file. A repeat of a run reuses every step that it can.
     """
     if dry_run:
         _preview(load_recipe(**flags), as_json)

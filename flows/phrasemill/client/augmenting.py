@@ -104,6 +104,10 @@ class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
 
 def is_trained(model: Source) -> bool:
     """Whether `model` names a paraphraser, in the store or in a folder, and not a teacher."""
+    from phrasemill.nn import card as cards
+
     if isinstance(model, Artifact) or is_model_name(model) or store.is_artifact_id(str(model)):
         return True
-    return (Path(model) / "model.json").exists()
+    folder = Path(model)
+    is_seq2seq = (folder / "config.json").exists() and cards.task_of(cards.read_config(folder)) == cards.PARAPHRASE
+    return is_seq2seq or (folder / cards.FILE).exists()

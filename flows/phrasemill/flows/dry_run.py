@@ -60,7 +60,9 @@ def _estimate(client: Client, step: Step, results: Results) -> dict[str, Any]:
     """Until its sources are cleaned, the estimate is for the first column of their files."""
     teacher = options.build(SynthesisOptions, step.template.options)
     if all(each in results for each in step.needs):
-        sources = None if teacher.write_sources else results[step.needs[0]].corpus
+        if step.files and _fault(step.files[0]):
+            return {"estimate": None, "note": f"the cost is unknown without {Path(step.files[0]).name}"}
+        sources = results[step.needs[0]].corpus if step.needs else next(iter(step.files), None)
         return {"estimate": client.estimate_synthesis(sources, teacher), "note": ""}
     files, rules = step.needs[0].files, step.needs[0].template.options
     if _fault(files[0]):

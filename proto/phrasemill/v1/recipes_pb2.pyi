@@ -111,6 +111,7 @@ class ParaphraseRecipe(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TRAIN_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
     TEST_FIELD_NUMBER: _builtins.int
     DEV_FIELD_NUMBER: _builtins.int
     PRETRAIN_FIELD_NUMBER: _builtins.int
@@ -120,6 +121,7 @@ class ParaphraseRecipe(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     SCORING_FIELD_NUMBER: _builtins.int
+    EXPORT_FIELD_NUMBER: _builtins.int
     PROMOTION_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds every step that has no seed of its own."""
@@ -128,8 +130,14 @@ class ParaphraseRecipe(_message.Message):
         """The pairs or groups of the last stage."""
 
     @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In place of `train`: one file of sentences, which the teacher rewrites to make the last stage."""
+
+    @_builtins.property
     def test(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The test set. In each row, the first text is the source and the others are references."""
+        """The test set. In each row, the first text is the source and the others are references. With `sources`, the default
+        is a tenth of them, with the teacher's rewrites as references.
+        """
 
     @_builtins.property
     def dev(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -141,7 +149,9 @@ class ParaphraseRecipe(_message.Message):
 
     @_builtins.property
     def teacher(self) -> _synthesis_pb2.SynthesisOptions:
-        """If set, an LLM rewrites the first stage's sentences, and its triplets are the last stage but one."""
+        """If set, an LLM rewrites the first stage's sentences, and its triplets are the last stage but one. With
+        `sources` it rewrites those, by default locally and four times each.
+        """
 
     @_builtins.property
     def cleaning(self) -> _cleaning_pb2.PairCleaningOptions:
@@ -156,6 +166,10 @@ class ParaphraseRecipe(_message.Message):
     @_builtins.property
     def scoring(self) -> _scoring_pb2.ScoreOptions: ...
     @_builtins.property
+    def export(self) -> _generation_pb2.ExportOptions:
+        """If set, the run also writes the model to `export/`. With `sources` it does so by default, for CTranslate2."""
+
+    @_builtins.property
     def promotion(self) -> Global___Promotion:
         """What the model must reach, and the name that it then takes."""
 
@@ -163,6 +177,7 @@ class ParaphraseRecipe(_message.Message):
         self,
         *,
         train: _abc.Iterable[_builtins.str] | None = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
         test: _abc.Iterable[_builtins.str] | None = ...,
         dev: _abc.Iterable[_builtins.str] | None = ...,
         pretrain: _abc.Iterable[Global___Stage] | None = ...,
@@ -172,18 +187,23 @@ class ParaphraseRecipe(_message.Message):
         training: _training_options_pb2.TrainingOptions | None = ...,
         generation: _generation_pb2.ParaphraseOptions | None = ...,
         scoring: _scoring_pb2.ScoreOptions | None = ...,
+        export: _generation_pb2.ExportOptions | None = ...,
         promotion: Global___Promotion | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "generation", b"generation", "promotion", b"promotion", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_export", b"_export", "_promotion", b"_promotion", "_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "export", b"export", "generation", b"generation", "promotion", b"promotion", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "dev", b"dev", "generation", b"generation", "pretrain", b"pretrain", "promotion", b"promotion", "scoring", b"scoring", "seed", b"seed", "teacher", b"teacher", "test", b"test", "train", b"train", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_export", b"_export", "_promotion", b"_promotion", "_seed", b"_seed", "_teacher", b"_teacher", "cleaning", b"cleaning", "dev", b"dev", "export", b"export", "generation", b"generation", "pretrain", b"pretrain", "promotion", b"promotion", "scoring", b"scoring", "seed", b"seed", "sources", b"sources", "teacher", b"teacher", "test", b"test", "train", b"train", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__export: _TypeAlias = _typing.Literal["export"]  # noqa: Y015
+    _WhichOneofArgType__export: _TypeAlias = _typing.Literal["_export", b"_export"]  # noqa: Y015
     _WhichOneofReturnType__promotion: _TypeAlias = _typing.Literal["promotion"]  # noqa: Y015
     _WhichOneofArgType__promotion: _TypeAlias = _typing.Literal["_promotion", b"_promotion"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
     _WhichOneofReturnType__teacher: _TypeAlias = _typing.Literal["teacher"]  # noqa: Y015
     _WhichOneofArgType__teacher: _TypeAlias = _typing.Literal["_teacher", b"_teacher"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__export) -> _WhichOneofReturnType__export | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__promotion) -> _WhichOneofReturnType__promotion | None: ...
     @_typing.overload

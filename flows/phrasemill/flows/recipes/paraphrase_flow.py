@@ -14,16 +14,21 @@ from phrasemill.client.model_folders import check_model_destination
 from phrasemill.core import options
 from phrasemill.flows.recipes.chains import label
 from phrasemill.flows.recipes.paraphrase_grid import ParaphraseGrid, write_pairs
-from phrasemill.flows.recipes.plan import FlowPlan, named
+from phrasemill.flows.recipes.plan import FlowPlan, invalid, named
 from phrasemill.flows.reports import published, report, verdict
 from phrasemill.flows.running import promotion
 from phrasemill.flows.running.graph import Graph
 from phrasemill.flows.running.release import release
 from phrasemill.flows.running.runner import Runner
+from phrasemill.v1.generation_pb2 import ExportModelRequest
 from phrasemill.v1.recipes_pb2 import ParaphraseRecipe
 from phrasemill.v1.scoring_pb2 import ScoreOptions
 from phrasemill.v1.studies_pb2 import StudyRecipe
 from phrasemill.v1.training_options_pb2 import TrainingOptions
+
+STUDENT, REWRITES = "bart-student", 4
+"""The model and the teacher's `count` for a run from `sources`, unless it names its own."""
+_EXPORT = "export"
 
 
 class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
@@ -31,9 +36,23 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
 
     def file_lists(self) -> Iterable[MutableSequence[str]]:
         recipe = self.recipe
-        return [recipe.train, recipe.test, recipe.dev, *(stage.files for stage in recipe.pretrain)]
+        return [recipe.train, recipe.sources, recipe.test, recipe.dev, *(stage.files for stage in recipe.pretrain)]
+
+    def complete(self) -> None:
+        if (recipe := self.recipe).sources:
+            if recipe.train:
+                raise invalid("give --sources or --train; to use pairs as well as sentences, give them with --pretrain")
+            if not (recipe.teacher.HasField("count") or recipe.teacher.HasField("rewrites")):
+                recipe.teacher.count = REWRITES
+            if recipe.cleaning.HasField("read") and not recipe.teacher.HasField("read"):
+                recipe.teacher.read.CopyFrom(recipe.cleaning.read)
+            recipe.training.model = recipe.training.model or STUDENT
+            recipe.export.format = recipe.export.format or "ctranslate2"
+        super().complete()
 
     def check(self, client: Client, out: Path) -> None:
+        if len(self.recipe.sources) > 1:
+            raise invalid("--sources takes one file; join them")
         super().check(client, out)
         check_model_destination(out / "model", "paraphrase")
         self._grid.check_scoring(client)
@@ -44,7 +63,11 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
 
     @cached_property
     def graph(self) -> Graph:
-        return self._grid.graph
+        graph = self._grid.graph
+        if self.recipe.HasField("export"):
+            ((row,),) = self._grid.tests[0].rows.values()
+            graph.add("the model", ExportModelRequest(options=self.recipe.export), model=row.trained[-1]["model"])
+        return graph
 
     def run(self, runner: Runner, out: Path) -> report.Report:
         self._run_steps(runner, self.graph)
@@ -53,7 +76,8 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
         ((row,),) = test.rows.values()
         trained, scores = results[row.trained[-1]], grid.scores(row, results)[1]
         names = [_name(stage.files) for stage in self.recipe.pretrain]
-        names += [*["the teacher's rewrites"] * self.recipe.HasField("teacher"), _name(self.recipe.train)]
+        names += ["the teacher's rewrites"] * self.recipe.HasField("teacher")
+        names += [_name(self.recipe.train)] if self.recipe.train else []
         cleanings = [*zip(names, (stage.cleaned for stage in [*grid.early, test.last]), strict=True)]
         figures: report.Report = {
             "cleaning": [named(name, results[step]) for name, step in [*cleanings, ("the test set", test.cleaned)]],
@@ -72,6 +96,9 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
 
         def write(folder: Path) -> None:
             client.download(trained.model, folder / "model")
+            for step in self.graph:
+                if step.action == "export":
+                    client.download(results[step].files, folder / _EXPORT)
             write_pairs(row.pairs(client, results), folder / "paraphrases.tsv")
 
         return release(
@@ -80,23 +107,26 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
 
     @cached_property
     def _grid(self) -> ParaphraseGrid:
-        """The teacher rewrites the first stage, which is `train` if there is no other."""
+        """The teacher rewrites the first stage, which is `train` if there is no other, or else `sources`."""
         given = options.to_settings(self.recipe)
-        early = [*given.get("pretrain", []), *[{"rewrites": 1}] * ("teacher" in given)]
-        tests = [{"name": _name(self.recipe.test), "files": given["test"]}]
+        sources, train = list(self.recipe.sources), list(self.recipe.train)
+        early = [*given.get("pretrain", []), *[{"rewrites": 1}] * ("teacher" in given and not sources)]
+        tests = [{"name": _name(self.recipe.test), "files": given["test"]}] if self.recipe.test else []
         study = {
             **{name: given.get(name) for name in ("cleaning", "training", "generation", "scoring")},
             "pretrain": early,
-            "domains": [
-                {"name": _name(given["train"]), "train": given["train"], "dev": given.get("dev"), "tests": tests}
-            ],
+            "domains": [{"name": _name(train or sources), "train": train, "dev": given.get("dev"), "tests": tests}],
             "chains": [label(tuple(range(1, len(early) + 2)))],
             "models": [{"name": "model"}],
         }
-        return ParaphraseGrid(options.build(StudyRecipe, {"paraphrase": study, "teacher": given.get("teacher")}))
+        recipe = options.build(StudyRecipe, {"paraphrase": study, "teacher": given.get("teacher")})
+        return ParaphraseGrid(recipe, sources)
+
+    def _required_files(self) -> Sequence[str]:
+        return [] if self.recipe.sources else ["train", "test"]
 
     def _output_names(self) -> Sequence[str]:
-        return ["paraphrases.tsv"]
+        return ["paraphrases.tsv", *[f"{_EXPORT}/config.json"] * self.recipe.HasField("export")]
 
     def _seeded(self) -> Sequence[Any]:
         recipe = self.recipe

@@ -22,6 +22,8 @@ from phrasemill.v1.synthesis_pb2 import SynthesizeRequest
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2 import TrainRequest
 
+_SEED_STRIDE = 1_000_003
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -61,8 +63,9 @@ class Test:
 
 
 class ParaphraseGrid:
-    def __init__(self, recipe: StudyRecipe) -> None:
-        self.graph, self._recipe, self._study = Graph(), recipe, recipe.paraphrase
+    def __init__(self, recipe: StudyRecipe, sources: Sequence[str] = ()) -> None:
+        """The teacher's rewrites of the file in `sources`, if there is one, are the last stage."""
+        self.graph, self._recipe, self._study, self._sources = Graph(), recipe, recipe.paraphrase, sources
         self.tests = [test for domain in self._study.domains for test in self._add_domain(domain)]
         self._last = list({test.last.name: test.last for test in self.tests}.values())
         self.early: list[Stage] = []
@@ -93,8 +96,15 @@ class ParaphraseGrid:
         tests = {each.name: add(f"{each.name}, test", as_given, inputs=each.files) for each in domain.tests}
         dev = [add(f"{domain.name}, dev", as_given, inputs=domain.dev)["corpus"]] if domain.dev else []
         held_out = [*(test["corpus"] for test in tests.values()), *dev]
-        cleaning = CleanPairsRequest(options=stages.last_stage_rules(shared, bool(dev)))
-        cleaned = add(f"{domain.name}, training", cleaning, inputs=domain.train, exclude_pairs=held_out)
+        rules, name = stages.last_stage_rules(shared, bool(dev)), f"{domain.name}, training"
+        if self._sources:
+            written = add(domain.name, SynthesizeRequest(options=self._recipe.teacher), sources=self._sources)
+            cleaning = CleanPairsRequest(options=stages.written_stage_rules(rules, bool(tests)))
+            cleaned = add(name, cleaning, inputs=written["corpus"], exclude_texts=held_out)
+            as_written = CleanPairsRequest(options=stages.held_out_rules(cleaning.options))
+            tests = tests or {domain.name: add(f"{domain.name}, test", as_written, inputs=cleaned["test"])}
+        else:
+            cleaned = add(name, CleanPairsRequest(options=rules), inputs=domain.train, exclude_pairs=held_out)
         last = Stage(domain.name, cleaned, dev[0] if dev else cleaned["dev"], domain.training)
         return [Test(name, test, last) for name, test in tests.items()]
 
@@ -152,6 +162,8 @@ class ParaphraseGrid:
             changes = (change.training for change in model.stages if change.stage == stage.name)
             layers = [self._study.training, stage.training, model.training, *changes, self._recipe.training]
             chosen = stages.layered(*layers, TrainingOptions(seed=seed))
+            if repeats := chain[: depth - 1].count(number):  # With its first seed, it would see the same batches.
+                chosen.seed += repeats * _SEED_STRIDE
             name = f"{model.name} {label(chain[:depth])}" + (f" for {last.name}" if stage is last else "")
             start = {"initial": [done[-1]["model"]]} if done else {"vocabulary": vocabulary}
             request = TrainRequest(options=stages.continued(chosen) if done else chosen)

@@ -128,6 +128,8 @@ class Plan(ABC, Generic[R]):
             case "generate":
                 dropped = "".join(f"; dropped {count:,} as {reason}" for reason, count in result.dropped.items())
                 return f"{done}: {result.corpus.counts['rows']:,} rows{dropped}"
+            case "export":
+                return done
             case "audit":
                 return f"{done}: {'passed' if result.passed else 'failed'}"
             case "evaluate" if "rivals" in step.inputs:
@@ -163,7 +165,7 @@ class FlowPlan(Plan[F]):
         for seeded in self._seeded() if self.recipe.HasField("seed") else []:
             if not seeded.HasField("seed"):
                 seeded.seed = self.recipe.seed
-        for field in ("input", "train", "test"):
+        for field in self._required_files():
             if not getattr(self.recipe, field, True):
                 raise invalid(f"the {self.flow} flow needs --{field} FILE, or `{field}` in its recipe")
         options.resolve(options.build(type(self.recipe), self.recipe))
@@ -180,6 +182,9 @@ class FlowPlan(Plan[F]):
         loss = {"dev_loss": trained.dev_loss.per_character} if trained.HasField("dev_loss") else {}
         promote = partial(promotion.promote, runner.client, wanted, trained.model, {**loss, **measures})
         return runner.task("promote", "the model", promote)
+
+    def _required_files(self) -> Sequence[str]:
+        return ["input", "train", "test"]
 
     @abstractmethod
     def _seeded(self) -> Sequence[Any]:

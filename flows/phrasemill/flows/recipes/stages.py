@@ -15,6 +15,14 @@ def last_stage_rules(shared: PairCleaningOptions, has_dev: bool) -> PairCleaning
     return options.build(PairCleaningOptions, shared, ["split.dev=0"] if has_dev else [])
 
 
+def written_stage_rules(shared: PairCleaningOptions, has_test: bool) -> PairCleaningOptions:
+    """For a last stage that a teacher wrote. Its splits share no sentence, though two sources may share a rewrite."""
+    rules = early_stage_rules(shared, PairCleaningOptions(split_by_component=True), by_teacher=True)
+    if not (has_test or rules.split.test):
+        options.update(rules, {"split.test": 0.1, "split.max_test": rules.split.max_test or 2000})
+    return rules
+
+
 def early_stage_rules(shared: PairCleaningOptions, own: PairCleaningOptions, by_teacher: bool) -> PairCleaningOptions:
     rules = options.build(PairCleaningOptions, shared)
     if by_teacher:  # Its corpus is not one of the user's files, and has no scores.

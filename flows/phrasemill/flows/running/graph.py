@@ -21,6 +21,7 @@ _SERVICE_AND_ACTION = {
     "GenerateCorpusRequest": ("generation", "generate"),
     "GenerateTrafficCorpusRequest": ("generation", "generate"),
     "ParaphraseCorpusRequest": ("generation", "generate"),
+    "ExportModelRequest": ("generation", "export"),
     "AuditCorpusRequest": ("evaluation", "audit"),
     "AssessCorpusRequest": ("evaluation", "evaluate"),
     "AssessTrafficRequest": ("evaluation", "evaluate"),
