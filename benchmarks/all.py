@@ -43,7 +43,7 @@ def main():
         parser.add_argument(flag, dest=name, metavar="PYTHON", help=f"for {name}.py; without it, that peer is left out")
     given = parser.parse_args()
     if not given.data.is_dir():
-        parser.error(f"{given.data} is not a folder; docs/benchmarks/README.md lists the corpora that it must hold")
+        parser.error(f"{given.data} is not a folder; docs/benchmarks/data.md lists the corpora that it must hold")
     given.out.mkdir(parents=True, exist_ok=True)
     outcomes = {}
     for name in given.only:

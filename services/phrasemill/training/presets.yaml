@@ -1,3 +1,6 @@
+# The learning rates of distilgpt2 and the -tiny presets were chosen on dev sets. The wider presets that are trained from
+# scratch have not been tuned.
+#
 # A preset gives a task, the hub model to start from (if any), and TrainingOptions. `cpu` and `cuda` hold the options
 # that depend on the device: the amount of training is bounded so that a laptop finishes in minutes. `private` holds
 # those for training with `epsilon`.
