@@ -24,8 +24,8 @@ def test_the_encoder_runs_on_the_device_and_gives_the_cpus_vectors(device, tmp_p
     plain.save_pretrained(tmp_path)
     words.save(tmp_path)
     monkeypatch.setattr(hub, "snapshot", lambda _: tmp_path)
-    tokenizer, model = loaded = embeddings._load.__wrapped__()
-    monkeypatch.setattr(embeddings, "_load", lambda: loaded)
+    tokenizer, model = loaded = embeddings._load.__wrapped__("tiny")
+    monkeypatch.setattr(embeddings, "_load", lambda _: loaded)
     texts = [text for text in TEXTS if text]
     means = torch.cat([plain(torch.tensor([tokenizer.encode(text).ids]))[0].mean(1) for text in texts]).detach()
     assert model.device.type == device.type
