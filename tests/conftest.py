@@ -23,6 +23,7 @@ pytest_plugins = [
     "fixtures.models",
     "fixtures.servers",
     "fixtures.s3",
+    "fixtures.skips",
     "fixtures.stores",
     "fixtures.teachers",
     "fixtures.flows",

@@ -66,9 +66,10 @@ def work(files, teacher, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def small_disk(tmp_path):
+def small_disk(tmp_path, tool):
     (disk := tmp_path / "disk").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk], capture_output=True).returncode:
+    mount = [tool("mount"), "-t", "tmpfs", "-o", "size=160m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("this user cannot mount a tmpfs")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -21,6 +22,7 @@ ISOLATE += ["sh", "-c", 'ip link set lo up && "$@"', "isolated"]
     "module", sorted(Path(__file__).with_name("isolated").glob("*.py")), ids=lambda path: path.stem
 )
 def test_in_a_namespace(module, tool, tmp_path):
+    tool("ip")
     if subprocess.run([tool("unshare"), *ISOLATE[1:], "true"]).returncode:
         pytest.skip("this user cannot make a network namespace")
     if module.stem == "demo":
@@ -39,5 +41,9 @@ def test_in_a_namespace(module, tool, tmp_path):
         "--durations=0",
         "--basetemp",
         tmp_path / "t",
+        "--junitxml",
+        results := tmp_path / "results.xml",
     ]
     assert subprocess.run([*ISOLATE, *command]).returncode == 0
+    if reasons := {skipped.get("message") for skipped in ElementTree.parse(results).iter("skipped")}:
+        pytest.skip("; ".join(sorted(reasons)))

@@ -120,7 +120,7 @@ def test_gpt2_equals_generate(beams, start):
 
 
 @pytest.mark.slow
-def test_compiled_steps_find_the_same(device, paraphrase_model):
+def test_compiled_steps_find_the_same(compiler, device, paraphrase_model):
     saved = SavedModel.load(paraphrase_model)
     saved.model.to(device)
     sources = Sequences.of(saved.tokenizer.encode([pair[0] for pair in made_up_pairs(5, seed=3)]), device)

@@ -65,7 +65,7 @@ def test_two_ranks_give_the_gradient_of_one_batch_even_with_unequal_shares(job, 
 
 
 @pytest.mark.slow
-def test_compiled_fixed_shapes_give_the_same_gradient(job):
+def test_compiled_fixed_shapes_give_the_same_gradient(compiler, job):
     torch.testing.assert_close(gradient(job, 37, "compile=true"), gradient(job, 37))
 
 
