@@ -21,7 +21,16 @@ from traffic_log import write_log
 
 COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SIZES = (10, 100, 1000, 10_000)
-QUICK = ["--model", "lstm", "--steps", "200", "--set", "traffic.max_sampled=20000"]
+QUICK = [
+    "--model",
+    "lstm",
+    "--steps",
+    "200",
+    "--set",
+    "traffic.max_sampled=10000",
+    "--set",
+    "assessment.classifier_size=0",
+]
 """Which query has which frequency does not depend on the query model, so a quick one will do for hit rates."""
 PARTS = ["fidelity", "secrets", "writing", "scale"]
 

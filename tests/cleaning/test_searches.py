@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from phrasemill.core import corpus
+from phrasemill.core.errors import InvalidInput
 
 START = datetime(2024, 1, 10, 8)
 WORDS = ["tea", "milk", "red shoes", "garden hose", "usb cable", "lamp", "Winter Coat"]
@@ -112,7 +113,8 @@ def test_a_late_date_settles_the_order_for_every_file(searches, write, cramped, 
 def test_an_unclear_order_is_not_guessed(searches, write, size, options):
     file = write(table(log := made_up_log(size), "%m/%d/%Y %H:%M"))
     result, found, grain = searches(file, **options)
-    assert "time" not in found and not grain and "read.date_order=dmy" in result.readings[0].time_fault
+    assert found["time"].is_null().all() if options else "time" not in found and not grain
+    assert "read.date_order=dmy" in result.readings[0].time_fault
     assert result.readings[0].notes == [result.readings[0].time_fault]
     assert searches(file, **options, **{"read.date_order": "mdy"})[1]["time"].to_list() == [row[1] for row in log]
 
@@ -171,3 +173,16 @@ def test_typed_columns(searches, tmp_path):
     for number, each in enumerate(columns):
         frame.with_columns(each).write_parquet(file := tmp_path / f"{number}.parquet")
         assert searches(file)[1]["time"].to_list() == [moment]
+
+
+def test_with_per_user_one_row_does_not_change_the_times_of_others(searches, tmp_path):
+    (timed := tmp_path / "timed.csv").write_text("user_id,time,query\n" + "a,2024-01-10 08:30:00,tea\n" * 2)
+    (dated := tmp_path / "dated.csv").write_text("user_id,time,query\n" + "b,2024-01-11,milk\n" * 2)
+    assert searches(timed, dated, per_user=True)[1]["time"][0] == datetime(2024, 1, 10, 8, 30)
+
+
+def test_with_per_user_a_file_without_ids_cannot_join_one_that_has_them(searches, tmp_path):
+    (known := tmp_path / "known.csv").write_text("user_id,query\na,tea\na,milk\n")
+    (unknown := tmp_path / "unknown.csv").write_text("query\n" + "my secret\n" * 60)
+    with pytest.raises(InvalidInput, match="only some of the files have user ids"):
+        searches(known, unknown, per_user=True, read={"user_column": "none", "only": ["unknown.csv"]})

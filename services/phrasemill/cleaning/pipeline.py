@@ -53,6 +53,9 @@ def clean_queries(request: CleanQueriesRequest, store: Store, job: JobContext) -
         table = _row_table(Path(folder), job, judged_parts(), options.list_rejects)
         if options.min_users and not table.has("user", "users"):
             raise InvalidInput("min_users needs user ids; name their column with read.user_column", "NO_SUCH_COLUMN")
+        if options.per_user and len({bool(source.reading.user) for source in sources}) > 1:
+            fix = "leave out those that have none, or set read.user_column=none for all"
+            raise InvalidInput(f"epsilon protects users, but only some of the files have user ids; {fix}", "NO_USERS")
         if len(typed.by_opening) > 1:
             raise InvalidInput("only some of the files are typed out; --set keystrokes=true", "AMBIGUOUS_FILE")
         table.close(job.check, repeats=False, totals=True)

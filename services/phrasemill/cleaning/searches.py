@@ -60,10 +60,13 @@ class Searches:
         store: Store,
         job: JobContext,
     ) -> Artifact:
-        """If any file has dates alone, so has the corpus. Their searches would otherwise all seem to be at midnight."""
-        timed = [source for source in dict.fromkeys(self._sources) if self._times.has_times(source)]
-        has_clock = all(self._times.files[source].has_clock for source in timed)
-        if timed:
+        """If any file has dates alone, so has the corpus. Their searches would otherwise all seem to be at midnight.
+
+        With `per_user`, each time stays as it is, since no user's rows may decide what becomes of another's.
+        """
+        timed = [source for source in dict.fromkeys(self._sources) if options.per_user or self._times.has_times(source)]
+        has_clock = options.per_user or all(self._times.files[source].has_clock for source in timed)
+        if timed and "time" in self._columns:
             metadata = metadata | {corpus.TIME_GRAIN: corpus.SECOND if has_clock else corpus.DAY}
         names = [name for name in _COLUMNS if name in self._columns and (name != "time" or timed)]
 

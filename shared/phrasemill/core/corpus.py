@@ -50,11 +50,15 @@ def count_rows(path: Path) -> int:
     return int(pq.read_metadata(path).num_rows)
 
 
-def user_kind(path: Path) -> str:
-    """`PERSON` or `DEVICE`, or nothing if the corpus counts no users. Users of an unstated kind may be devices."""
+def has_column(path: Path, name: str) -> bool:
     import pyarrow.parquet as pq
 
-    return _about(path, USER_KIND) or (DEVICE if "users" in pq.read_schema(path).names else "")
+    return name in pq.read_schema(path).names
+
+
+def user_kind(path: Path) -> str:
+    """`PERSON` or `DEVICE`, or nothing if the corpus counts no users. Users of an unstated kind may be devices."""
+    return _about(path, USER_KIND) or (DEVICE if has_column(path, "users") else "")
 
 
 def unit(path: Path) -> str:
@@ -66,9 +70,7 @@ def unit(path: Path) -> str:
 
 def time_grain(path: Path) -> str:
     """`SECOND` if the searches have a time of day, `DAY` if they have dates alone, or nothing if they have no times."""
-    import pyarrow.parquet as pq
-
-    return _about(path, TIME_GRAIN) or (SECOND if "time" in pq.read_schema(path).names else "")
+    return _about(path, TIME_GRAIN) or (SECOND if has_column(path, "time") else "")
 
 
 def least_users(path: Path) -> int:

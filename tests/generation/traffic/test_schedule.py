@@ -43,4 +43,14 @@ def test_the_seed_decides():
 
 def test_too_many_distinct_queries_are_refused_at_once():
     with pytest.raises(InvalidInput, match="limit is 50,000,000"):
-        schedule.Schedule(fitted(LOG), 10**9, None, 0)
+        schedule.Schedule(fitted(LOG), 9 * 10**8, None, 0)
+
+
+def test_a_given_rate_skips_the_hours_when_the_shop_is_shut():
+    seconds = drawn(fitted(LOG), 30_000, rate=100)["time"].dt.truncate("1s").value_counts()["count"]
+    assert len(seconds) >= 295 and seconds.max() < 200
+
+
+def test_totals_in_the_billions_cost_no_memory_and_give_each_request_its_own_user():
+    traffic = drawn(fitted(pl.DataFrame({"text": ["tea", "jam"], "count": [3 * 10**10, 10**10]})), 400)
+    assert sorted(traffic["text"].value_counts()["count"]) == [100, 300] and traffic["user"].n_unique() == 400

@@ -78,8 +78,9 @@ def test_traffic_keeps_the_hours_the_days_and_the_pauses():
     assert len(pauses) == pytest.approx(len(LOG) / 4, rel=0.05) and pauses.is_between(8, 11).mean() > 0.95
 
 
-def test_one_users_date_does_not_show():
-    summary = fitted(pl.concat([LOG, typed_by([1] * 20, "tea", day=-400)])).summary
+@pytest.mark.parametrize(("users", "day"), [([1] * 20, -3), (range(15), -4000)], ids=["one user", "wrong clocks"])
+def test_a_stray_date_does_not_show(users, day):
+    summary = fitted(pl.concat([LOG, typed_by(users, "tea", day)])).summary
     assert (summary.first_day, summary.last_day) == ("2024-03-01", "2024-03-10")
 
 
@@ -103,7 +104,8 @@ def test_a_log_gets_the_frequencies_that_it_supports_and_says_what_was_assumed(l
 
 
 def test_a_plain_list_has_no_frequencies():
-    assert fitted(pl.DataFrame({"text": [f"query {each % 990}" for each in range(1000)]})) is None
+    listed = pl.DataFrame({"text": [f"query {each % 990}" for each in range(1000)]})
+    assert fitted(listed) is None and fitted(listed.group_by("text").len("count")) is None
 
 
 @settings(max_examples=25)

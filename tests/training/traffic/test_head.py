@@ -70,3 +70,11 @@ def test_a_query_has_its_commonest_spelling_and_with_epsilon_lower_case():
     typed = [typed_by(range(100), "tea AND jam"), typed_by(range(100, 130), "Tea and jam")]
     assert head(*typed)["tea AND jam"] == pytest.approx(130, abs=15)
     assert "tea and jam" in head(*typed, epsilon=8)
+
+
+def test_one_busy_user_does_not_choose_the_spelling():
+    assert "summer sale" in head(typed_by(range(40), "summer sale"), typed_by([99] * 90, "sUmMer saLE"))
+
+
+def test_with_epsilon_searches_without_a_user_count_for_nothing():
+    assert SECRET not in head(typed_by(range(200), SECRET).with_columns(user=pl.lit(None, pl.Int64)), epsilon=8)

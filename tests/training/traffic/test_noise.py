@@ -97,5 +97,13 @@ def test_with_epsilon_one_user_moves_no_statistic_by_more_than_its_bound(monkeyp
 def test_a_robot_counts_for_no_more_than_the_cap():
     robot = pl.concat(typed_by([1] * 900, f"crawl {day}", day) for day in range(10))
     model = fitted(pl.concat([log := shop_log(), robot]))
-    assert model.summary.searches_per_user == 3 and len(model.sessions.lengths) <= 3
-    assert model.summary.noisy_searches == pytest.approx(len(log), rel=0.01)
+    assert model.summary.searches_per_user == 31 and len(model.sessions.lengths) <= 31
+    assert model.summary.noisy_searches == pytest.approx(len(log), rel=0.02)
+
+
+def test_one_more_user_in_a_log_of_totals_changes_all_its_noise():
+    totals = pl.DataFrame({"text": [f"query {each}" for each in range(50)], "users": range(1000, 6000, 100)})
+    before, after = (
+        fitted(each).popularity.head for each in (totals, totals.with_columns(totals["users"].clone().scatter(0, 1001)))
+    )
+    assert (after - before).std() > 1

@@ -5,14 +5,20 @@ import numpy as np
 from phrasemill.core.traffic_model import HOUR_MS, Floats, Timeline
 from phrasemill.generation.traffic.visits import Visits
 
+_IDLE = 0.02
+"""An hour is idle if it has under this share of the usual visit's hour. A given rate skips those, or it would burst."""
+
 
 class Clock:
     def __init__(self, timeline: Timeline, visits: float, seconds: float | None) -> None:
         """With `seconds`, it runs as much faster or slower as makes that many `visits` last so long."""
-        is_busy = timeline.visits > 0
+        usual = np.average(timeline.visits, weights=timeline.visits)
+        is_busy = timeline.visits > (_IDLE * usual if seconds else 0)
         self._hours, self._visits = timeline.hours[is_busy], timeline.visits[is_busy]
         self._before = self._visits.cumsum() - self._visits
         self._cycle_hours = timeline.hours[-1] + 1 - timeline.hours[0]
+        if seconds:
+            self._hours, self._cycle_hours = self._hours[0] + np.arange(len(self._hours)), len(self._hours)
         self._start, end = self._time_of(np.array([0, visits]))
         self._stretch = 1000 * seconds / (end - self._start) if seconds else 1
         self._done = 0

@@ -39,8 +39,8 @@ def scaled(survival: Floats, total: int, chance: np.random.Generator) -> Integer
     A smaller sample is a binomial thinning. A larger one continues a Pitman-Yor process, so new items keep arriving at
     the Good-Turing rate, and their number grows by Heaps' law.
     """
-    if not total:
-        return np.zeros(0, np.int64)
+    if not total or len(survival) == 1:
+        return np.ones(total, np.int64)
     items, discount = max(1, round(survival[0])), _discount(survival)
     counts = at_shares(survival, (np.arange(items) + 0.5) / items)
     if (growth := total / counts.sum()) <= 1:

@@ -22,6 +22,7 @@ from phrasemill.v1.generation_pb2 import QueryOptions
 from phrasemill.v1.traffic_pb2 import Traffic
 
 DEFAULT_ZIPF = 0.9
+_TRIAL_SAMPLES = 2000
 _LEAST_SAMPLES = 100
 """Splices need this many queries to draw on."""
 
@@ -57,6 +58,8 @@ class TrafficStream:
             return len(self._samples)
 
         self._given = count = add(list(given))
+        if self.summary.fitted:  # The lottery needs some samples, to see how often they copy the log.
+            self.wanted = max(self.wanted, count + min(self.distinct // 10, _TRIAL_SAMPLES))
         options = build(QueryOptions, self._options)
         options.distinct = True
         if self.summary.fitted:  # Some samples will be queries of the head, or were given.

@@ -109,5 +109,5 @@ def _searches(request: TrainRequest, space: Workspace) -> Path | None:
     file = space.store.folder(request.searches) / corpus.FILE
     if request.privacy.HasField("epsilon") and not corpus.unit(file):
         raise InvalidInput("epsilon needs searches that were cleaned with per_user=true", "NOT_PER_USER")
-    is_by_user = corpus.unit(file) in ("user", corpus.DEVICE)
+    is_by_user = corpus.unit(file) in ("user", corpus.DEVICE) and corpus.has_column(file, "user")
     return file if is_by_user or not request.privacy.HasField("epsilon") else None

@@ -13,6 +13,8 @@ from phrasemill.training.traffic.searches import MAX_VISIT, Searches
 RANK_EDGES = np.unique([*range(8), *np.round(2 ** np.arange(3, 12.1, 0.5)).astype(int)])
 """The edges of the bins of a rank, such as a search's place in its visit: single ranks to 8, then half octaves."""
 _OCTAVES = 16
+_LEAST_OCTAVE = 4
+"""Where the noise does not grow with the cap, the cap is at least 31, so that a small log keeps its sessions."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Counter:
         total = pl.col("total")
 
         def of_part(part: pl.DataFrame) -> pl.LazyFrame:
-            rows = part.lazy().filter(where, self.is_within_cap | (not self.noise.is_guarantee))
+            rows = part.lazy().filter(where, (self.is_within_cap & pl.col("is_known")) | (not self.noise.is_guarantee))
             rows = rows.select("user", cell=cell, total=pl.col("weight").cast(pl.Float64)).drop_nulls("cell")
             if self.noise.is_guarantee:
                 norm = total.pow(2).sum().over("user").sqrt()
@@ -62,7 +64,7 @@ def count_users(searches: Searches, noise: Noise) -> tuple[float, int]:
     octaves = np.bincount(np.log2(sizes).astype(int).clip(max=_OCTAVES - 1), minlength=_OCTAVES)
     noisy = noise.add("users", octaves.astype(float), pl.int_range(_OCTAVES, eager=True))
     crowded = np.flatnonzero(noisy.significant(4))
-    last = int(crowded.max(initial=0))
+    last = int(crowded.max(initial=0 if noise.is_guarantee else _LEAST_OCTAVE))
     return float(noisy.values[: last + 2].sum().clip(0)), 2 ** (last + 1) - 1
 
 

@@ -20,17 +20,17 @@ from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.traffic_pb2 import TrafficSummary
 
 _MIN_REPEATS = 0.1
-"""A file of queries alone is taken for a list, whose repeats are accidents, if a smaller share of its rows repeat."""
+"""A file with no users or times is taken for a list, whose repeats are accidents, if less of it than this repeats."""
 _SHORTEST_PERIOD_HOURS = 3
-_NO_TIMES = "The log has no times that could be read"
+_FEW_USERS = 300
 _ROUGH = 150
-"""A statistic is rough if the searches are fewer than this many times the deviation of its noise."""
+"""With a guarantee, statistics are rough if the searches are fewer than this many deviations of their noise."""
 
 
 def fit(file: Path, privacy: PrivacyOptions, store: Store) -> TrafficModel | None:
     """The model of a `searches` corpus, or None for a plain list. With `epsilon`, it spends the `traffic_share`."""
     searches = Searches(file)
-    if searches.columns == {"text"} and _share_of_repeats(searches) < _MIN_REPEATS:
+    if not searches.columns & {"user", "time"} and _share_of_repeats(searches) < _MIN_REPEATS:
         return None
     noise, has_ids = _noise(searches, privacy, store), "user" in searches.columns
     users, cap = count_users(searches, noise) if has_ids else (0, 1)
@@ -53,31 +53,39 @@ def fit(file: Path, privacy: PrivacyOptions, store: Store) -> TrafficModel | Non
         noisy_searches=round(sessions.lengths.sum()),
         searches_per_user=cap if has_ids else 0,
     )
-    if isinstance(noise, GaussianMechanism) and summary.noisy_searches < _ROUGH * cap * noise.deviation("lengths"):
-        summary.assumptions.append("The log has few users for this ε, so noise makes its statistics rough.")
-    timeline = (
-        timelines.fit(counter, users or picks, max(1, sessions.lengths[0])) if "time" in searches.columns else None
-    )
-    has_time_of_day = timeline is not None and timelines.has_time_of_day(timeline)
-    if timeline is None:
-        cause = "Too few users searched on each day for times to be kept" if "time" in searches.columns else _NO_TIMES
-        summary.assumptions.append(f"{cause}, so there are no trends, and {ASSUMED_RATE} requests a second.")
-        timeline = Timeline.steady(sessions.lengths.sum() / sessions.lengths[0])
-    else:
-        if not has_time_of_day:
-            summary.assumptions.append(
-                "The log has dates but no time of day, so each day's requests are spread evenly."
-            )
-            timeline = timelines.spread_over_days(timeline)
-        shortest = _SHORTEST_PERIOD_HOURS if has_time_of_day else 24
-        popularity = popularities.with_trends(popularity, counter, head, timeline, shortest)
-        summary.first_day, summary.last_day = (
-            str(np.datetime64(int(timeline.hours[end]) // 24, "D")) for end in (0, -1)
-        )
+    if has_ids and _is_rough(summary, noise):
+        summary.assumptions.append("The log has few users, so noise and each user's cap make its statistics rough.")
+    steady = Timeline.steady(sessions.lengths.sum() / sessions.lengths[0])
+    model = TrafficModel(summary, head["text"].to_list(), popularity, sessions, steady)
+    model, has_time_of_day = _with_times(model, counter, head, corpus.time_grain(file))
     if has_ids and not has_time_of_day:
         summary.assumptions.append("A user pauses for 8 seconds to two minutes between searches, in the file's order.")
-        sessions = replace(sessions, pauses=assumed_pauses())
-    return TrafficModel(summary, head["text"].to_list(), popularity, sessions, timeline)
+        return replace(model, sessions=replace(sessions, pauses=assumed_pauses()))
+    return model
+
+
+def _with_times(model: TrafficModel, counter: Counter, head: pl.DataFrame, grain: str) -> tuple[TrafficModel, bool]:
+    """The model with the log's timeline and trends, as far as it has any, and whether that has a time of day."""
+    summary, visits = model.summary, max(1, model.sessions.lengths[0])
+    if not (timeline := timelines.fit(counter, summary.noisy_users or visits, visits) if grain else None):
+        cause = "Too few users have a time on each day" if grain else "The log has no times that could be read"
+        summary.assumptions.append(f"{cause}, so there are no trends, and {ASSUMED_RATE} requests a second.")
+        return model, False
+    # With a guarantee, cleaning does not say whether there are dates alone, so the noisy counts must.
+    has_dates_alone = timelines.is_at_midnight(timeline) if counter.noise.is_guarantee else grain == corpus.DAY
+    if has_dates_alone:
+        summary.assumptions.append("The log has dates but no time of day, so each day's requests are spread evenly.")
+        timeline = timelines.spread_over_days(timeline)
+    summary.first_day, summary.last_day = (str(np.datetime64(int(timeline.hours[end]) // 24, "D")) for end in (0, -1))
+    shortest = 24 if has_dates_alone else _SHORTEST_PERIOD_HOURS
+    popularity = popularities.with_trends(model.popularity, counter, head, timeline, shortest)
+    return replace(model, timeline=timeline, popularity=popularity), not has_dates_alone
+
+
+def _is_rough(summary: TrafficSummary, noise: Noise) -> bool:
+    if isinstance(noise, GaussianMechanism):
+        return summary.noisy_searches < _ROUGH * summary.searches_per_user * noise.deviation("lengths")
+    return isinstance(noise, StickyNoise) and summary.noisy_users < _FEW_USERS
 
 
 def _noise(searches: Searches, privacy: PrivacyOptions, store: Store) -> Noise:
@@ -88,7 +96,7 @@ def _noise(searches: Searches, privacy: PrivacyOptions, store: Store) -> Noise:
 
 def _share_of_repeats(searches: Searches) -> float:
     queries = pl.concat(part["query"] for part in searches.parts)
-    return 1 - queries.n_unique() / len(queries)
+    return 1 - queries.n_unique() / max(1, sum(float(part["weight"].sum()) for part in searches.parts))
 
 
 def _assumptions(columns: set[str], privacy: PrivacyOptions) -> list[str]:

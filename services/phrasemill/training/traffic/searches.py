@@ -30,15 +30,16 @@ class Searches:
 
     def checksums(self) -> pl.DataFrame:
         """A `checksum` of each `hour`. It uses none of polars' hashes, which may change with its version."""
-        terms = [pl.col("user"), pl.col("time").cast(pl.Int64), pl.col("count"), pl.col("text").str.len_bytes()]
+        terms = [*map(pl.col, _OPTIONAL), pl.col("text").str.len_bytes()]
         checksum = pl.sum_horizontal(term.cast(pl.Int64) % 2**24 for term in terms).sum()
         return self._rows.group_by(hour=_hour()).agg(checksum=checksum).sort("hour").collect(engine="streaming")
 
     def texts(self, queries: pl.Series) -> pl.DataFrame:
-        """Each `query` with its `folded` text, its commonest `spelling`, and the most `users` that a row gives it."""
+        """Each `query` with its `folded` text, the `spelling` of most users, and the most `users` of any row."""
         rows = self._rows.with_columns(query=_FOLDED.hash()).filter(pl.col("query").is_in(queries.implode()))
-        spellings = rows.group_by("query", "text").agg(pl.max("users"), searches=pl.col("count").fill_null(1).sum())
-        ranked = spellings.collect(engine="streaming").sort("searches", "text", descending=True)
+        typed = rows.select("query", "text", "user", "users").unique()
+        spellings = typed.group_by("query", "text").agg(pl.max("users"), typists=pl.len()).collect(engine="streaming")
+        ranked = spellings.sort(pl.max_horizontal("typists", "users"), "text", descending=True)
         best = ranked.group_by("query").agg(pl.first("text"), pl.max("users"))
         return best.select("query", "users", folded=_FOLDED, spelling="text")
 

@@ -10,6 +10,8 @@ from phrasemill.training.traffic.shrinkage import apportion
 
 _MIN_VISITS = 5
 """A day with a lower noisy count is left out, since a few users' dates would show."""
+_STRAY_GAP_DAYS, _STRAY_SHARE = 30, 0.01
+"""Days that lie so far from all others, with so few of the visits, come from clocks that were set wrong."""
 _HOUR = pl.col("hour")
 _IS_TIMED_START = (pl.col("step") == Step.FIRST.value) & (_HOUR != NO_TIME)
 
@@ -30,9 +32,9 @@ def fit(counter: Counter, users: float, visits: float) -> Timeline | None:
     return Timeline(hours, apportion(totals * visits / totals.sum(), counts, deviation, daily_curve).ravel())
 
 
-def has_time_of_day(timeline: Timeline) -> bool:
-    """Dates alone are read as midnight."""
-    return bool(timeline.visits[::24].sum() < timeline.visits.sum() / 2)
+def is_at_midnight(timeline: Timeline) -> bool:
+    """Whether most visits start in a day's first hour, as they do if the log has dates alone."""
+    return bool(timeline.visits[::24].sum() > timeline.visits.sum() / 2)
 
 
 def spread_over_days(timeline: Timeline) -> Timeline:
@@ -49,7 +51,10 @@ def _busy_days(counter: Counter) -> tuple[np.ndarray, np.ndarray]:
         ]
     )
     is_busy = noisy >= max(_MIN_VISITS, counter.noise.threshold("days", counter.cap))
-    return exact["cell"].to_numpy().astype(np.int64)[is_busy], noisy[is_busy]
+    days, counts = exact["cell"].to_numpy().astype(np.int64)[is_busy], noisy[is_busy]
+    stretch = np.cumsum(np.diff(days, prepend=0) > _STRAY_GAP_DAYS)
+    is_stray = np.bincount(stretch, counts)[stretch] < _STRAY_SHARE * counts.sum()
+    return days[~is_stray], counts[~is_stray]
 
 
 def _hours_of(day: int) -> range:
