@@ -26,7 +26,7 @@ def generators(fresh, seen, questions, chance):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--classifier-size", type=int, default=100)
+    parser.add_argument("--judges", nargs="+", default=["characters"])
     given = parser.parse_args()
     queries = list(read_lines(given.data / "queries/trec_test.txt.gz"))
     questions = [line.split("\t")[0].lower().strip("?").split() for line in read_lines(given.data / "qqp/train.tsv.gz")]
@@ -37,7 +37,7 @@ def main():
                 chance = random.Random(seed)
                 texts = iter(chance.sample(queries, sum(sizes)))
                 fresh, real, train = ([next(texts) for _ in range(size)] for size in sizes)
-                options = {"seed": seed, "classifier_size": given.classifier_size}
+                options = {"seed": seed, "judges": given.judges}
                 for name, generated in generators(fresh, train or real, questions, chance).items():
                     response = client.assess(generated, real, train=train or None, options=options)
                     flags[name] = flags.get(name, 0) + bool(response.findings)
