@@ -9,6 +9,7 @@ import pytest
 
 from phrasemill.cli import demo
 from phrasemill.core import hub
+from phrasemill.evaluation.assessment import language_model
 from phrasemill.text import entailment
 
 # Its own process namespace too, so that whatever it starts ends with it.
@@ -27,7 +28,7 @@ def test_in_a_namespace(module, tool, tmp_path):
         pytest.skip("this user cannot make a network namespace")
     if module.stem == "demo":
         models = ["distilbert/distilgpt2", "facebook/bart-base", "sentence-transformers/all-MiniLM-L6-v2"]
-        for name in (*models, entailment.MODEL, demo.TEACHER):
+        for name in (*models, entailment.MODEL, language_model.model_for("en"), demo.TEACHER):
             hub.snapshot(name)
     command = [
         sys.executable,
