@@ -141,7 +141,7 @@ def test_repeats_beyond_the_compared_sample_are_noted(client, made_up):
 @settings(max_examples=60)
 @given(*[st.lists(st.text("ab ?'é1", max_size=6).filter(str.strip), min_size=2, max_size=6)] * 2)
 def test_any_tiny_input_gives_finite_figures_and_no_flag(client, generated, real):
-    response = client.assess(generated, real, options={})
+    response = client.assess(generated, real, options={"language": "en"})
     assert all(math.isfinite(each.generated + each.held_out + each.standard_error) for each in response.figures)
     assert not response.findings
     assert "too small" in response.notes[0]
