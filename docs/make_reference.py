@@ -10,7 +10,7 @@ from phrasemill.v1 import options_pb2
 
 ROOT = Path(__file__).parent.parent
 SECTIONS = {
-    "Recipes": ["QueryRecipe", "ParaphraseRecipe", "Stage", "Promotion", "Traffic", "TrafficFiles"],
+    "Recipes": ["QueryRecipe", "ParaphraseRecipe", "Stage", "Promotion", "Traffic", "TrafficFiles", "Catalog"],
     "Studies": [
         *("StudyRecipe", "QueryStudy", "QueryModel", "Variant"),
         *("ParaphraseStudy", "EarlyStage", "Domain", "TestSet", "ParaphraseModel", "StageChange"),

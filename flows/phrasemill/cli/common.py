@@ -24,6 +24,9 @@ rate_option = click.option("--rate", type=float, help="With --traffic: requests 
 zipf_option = click.option(
     "--zipf", type=float, help="With --traffic: repeat --count queries by Zipf's law, at this skew."
 )
+minutes_option = click.option(
+    "--minutes", type=float, help="Train for at most about this long, in place of the preset's bound."
+)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from phrasemill.cli.common import (
     connect,
     epsilon_option,
     json_option,
+    minutes_option,
     narrate,
     note,
     print_json,
@@ -34,6 +35,7 @@ _RECIPE_OPTIONS = [
     click.option("--traffic", type=int, metavar="N", help="Queries: also write N requests for a load test."),
     rate_option,
     zipf_option,
+    click.option("--catalog", multiple=True, metavar="FILE", help="Queries: public text, such as product titles."),
     public_option,
     epsilon_option,
     click.option("--train", multiple=True, metavar="FILE", help="Paraphrase: the pairs to train on last."),
@@ -45,6 +47,7 @@ _RECIPE_OPTIONS = [
     click.option("--base-url", metavar="URL", help="Paraphrase: the teacher's OpenAI-compatible server."),
     click.option("--model", metavar="NAME", help="A preset, a hub model or a model's folder."),
     click.option("--steps", type=int, help="Updates in each stage."),
+    minutes_option,
     click.option("--workers", type=int, help="More than one trains on Ray."),
     click.option("--data", metavar="DIR", help="Study: the folder of its data files."),
     seed_option,
@@ -67,7 +70,8 @@ def load_recipe(recipe: str, more_inputs: tuple[str, ...], **flags: Any) -> "Pla
     values = {name: list(flags[name]) or None for name in ("train", "sources", "test", "dev")}
     values |= {"input": [*flags["inputs"], *more_inputs] or None, "seed": flags["seed"], "data": flags["data"]}
     values |= {"pretrain": [{"files": [file]} for file in flags["pretrain"]] or None}
-    values |= {f"training.{name}": flags[name] for name in ("model", "steps", "workers")}
+    values |= {f"training.{name}": flags[name] for name in ("model", "steps", "minutes", "workers")}
+    values |= {"catalog.files": list(flags["catalog"]) or None}
     values |= {f"privacy.{name}": flags[name] for name in ("public", "epsilon")}
     values |= {f"traffic.{name}": flags[name] for name in ("rate", "zipf")}
     values |= {

@@ -11,6 +11,7 @@ from phrasemill.cli.common import (
     connect,
     epsilon_option,
     json_option,
+    minutes_option,
     print_json,
     public_option,
     say_read,
@@ -27,6 +28,7 @@ from phrasemill.cli.common import (
     "--dev", metavar="FILE", help="Other data, for choosing weights. Default: 3% of FILE, at most 2,500 rows."
 )
 @click.option("--steps", type=int, help="Updates to make. Default: the preset's.")
+@minutes_option
 @click.option("--workers", type=int, help="More than one trains on Ray.")
 @public_option
 @epsilon_option

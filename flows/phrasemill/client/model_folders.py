@@ -8,7 +8,15 @@ from phrasemill.core import outputs
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card
 
-FILES = ("model.json", "model.safetensors", "tokenizer.json", "seen.bin", "traffic.safetensors")
+FILES = (
+    "model.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "seen.bin",
+    "traffic.safetensors",
+    "profile.safetensors",
+    "catalog.parquet",
+)
 
 
 def check_model_destination(folder: Path, task: str) -> None:

@@ -33,14 +33,16 @@ class QueryOptions(_message.Message):
     PUBLIC_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     PRECISION_FIELD_NUMBER: _builtins.int
+    GUIDANCE_FIELD_NUMBER: _builtins.int
+    SURPLUS_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """Exactly this many queries come back."""
     temperature: _builtins.float
-    """Lower is more ordinary and higher more varied."""
+    """Lower is more ordinary and higher more varied. Default: 1 with guidance, and else 0.9."""
     top_k: _builtins.int
     """Sample from this many of the likeliest tokens; 0 means all."""
     top_p: _builtins.float
-    """Sample from the likeliest tokens that together have this probability."""
+    """Sample from the likeliest tokens that together have this probability. Default: 1 with guidance, and else 0.95."""
     prefix: _builtins.str
     """Every query starts with this text."""
     distinct: _builtins.bool
@@ -50,6 +52,14 @@ class QueryOptions(_message.Message):
     seed: _builtins.int
     precision: _builtins.str
     """`auto` takes bfloat16 where the hardware multiplies it natively."""
+    guidance: _builtins.float
+    """For a model with a profile: how much more a token's fit with its context counts, beside its overall frequency.
+    It makes queries more coherent, and unlike a lower temperature, no shorter or more ordinary. 0 turns it off.
+    """
+    surplus: _builtins.float
+    """For a model with a profile: samples for each query, among which those are selected that together match the log.
+    At most 20,000 extra ones are taken. 1 turns selection off, as a prefix or a count under 100 does.
+    """
     def __init__(
         self,
         *,
@@ -62,15 +72,19 @@ class QueryOptions(_message.Message):
         public: _builtins.bool | None = ...,
         seed: _builtins.int | None = ...,
         precision: _builtins.str | None = ...,
+        guidance: _builtins.float | None = ...,
+        surplus: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_distinct", b"_distinct", "_precision", b"_precision", "_prefix", b"_prefix", "_public", b"_public", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "count", b"count", "distinct", b"distinct", "precision", b"precision", "prefix", b"prefix", "public", b"public", "seed", b"seed", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_distinct", b"_distinct", "_guidance", b"_guidance", "_precision", b"_precision", "_prefix", b"_prefix", "_public", b"_public", "_seed", b"_seed", "_surplus", b"_surplus", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "count", b"count", "distinct", b"distinct", "guidance", b"guidance", "precision", b"precision", "prefix", b"prefix", "public", b"public", "seed", b"seed", "surplus", b"surplus", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_distinct", b"_distinct", "_precision", b"_precision", "_prefix", b"_prefix", "_public", b"_public", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "count", b"count", "distinct", b"distinct", "precision", b"precision", "prefix", b"prefix", "public", b"public", "seed", b"seed", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_distinct", b"_distinct", "_guidance", b"_guidance", "_precision", b"_precision", "_prefix", b"_prefix", "_public", b"_public", "_seed", b"_seed", "_surplus", b"_surplus", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "count", b"count", "distinct", b"distinct", "guidance", b"guidance", "precision", b"precision", "prefix", b"prefix", "public", b"public", "seed", b"seed", "surplus", b"surplus", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
     _WhichOneofReturnType__distinct: _TypeAlias = _typing.Literal["distinct"]  # noqa: Y015
     _WhichOneofArgType__distinct: _TypeAlias = _typing.Literal["_distinct", b"_distinct"]  # noqa: Y015
+    _WhichOneofReturnType__guidance: _TypeAlias = _typing.Literal["guidance"]  # noqa: Y015
+    _WhichOneofArgType__guidance: _TypeAlias = _typing.Literal["_guidance", b"_guidance"]  # noqa: Y015
     _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
     _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
     _WhichOneofReturnType__prefix: _TypeAlias = _typing.Literal["prefix"]  # noqa: Y015
@@ -79,6 +93,8 @@ class QueryOptions(_message.Message):
     _WhichOneofArgType__public: _TypeAlias = _typing.Literal["_public", b"_public"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__surplus: _TypeAlias = _typing.Literal["surplus"]  # noqa: Y015
+    _WhichOneofArgType__surplus: _TypeAlias = _typing.Literal["_surplus", b"_surplus"]  # noqa: Y015
     _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
     _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
@@ -90,6 +106,8 @@ class QueryOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__distinct) -> _WhichOneofReturnType__distinct | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__guidance) -> _WhichOneofReturnType__guidance | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__prefix) -> _WhichOneofReturnType__prefix | None: ...
@@ -97,6 +115,8 @@ class QueryOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__public) -> _WhichOneofReturnType__public | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__surplus) -> _WhichOneofReturnType__surplus | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__temperature) -> _WhichOneofReturnType__temperature | None: ...
     @_typing.overload

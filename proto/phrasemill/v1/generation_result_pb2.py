@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from phrasemill.v1 import artifacts_pb2 as phrasemill_dot_v1_dot_artifacts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%phrasemill/v1/generation_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\xaa\x01\n\x10GenerationResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12=\n\x07\x64ropped\x18\x02 \x03(\x0b\x32,.phrasemill.v1.GenerationResult.DroppedEntry\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"6\n\x0c\x45xportResult\x12&\n\x05\x66iles\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"6\n\x0cImportResult\x12&\n\x05model\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifactb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%phrasemill/v1/generation_result.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\xaf\x02\n\x10GenerationResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12=\n\x07\x64ropped\x18\x02 \x03(\x0b\x32,.phrasemill.v1.GenerationResult.DroppedEntry\x12\x13\n\x0bselected_by\x18\x1e \x03(\t\x12\x1d\n\x10no_results_share\x18\x1f \x01(\x01H\x00\x88\x01\x01\x12!\n\x14log_no_results_share\x18  \x01(\x01H\x01\x88\x01\x01\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\x13\n\x11_no_results_shareB\x17\n\x15_log_no_results_share\"6\n\x0c\x45xportResult\x12&\n\x05\x66iles\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\"6\n\x0cImportResult\x12&\n\x05model\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifactb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,11 +35,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATIONRESULT_DROPPEDENTRY']._loaded_options = None
   _globals['_GENERATIONRESULT_DROPPEDENTRY']._serialized_options = b'8\001'
   _globals['_GENERATIONRESULT']._serialized_start=88
-  _globals['_GENERATIONRESULT']._serialized_end=258
-  _globals['_GENERATIONRESULT_DROPPEDENTRY']._serialized_start=212
-  _globals['_GENERATIONRESULT_DROPPEDENTRY']._serialized_end=258
-  _globals['_EXPORTRESULT']._serialized_start=260
-  _globals['_EXPORTRESULT']._serialized_end=314
-  _globals['_IMPORTRESULT']._serialized_start=316
-  _globals['_IMPORTRESULT']._serialized_end=370
+  _globals['_GENERATIONRESULT']._serialized_end=391
+  _globals['_GENERATIONRESULT_DROPPEDENTRY']._serialized_start=299
+  _globals['_GENERATIONRESULT_DROPPEDENTRY']._serialized_end=345
+  _globals['_EXPORTRESULT']._serialized_start=393
+  _globals['_EXPORTRESULT']._serialized_end=447
+  _globals['_IMPORTRESULT']._serialized_start=449
+  _globals['_IMPORTRESULT']._serialized_end=503
 # @@protoc_insertion_point(module_scope)

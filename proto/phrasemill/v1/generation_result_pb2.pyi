@@ -45,6 +45,13 @@ class GenerationResult(_message.Message):
 
     CORPUS_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
+    SELECTED_BY_FIELD_NUMBER: _builtins.int
+    NO_RESULTS_SHARE_FIELD_NUMBER: _builtins.int
+    LOG_NO_RESULTS_SHARE_FIELD_NUMBER: _builtins.int
+    no_results_share: _builtins.float
+    """With a catalogue: the share of the queries that find nothing in it."""
+    log_no_results_share: _builtins.float
+    """The same share of the log's distinct queries. With `epsilon`, it has noise and is of one query from each user."""
     @_builtins.property
     def corpus(self) -> _artifacts_pb2.Artifact:
         """A `queries` corpus, or a `groups` corpus with the paraphrases of each source, in the sources' order."""
@@ -53,17 +60,33 @@ class GenerationResult(_message.Message):
     def dropped(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Samples that were drawn and not released, by reason. For paraphrases, the sources that got none."""
 
+    @_builtins.property
+    def selected_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For queries that were selected among surplus samples, the features that were matched to the log's: `form`,
+        `embeddings` and `characters`.
+        """
+
     def __init__(
         self,
         *,
         corpus: _artifacts_pb2.Artifact | None = ...,
         dropped: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        selected_by: _abc.Iterable[_builtins.str] | None = ...,
+        no_results_share: _builtins.float | None = ...,
+        log_no_results_share: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_log_no_results_share", b"_log_no_results_share", "_no_results_share", b"_no_results_share", "corpus", b"corpus", "log_no_results_share", b"log_no_results_share", "no_results_share", b"no_results_share"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corpus", b"corpus", "dropped", b"dropped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_log_no_results_share", b"_log_no_results_share", "_no_results_share", b"_no_results_share", "corpus", b"corpus", "dropped", b"dropped", "log_no_results_share", b"log_no_results_share", "no_results_share", b"no_results_share", "selected_by", b"selected_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__log_no_results_share: _TypeAlias = _typing.Literal["log_no_results_share"]  # noqa: Y015
+    _WhichOneofArgType__log_no_results_share: _TypeAlias = _typing.Literal["_log_no_results_share", b"_log_no_results_share"]  # noqa: Y015
+    _WhichOneofReturnType__no_results_share: _TypeAlias = _typing.Literal["no_results_share"]  # noqa: Y015
+    _WhichOneofArgType__no_results_share: _TypeAlias = _typing.Literal["_no_results_share", b"_no_results_share"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__log_no_results_share) -> _WhichOneofReturnType__log_no_results_share | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__no_results_share) -> _WhichOneofReturnType__no_results_share | None: ...
 
 Global___GenerationResult: _TypeAlias = GenerationResult  # noqa: Y015
 

@@ -61,7 +61,9 @@ class PrivacyOptions(_message.Message):
     delta: _builtins.float
     """With `epsilon`: δ. Keep it well under one in the number of users."""
     batch_users: _builtins.int
-    """With `epsilon`: the expected number of users that a step samples. Each gives one query."""
+    """With `epsilon`: the expected number of users that a step samples. Each gives one query. Default: it grows with the
+    log, from 128 to 256 on a CPU and to 4,096 on a GPU.
+    """
     ledger: _builtins.str
     """With `epsilon`: the ledger that the run is charged to. Logs with users in common belong in one ledger."""
     budget: _builtins.float
@@ -71,7 +73,8 @@ class PrivacyOptions(_message.Message):
     @_builtins.property
     def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The public word lists. A word that is in one is never rare by itself. `auto` takes those that cover the log's
-        words or, with `epsilon`, English.
+        words or, with `epsilon`, English. The first that is named is the log's language, which chooses the models.
+        Greek, Hebrew, Hindi, Japanese, Korean and Thai have no list.
         """
 
     @_builtins.property
@@ -194,6 +197,7 @@ class PrivacyResult(_message.Message):
     MIN_USERS_FIELD_NUMBER: _builtins.int
     LANGUAGES_FIELD_NUMBER: _builtins.int
     MIN_LISTED_QUERIES_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     mode: _builtins.str
     """`rules`, `public` or `epsilon`."""
     has_users: _builtins.bool
@@ -210,6 +214,8 @@ class PrivacyResult(_message.Message):
     """How many of them make a text common."""
     min_listed_queries: _builtins.int
     """Listed words were replaced too, if fewer queries than this held them."""
+    language: _builtins.str
+    """The log's main language, as an ISO 639-1 code."""
     @_builtins.property
     def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Queries that were not trained on, by reason: `personal`, `keystroke`, or `rewording` of a rare phrase."""
@@ -237,10 +243,11 @@ class PrivacyResult(_message.Message):
         min_users: _builtins.int = ...,
         languages: _abc.Iterable[_builtins.str] | None = ...,
         min_listed_queries: _builtins.int = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "guarantee", b"guarantee"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "languages", b"languages", "left_out", b"left_out", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "mode", b"mode", "replaced_words", b"replaced_words", "user_kind", b"user_kind", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "language", b"language", "languages", b"languages", "left_out", b"left_out", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "mode", b"mode", "replaced_words", b"replaced_words", "user_kind", b"user_kind", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guarantee: _TypeAlias = _typing.Literal["guarantee"]  # noqa: Y015
     _WhichOneofArgType__guarantee: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee"]  # noqa: Y015
@@ -303,6 +310,9 @@ class Guarantee(_message.Message):
     TOTAL_DELTA_FIELD_NUMBER: _builtins.int
     TOTAL_RUNS_FIELD_NUMBER: _builtins.int
     TRAFFIC_SHARE_FIELD_NUMBER: _builtins.int
+    NOISY_OTHER_SCRIPT_FIELD_NUMBER: _builtins.int
+    NOISY_CAPITALISED_FIELD_NUMBER: _builtins.int
+    PROFILE_NOISE_FIELD_NUMBER: _builtins.int
     epsilon: _builtins.float
     delta: _builtins.float
     unit: _builtins.str
@@ -323,6 +333,11 @@ class Guarantee(_message.Message):
     total_runs: _builtins.int
     traffic_share: _builtins.float
     """The share of ε and δ that went to the traffic model."""
+    noisy_other_script: _builtins.int
+    """The units whose first query is not in Latin script and, of the others, those with a capital in it. Both have noise."""
+    noisy_capitalised: _builtins.int
+    profile_noise: _builtins.float
+    """The noise multiplier of the log's profile, by which samples are selected; 0 if there is none."""
     def __init__(
         self,
         *,
@@ -338,10 +353,13 @@ class Guarantee(_message.Message):
         total_delta: _builtins.float = ...,
         total_runs: _builtins.int = ...,
         traffic_share: _builtins.float = ...,
+        noisy_other_script: _builtins.int = ...,
+        noisy_capitalised: _builtins.int = ...,
+        profile_noise: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "noise_multiplier", b"noise_multiplier", "noisy_units", b"noisy_units", "sampling_rate", b"sampling_rate", "steps", b"steps", "total_delta", b"total_delta", "total_epsilon", b"total_epsilon", "total_runs", b"total_runs", "traffic_share", b"traffic_share", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["delta", b"delta", "epsilon", b"epsilon", "ledger", b"ledger", "noise_multiplier", b"noise_multiplier", "noisy_capitalised", b"noisy_capitalised", "noisy_other_script", b"noisy_other_script", "noisy_units", b"noisy_units", "profile_noise", b"profile_noise", "sampling_rate", b"sampling_rate", "steps", b"steps", "total_delta", b"total_delta", "total_epsilon", b"total_epsilon", "total_runs", b"total_runs", "traffic_share", b"traffic_share", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -43,6 +43,7 @@ class QueryRecipe(_message.Message):
     AUDIT_FIELD_NUMBER: _builtins.int
     PROMOTION_FIELD_NUMBER: _builtins.int
     TRAFFIC_FIELD_NUMBER: _builtins.int
+    CATALOG_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """Seeds every step that has no seed of its own."""
     @_builtins.property
@@ -71,6 +72,10 @@ class QueryRecipe(_message.Message):
     def traffic(self) -> _traffic_pb2.Traffic:
         """If set, the run also writes `traffic.txt` and `traffic.csv` for a load test."""
 
+    @_builtins.property
+    def catalog(self) -> Global___Catalog:
+        """Public text that the queries search in."""
+
     def __init__(
         self,
         *,
@@ -84,17 +89,22 @@ class QueryRecipe(_message.Message):
         audit: _audit_pb2.AuditOptions | None = ...,
         promotion: Global___Promotion | None = ...,
         traffic: _traffic_pb2.Traffic | None = ...,
+        catalog: Global___Catalog | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_catalog", b"_catalog", "_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "catalog", b"catalog", "cleaning", b"cleaning", "generation", b"generation", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_catalog", b"_catalog", "_promotion", b"_promotion", "_seed", b"_seed", "_traffic", b"_traffic", "assessment", b"assessment", "audit", b"audit", "catalog", b"catalog", "cleaning", b"cleaning", "generation", b"generation", "input", b"input", "privacy", b"privacy", "promotion", b"promotion", "seed", b"seed", "traffic", b"traffic", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__catalog: _TypeAlias = _typing.Literal["catalog"]  # noqa: Y015
+    _WhichOneofArgType__catalog: _TypeAlias = _typing.Literal["_catalog", b"_catalog"]  # noqa: Y015
     _WhichOneofReturnType__promotion: _TypeAlias = _typing.Literal["promotion"]  # noqa: Y015
     _WhichOneofArgType__promotion: _TypeAlias = _typing.Literal["_promotion", b"_promotion"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
     _WhichOneofReturnType__traffic: _TypeAlias = _typing.Literal["traffic"]  # noqa: Y015
     _WhichOneofArgType__traffic: _TypeAlias = _typing.Literal["_traffic", b"_traffic"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__catalog) -> _WhichOneofReturnType__catalog | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__promotion) -> _WhichOneofReturnType__promotion | None: ...
     @_typing.overload
@@ -103,6 +113,38 @@ class QueryRecipe(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__traffic) -> _WhichOneofReturnType__traffic | None: ...
 
 Global___QueryRecipe: _TypeAlias = QueryRecipe  # noqa: Y015
+
+@_typing.final
+class Catalog(_message.Message):
+    """A catalogue. Its words count as listed, and the release finds nothing in it as often as the log does."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: _builtins.int
+    READ_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Files of items, such as product titles and SKUs."""
+
+    @_builtins.property
+    def read(self) -> _cleaning_pb2.ReadOptions:
+        """How to read them. Default: the columns with names such as `title`, `name`, `brand` and `sku`."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[_builtins.str] | None = ...,
+        read: _cleaning_pb2.ReadOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_read", b"_read", "read", b"read"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_read", b"_read", "files", b"files", "read", b"read"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__read: _TypeAlias = _typing.Literal["read"]  # noqa: Y015
+    _WhichOneofArgType__read: _TypeAlias = _typing.Literal["_read", b"_read"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__read) -> _WhichOneofReturnType__read | None: ...
+
+Global___Catalog: _TypeAlias = Catalog  # noqa: Y015
 
 @_typing.final
 class ParaphraseRecipe(_message.Message):

@@ -28,6 +28,8 @@ class TrainingOptions(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     EPOCHS_FIELD_NUMBER: _builtins.int
     MAX_STEPS_FIELD_NUMBER: _builtins.int
+    MINUTES_FIELD_NUMBER: _builtins.int
+    MIN_STEPS_FIELD_NUMBER: _builtins.int
     BATCH_TOKENS_FIELD_NUMBER: _builtins.int
     ACCUMULATE_FIELD_NUMBER: _builtins.int
     LEARNING_RATE_FIELD_NUMBER: _builtins.int
@@ -38,6 +40,10 @@ class TrainingOptions(_message.Message):
     LABEL_SMOOTHING_FIELD_NUMBER: _builtins.int
     R_DROP_FIELD_NUMBER: _builtins.int
     FREEZE_EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    SOFTMAX_SAMPLES_FIELD_NUMBER: _builtins.int
+    MASK_STAND_INS_FIELD_NUMBER: _builtins.int
+    FOLD_CASE_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
     EVALUATE_EVERY_FIELD_NUMBER: _builtins.int
     DEV_EXAMPLES_FIELD_NUMBER: _builtins.int
     PATIENCE_FIELD_NUMBER: _builtins.int
@@ -49,13 +55,21 @@ class TrainingOptions(_message.Message):
     CHECKPOINT_SECONDS_FIELD_NUMBER: _builtins.int
     COMPILE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """A preset's name, or a hub model as `OWNER/NAME[@REVISION]`. Default: distilgpt2 for queries, bart for paraphrases."""
+    """A preset's name, or a hub model as `OWNER/NAME[@REVISION]`. Default: distilgpt2 for queries, or `characters`
+    for those that are not in Latin script; bart for paraphrases.
+    """
     steps: _builtins.int
     """Train for exactly this many updates, unless early stopping ends it sooner."""
     epochs: _builtins.float
     """Train for this many passes over the corpus, when `steps` is not set."""
     max_steps: _builtins.int
     """The most updates that `epochs` may come to. A preset's bound applies only to the preset's own `epochs`."""
+    minutes: _builtins.float
+    """Spend at most about this long on updates. It takes the place of a preset's `max_steps`, so training may also get
+    longer, up to `epochs`. The result then depends on the machine's speed.
+    """
+    min_steps: _builtins.int
+    """If `epochs` would come to fewer updates than this, the batches are made smaller, down to 128 tokens."""
     batch_tokens: _builtins.int
     """Real target tokens in an update, over all workers."""
     accumulate: _builtins.int
@@ -74,6 +88,14 @@ class TrainingOptions(_message.Message):
     """The weight of R-Drop's penalty on the difference between two passes with different dropout; 0 makes one pass."""
     freeze_embeddings: _builtins.bool
     """Leave the token embeddings as they are. It saves about a third of the time of a small pre-trained model."""
+    softmax_samples: _builtins.int
+    """Sampled softmax: a Transformer's update scores its own labels and about this many other tokens. 0 scores all."""
+    mask_stand_ins: _builtins.bool
+    """Leave the stand-ins for rare words out of the loss, so that the model does not learn to write random words."""
+    fold_case: _builtins.bool
+    """If under 2% of the queries have capitals, give a hub's GPT-2 model one token for all the cases of a word."""
+    profile: _builtins.bool
+    """Keep a query log's mean features in the model's folder, so that generation can select samples to match them."""
     evaluate_every: _builtins.int
     """Updates between evaluations on the dev corpus. Default: a fifth of the run, at most 2,000."""
     dev_examples: _builtins.int
@@ -109,6 +131,8 @@ class TrainingOptions(_message.Message):
         steps: _builtins.int | None = ...,
         epochs: _builtins.float | None = ...,
         max_steps: _builtins.int | None = ...,
+        minutes: _builtins.float | None = ...,
+        min_steps: _builtins.int | None = ...,
         batch_tokens: _builtins.int | None = ...,
         accumulate: _builtins.int | None = ...,
         learning_rate: _builtins.float | None = ...,
@@ -119,6 +143,10 @@ class TrainingOptions(_message.Message):
         label_smoothing: _builtins.float | None = ...,
         r_drop: _builtins.float | None = ...,
         freeze_embeddings: _builtins.bool | None = ...,
+        softmax_samples: _builtins.int | None = ...,
+        mask_stand_ins: _builtins.bool | None = ...,
+        fold_case: _builtins.bool | None = ...,
+        profile: _builtins.bool | None = ...,
         evaluate_every: _builtins.int | None = ...,
         dev_examples: _builtins.int | None = ...,
         patience: _builtins.int | None = ...,
@@ -130,9 +158,9 @@ class TrainingOptions(_message.Message):
         checkpoint_seconds: _builtins.float | None = ...,
         compile: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_compile", b"_compile", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_max_steps", b"_max_steps", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "compile", b"compile", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "max_steps", b"max_steps", "model", b"model", "patience", b"patience", "precision", b"precision", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_compile", b"_compile", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_fold_case", b"_fold_case", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_mask_stand_ins", b"_mask_stand_ins", "_max_steps", b"_max_steps", "_min_steps", b"_min_steps", "_minutes", b"_minutes", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_profile", b"_profile", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_softmax_samples", b"_softmax_samples", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "compile", b"compile", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "fold_case", b"fold_case", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "mask_stand_ins", b"mask_stand_ins", "max_steps", b"max_steps", "min_steps", b"min_steps", "minutes", b"minutes", "model", b"model", "patience", b"patience", "precision", b"precision", "profile", b"profile", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "softmax_samples", b"softmax_samples", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_compile", b"_compile", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_max_steps", b"_max_steps", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "compile", b"compile", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "max_steps", b"max_steps", "model", b"model", "patience", b"patience", "precision", b"precision", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate", "_average", b"_average", "_batch_tokens", b"_batch_tokens", "_checkpoint_seconds", b"_checkpoint_seconds", "_clip", b"_clip", "_compile", b"_compile", "_dev_examples", b"_dev_examples", "_device", b"_device", "_epochs", b"_epochs", "_evaluate_every", b"_evaluate_every", "_fold_case", b"_fold_case", "_freeze_embeddings", b"_freeze_embeddings", "_label_smoothing", b"_label_smoothing", "_learning_rate", b"_learning_rate", "_mask_stand_ins", b"_mask_stand_ins", "_max_steps", b"_max_steps", "_min_steps", b"_min_steps", "_minutes", b"_minutes", "_model", b"_model", "_patience", b"_patience", "_precision", b"_precision", "_profile", b"_profile", "_r_drop", b"_r_drop", "_schedule", b"_schedule", "_seed", b"_seed", "_softmax_samples", b"_softmax_samples", "_steps", b"_steps", "_warmup_steps", b"_warmup_steps", "_weight_decay", b"_weight_decay", "_workers", b"_workers", "accumulate", b"accumulate", "average", b"average", "batch_tokens", b"batch_tokens", "checkpoint_seconds", b"checkpoint_seconds", "clip", b"clip", "compile", b"compile", "dev_examples", b"dev_examples", "device", b"device", "epochs", b"epochs", "evaluate_every", b"evaluate_every", "fold_case", b"fold_case", "freeze_embeddings", b"freeze_embeddings", "label_smoothing", b"label_smoothing", "learning_rate", b"learning_rate", "mask_stand_ins", b"mask_stand_ins", "max_steps", b"max_steps", "min_steps", b"min_steps", "minutes", b"minutes", "model", b"model", "patience", b"patience", "precision", b"precision", "profile", b"profile", "r_drop", b"r_drop", "schedule", b"schedule", "seed", b"seed", "shape", b"shape", "softmax_samples", b"softmax_samples", "steps", b"steps", "warmup_steps", b"warmup_steps", "weight_decay", b"weight_decay", "workers", b"workers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__accumulate: _TypeAlias = _typing.Literal["accumulate"]  # noqa: Y015
     _WhichOneofArgType__accumulate: _TypeAlias = _typing.Literal["_accumulate", b"_accumulate"]  # noqa: Y015
@@ -154,26 +182,38 @@ class TrainingOptions(_message.Message):
     _WhichOneofArgType__epochs: _TypeAlias = _typing.Literal["_epochs", b"_epochs"]  # noqa: Y015
     _WhichOneofReturnType__evaluate_every: _TypeAlias = _typing.Literal["evaluate_every"]  # noqa: Y015
     _WhichOneofArgType__evaluate_every: _TypeAlias = _typing.Literal["_evaluate_every", b"_evaluate_every"]  # noqa: Y015
+    _WhichOneofReturnType__fold_case: _TypeAlias = _typing.Literal["fold_case"]  # noqa: Y015
+    _WhichOneofArgType__fold_case: _TypeAlias = _typing.Literal["_fold_case", b"_fold_case"]  # noqa: Y015
     _WhichOneofReturnType__freeze_embeddings: _TypeAlias = _typing.Literal["freeze_embeddings"]  # noqa: Y015
     _WhichOneofArgType__freeze_embeddings: _TypeAlias = _typing.Literal["_freeze_embeddings", b"_freeze_embeddings"]  # noqa: Y015
     _WhichOneofReturnType__label_smoothing: _TypeAlias = _typing.Literal["label_smoothing"]  # noqa: Y015
     _WhichOneofArgType__label_smoothing: _TypeAlias = _typing.Literal["_label_smoothing", b"_label_smoothing"]  # noqa: Y015
     _WhichOneofReturnType__learning_rate: _TypeAlias = _typing.Literal["learning_rate"]  # noqa: Y015
     _WhichOneofArgType__learning_rate: _TypeAlias = _typing.Literal["_learning_rate", b"_learning_rate"]  # noqa: Y015
+    _WhichOneofReturnType__mask_stand_ins: _TypeAlias = _typing.Literal["mask_stand_ins"]  # noqa: Y015
+    _WhichOneofArgType__mask_stand_ins: _TypeAlias = _typing.Literal["_mask_stand_ins", b"_mask_stand_ins"]  # noqa: Y015
     _WhichOneofReturnType__max_steps: _TypeAlias = _typing.Literal["max_steps"]  # noqa: Y015
     _WhichOneofArgType__max_steps: _TypeAlias = _typing.Literal["_max_steps", b"_max_steps"]  # noqa: Y015
+    _WhichOneofReturnType__min_steps: _TypeAlias = _typing.Literal["min_steps"]  # noqa: Y015
+    _WhichOneofArgType__min_steps: _TypeAlias = _typing.Literal["_min_steps", b"_min_steps"]  # noqa: Y015
+    _WhichOneofReturnType__minutes: _TypeAlias = _typing.Literal["minutes"]  # noqa: Y015
+    _WhichOneofArgType__minutes: _TypeAlias = _typing.Literal["_minutes", b"_minutes"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
     _WhichOneofReturnType__patience: _TypeAlias = _typing.Literal["patience"]  # noqa: Y015
     _WhichOneofArgType__patience: _TypeAlias = _typing.Literal["_patience", b"_patience"]  # noqa: Y015
     _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
     _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    _WhichOneofReturnType__profile: _TypeAlias = _typing.Literal["profile"]  # noqa: Y015
+    _WhichOneofArgType__profile: _TypeAlias = _typing.Literal["_profile", b"_profile"]  # noqa: Y015
     _WhichOneofReturnType__r_drop: _TypeAlias = _typing.Literal["r_drop"]  # noqa: Y015
     _WhichOneofArgType__r_drop: _TypeAlias = _typing.Literal["_r_drop", b"_r_drop"]  # noqa: Y015
     _WhichOneofReturnType__schedule: _TypeAlias = _typing.Literal["schedule"]  # noqa: Y015
     _WhichOneofArgType__schedule: _TypeAlias = _typing.Literal["_schedule", b"_schedule"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__softmax_samples: _TypeAlias = _typing.Literal["softmax_samples"]  # noqa: Y015
+    _WhichOneofArgType__softmax_samples: _TypeAlias = _typing.Literal["_softmax_samples", b"_softmax_samples"]  # noqa: Y015
     _WhichOneofReturnType__steps: _TypeAlias = _typing.Literal["steps"]  # noqa: Y015
     _WhichOneofArgType__steps: _TypeAlias = _typing.Literal["_steps", b"_steps"]  # noqa: Y015
     _WhichOneofReturnType__warmup_steps: _TypeAlias = _typing.Literal["warmup_steps"]  # noqa: Y015
@@ -203,13 +243,21 @@ class TrainingOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__evaluate_every) -> _WhichOneofReturnType__evaluate_every | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fold_case) -> _WhichOneofReturnType__fold_case | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__freeze_embeddings) -> _WhichOneofReturnType__freeze_embeddings | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__label_smoothing) -> _WhichOneofReturnType__label_smoothing | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__learning_rate) -> _WhichOneofReturnType__learning_rate | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mask_stand_ins) -> _WhichOneofReturnType__mask_stand_ins | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_steps) -> _WhichOneofReturnType__max_steps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_steps) -> _WhichOneofReturnType__min_steps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__minutes) -> _WhichOneofReturnType__minutes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
     @_typing.overload
@@ -217,11 +265,15 @@ class TrainingOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__profile) -> _WhichOneofReturnType__profile | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__r_drop) -> _WhichOneofReturnType__r_drop | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__schedule) -> _WhichOneofReturnType__schedule | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__softmax_samples) -> _WhichOneofReturnType__softmax_samples | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__steps) -> _WhichOneofReturnType__steps | None: ...
     @_typing.overload

@@ -22,13 +22,14 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from phrasemill.v1 import cleaning_pb2 as phrasemill_dot_v1_dot_cleaning__pb2
 from phrasemill.v1 import jobs_pb2 as phrasemill_dot_v1_dot_jobs__pb2
 from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 from phrasemill.v1 import privacy_pb2 as phrasemill_dot_v1_dot_privacy__pb2
 from phrasemill.v1 import training_options_pb2 as phrasemill_dot_v1_dot_training__options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cphrasemill/v1/training.proto\x12\rphrasemill.v1\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a$phrasemill/v1/training_options.proto\"\xf5\x01\n\x0cTrainRequest\x12\x16\n\x06\x63orpus\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0b\n\x03\x64\x65v\x18\x02 \x01(\t\x12\x0f\n\x07initial\x18\x03 \x01(\t\x12\x12\n\nvocabulary\x18\x04 \x03(\t\x12<\n\x07options\x18\x05 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12\x33\n\x07privacy\x18\x06 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x01\x88\x01\x01\x12\x10\n\x08searches\x18\x14 \x01(\tB\n\n\x08_optionsB\n\n\x08_privacy\"0\n\rTrainResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xe9\x01\n\x14\x43heckTrainingRequest\x12\x0f\n\x07initial\x18\x01 \x01(\t\x12<\n\x07options\x18\x02 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12,\n\x04task\x18\x03 \x01(\tB\x19\xca\xf3\x18\x15\"\x07queries\"\nparaphraseH\x01\x88\x01\x01\x12\x33\n\x07privacy\x18\x04 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x02\x88\x01\x01\x42\n\n\x08_optionsB\x07\n\x05_taskB\n\n\x08_privacy\"%\n\x15\x43heckTrainingResponse\x12\x0c\n\x04task\x18\x01 \x01(\t2\xb1\x01\n\x0fTrainingService\x12\x42\n\x05Train\x12\x1b.phrasemill.v1.TrainRequest\x1a\x1c.phrasemill.v1.TrainResponse\x12Z\n\rCheckTraining\x12#.phrasemill.v1.CheckTrainingRequest\x1a$.phrasemill.v1.CheckTrainingResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cphrasemill/v1/training.proto\x12\rphrasemill.v1\x1a\x1cphrasemill/v1/cleaning.proto\x1a\x18phrasemill/v1/jobs.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a$phrasemill/v1/training_options.proto\"\xce\x02\n\x0cTrainRequest\x12\x16\n\x06\x63orpus\x18\x01 \x01(\tB\x06\xca\xf3\x18\x02(\x01\x12\x0b\n\x03\x64\x65v\x18\x02 \x01(\t\x12\x0f\n\x07initial\x18\x03 \x01(\t\x12\x12\n\nvocabulary\x18\x04 \x03(\t\x12<\n\x07options\x18\x05 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12\x33\n\x07privacy\x18\x06 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x01\x88\x01\x01\x12\x10\n\x08searches\x18\x14 \x01(\t\x12\x0f\n\x07\x63\x61talog\x18\x1e \x03(\t\x12\x35\n\x0c\x63\x61talog_read\x18\x1f \x01(\x0b\x32\x1a.phrasemill.v1.ReadOptionsH\x02\x88\x01\x01\x42\n\n\x08_optionsB\n\n\x08_privacyB\x0f\n\r_catalog_read\"0\n\rTrainResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.phrasemill.v1.Job\"\xe9\x01\n\x14\x43heckTrainingRequest\x12\x0f\n\x07initial\x18\x01 \x01(\t\x12<\n\x07options\x18\x02 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01H\x00\x88\x01\x01\x12,\n\x04task\x18\x03 \x01(\tB\x19\xca\xf3\x18\x15\"\x07queries\"\nparaphraseH\x01\x88\x01\x01\x12\x33\n\x07privacy\x18\x04 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptionsH\x02\x88\x01\x01\x42\n\n\x08_optionsB\x07\n\x05_taskB\n\n\x08_privacy\"%\n\x15\x43heckTrainingResponse\x12\x0c\n\x04task\x18\x01 \x01(\t2\xb1\x01\n\x0fTrainingService\x12\x42\n\x05Train\x12\x1b.phrasemill.v1.TrainRequest\x1a\x1c.phrasemill.v1.TrainResponse\x12Z\n\rCheckTraining\x12#.phrasemill.v1.CheckTrainingRequest\x1a$.phrasemill.v1.CheckTrainingResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,14 +44,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKTRAININGREQUEST'].fields_by_name['options']._serialized_options = b'\312\363\030\0028\001'
   _globals['_CHECKTRAININGREQUEST'].fields_by_name['task']._loaded_options = None
   _globals['_CHECKTRAININGREQUEST'].fields_by_name['task']._serialized_options = b'\312\363\030\025\"\007queries\"\nparaphrase'
-  _globals['_TRAINREQUEST']._serialized_start=170
-  _globals['_TRAINREQUEST']._serialized_end=415
-  _globals['_TRAINRESPONSE']._serialized_start=417
-  _globals['_TRAINRESPONSE']._serialized_end=465
-  _globals['_CHECKTRAININGREQUEST']._serialized_start=468
-  _globals['_CHECKTRAININGREQUEST']._serialized_end=701
-  _globals['_CHECKTRAININGRESPONSE']._serialized_start=703
-  _globals['_CHECKTRAININGRESPONSE']._serialized_end=740
-  _globals['_TRAININGSERVICE']._serialized_start=743
-  _globals['_TRAININGSERVICE']._serialized_end=920
+  _globals['_TRAINREQUEST']._serialized_start=200
+  _globals['_TRAINREQUEST']._serialized_end=534
+  _globals['_TRAINRESPONSE']._serialized_start=536
+  _globals['_TRAINRESPONSE']._serialized_end=584
+  _globals['_CHECKTRAININGREQUEST']._serialized_start=587
+  _globals['_CHECKTRAININGREQUEST']._serialized_end=820
+  _globals['_CHECKTRAININGRESPONSE']._serialized_start=822
+  _globals['_CHECKTRAININGRESPONSE']._serialized_end=859
+  _globals['_TRAININGSERVICE']._serialized_start=862
+  _globals['_TRAININGSERVICE']._serialized_end=1039
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from phrasemill.v1 import cleaning_pb2 as _cleaning_pb2
 from phrasemill.v1 import jobs_pb2 as _jobs_pb2
 from phrasemill.v1 import privacy_pb2 as _privacy_pb2
 from phrasemill.v1 import training_options_pb2 as _training_options_pb2
@@ -32,6 +33,8 @@ class TrainRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     PRIVACY_FIELD_NUMBER: _builtins.int
     SEARCHES_FIELD_NUMBER: _builtins.int
+    CATALOG_FIELD_NUMBER: _builtins.int
+    CATALOG_READ_FIELD_NUMBER: _builtins.int
     corpus: _builtins.str
     """The id of a `queries` or `groups` corpus."""
     dev: _builtins.str
@@ -50,6 +53,16 @@ class TrainRequest(_message.Message):
     def privacy(self) -> _privacy_pb2.PrivacyOptions:
         """For a `queries` corpus. The defaults hold when it is not set."""
 
+    @_builtins.property
+    def catalog(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a `queries` corpus: ids of `file` artifacts with public text, such as product titles and SKUs. Their words count
+        as listed, and generation matches the share of the log's queries that find nothing in them.
+        """
+
+    @_builtins.property
+    def catalog_read(self) -> _cleaning_pb2.ReadOptions:
+        """How to read them. Default: the columns with names such as `title`, `name`, `brand` and `sku`."""
+
     def __init__(
         self,
         *,
@@ -60,15 +73,21 @@ class TrainRequest(_message.Message):
         options: _training_options_pb2.TrainingOptions | None = ...,
         privacy: _privacy_pb2.PrivacyOptions | None = ...,
         searches: _builtins.str = ...,
+        catalog: _abc.Iterable[_builtins.str] | None = ...,
+        catalog_read: _cleaning_pb2.ReadOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "options", b"options", "privacy", b"privacy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_catalog_read", b"_catalog_read", "_options", b"_options", "_privacy", b"_privacy", "catalog_read", b"catalog_read", "options", b"options", "privacy", b"privacy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_options", b"_options", "_privacy", b"_privacy", "corpus", b"corpus", "dev", b"dev", "initial", b"initial", "options", b"options", "privacy", b"privacy", "searches", b"searches", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_catalog_read", b"_catalog_read", "_options", b"_options", "_privacy", b"_privacy", "catalog", b"catalog", "catalog_read", b"catalog_read", "corpus", b"corpus", "dev", b"dev", "initial", b"initial", "options", b"options", "privacy", b"privacy", "searches", b"searches", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__catalog_read: _TypeAlias = _typing.Literal["catalog_read"]  # noqa: Y015
+    _WhichOneofArgType__catalog_read: _TypeAlias = _typing.Literal["_catalog_read", b"_catalog_read"]  # noqa: Y015
     _WhichOneofReturnType__options: _TypeAlias = _typing.Literal["options"]  # noqa: Y015
     _WhichOneofArgType__options: _TypeAlias = _typing.Literal["_options", b"_options"]  # noqa: Y015
     _WhichOneofReturnType__privacy: _TypeAlias = _typing.Literal["privacy"]  # noqa: Y015
     _WhichOneofArgType__privacy: _TypeAlias = _typing.Literal["_privacy", b"_privacy"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__catalog_read) -> _WhichOneofReturnType__catalog_read | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__options) -> _WhichOneofReturnType__options | None: ...
     @_typing.overload

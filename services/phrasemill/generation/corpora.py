@@ -33,20 +33,29 @@ class Reporter(Protocol):
 def generate(
     model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store, job: Reporter, draw: "Draw | None" = None
 ) -> GenerationResult:
-    from phrasemill.generation import queries
+    from phrasemill.generation import queries, selection
+    from phrasemill.text.query_features import KINDS
 
     dropped: Counter[str] = Counter()
+    no_results = 0
 
     def rows() -> Iterator[str]:
+        nonlocal no_results
         done = 0
         for batch in queries.generate(model, request.options, dropped, job.check, draw):
             job.progress(done := done + len(batch), request.options.count, "queries")
+            no_results += int(model.catalog.finds_nothing(batch).sum()) if model.catalog else 0
             yield from batch
 
     with store.draft() as draft:
         counts = {"rows": corpus.write_queries(draft / corpus.FILE, rows())}
         made = store.publish(draft, corpus.QUERIES, inputs=[request.model], options=request.options, counts=counts)
-    return GenerationResult(corpus=made, dropped=dropped)
+    result = GenerationResult(corpus=made, dropped=dropped)
+    result.selected_by[:] = KINDS if selection.surplus(model, request.options) > 1 else []
+    if model.profile and model.profile.no_results_share is not None:
+        result.no_results_share = no_results / request.options.count
+        result.log_no_results_share = model.profile.no_results_share
+    return result
 
 
 def paraphrase(

@@ -15,7 +15,7 @@ _LONG = 5
 
 
 class Gate:
-    def __init__(self, model: LoadedModel, options: QueryOptions) -> None:
+    def __init__(self, model: LoadedModel, options: QueryOptions, *, balances_lengths: bool = True) -> None:
         self._distinct = options.distinct
         self._mode = cards.PUBLIC if options.public else cards.privacy_of(model.card)
         self._personal = model.card.personal
@@ -23,7 +23,7 @@ class Gate:
         # Tokens carry their space in front, so a space at the end of the prefix cannot be forced.
         self._start = " ".join([*options.prefix.split(), ""]) if options.prefix.endswith(" ") else ""
         self._released: set[int] = set()
-        self._lengths = None if self._rare is None else _LengthBalancer()
+        self._lengths = _LengthBalancer() if balances_lengths and self._rare is not None else None
 
     def admit(self, texts: list[str], most: int, dropped: Counter[str]) -> list[str]:
         hashes = fingerprints.of_queries(texts)
@@ -39,6 +39,10 @@ class Gate:
             if self._distinct:
                 self._released.add(key)
         return admitted
+
+    def forget(self, texts: list[str]) -> None:
+        """Let texts that were admitted, and then not released, come again."""
+        self._released.difference_update(fingerprints.of_queries(texts).tolist())
 
     def objections(self, texts: pl.Series, hashes: fingerprints.Hashes) -> dict[int, str]:
         """Why each text that is degenerate or could leak may not be released, by its index. Repeats are not sought."""

@@ -18,7 +18,9 @@ from phrasemill.v1.model_pb2 import ModelCard
 
 if TYPE_CHECKING:
     from phrasemill.nn.tokenizer import Tokenizer
+    from phrasemill.text.catalog import Catalog
     from phrasemill.text.fingerprints import Hashes
+    from phrasemill.text.profile import Profile
 
 _DEFAULT_MEGABYTES = 4096
 _COMMANDS = {cards.QUERIES: "generate", cards.PARAPHRASE: "paraphrase"}
@@ -38,6 +40,18 @@ class LoadedModel:
         from phrasemill.text import fingerprints
 
         return fingerprints.load(self.folder)
+
+    @cached_property
+    def profile(self) -> "Profile | None":
+        from phrasemill.text.profile import Profile
+
+        return Profile.load(self.folder)
+
+    @cached_property
+    def catalog(self) -> "Catalog | None":
+        from phrasemill.text import catalog
+
+        return catalog.Catalog(self.folder / catalog.FILE) if (self.folder / catalog.FILE).exists() else None
 
 
 class ModelCache:

@@ -33,7 +33,7 @@ class TorchBackend:
             self._model.compile_steps()
         graphs = device.type == "cuda" and os.environ.get("PHRASEMILL_CUDA_GRAPHS") == "1"
         self._pace = Pace.GRAPHS if graphs else Pace.of(device)
-        self._end = saved.card.special_tokens.end
+        self.device, self._end = device, saved.card.special_tokens.end
         self.bytes = sum(tensor.nbytes for tensor in weights_of(self._model).values())
 
     def batch_rows(self, on_a_cpu: int) -> int:

@@ -9,8 +9,9 @@ import torch
 import torch.distributed as dist
 
 from phrasemill.core.errors import CannotProceed
+from phrasemill.core.options import build
 from phrasemill.nn.model import Model
-from phrasemill.training import order
+from phrasemill.training import order, schedule
 from phrasemill.training.checkpoints import Checkpoints, LoopState
 from phrasemill.training.loss import summed_loss
 from phrasemill.training.monitor import Monitor
@@ -20,6 +21,8 @@ from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_result_pb2 import Evaluation, Loss, TrainingResult
 
 _REPORT_SECONDS = 0.5
+_RETIME_STEPS = 4
+"""With `minutes`, the number of updates is estimated anew after every so many."""
 _CHECKPOINT_SHARE = 0.05
 """Checkpoints are spaced so that writing them takes at most about this share of the time."""
 
@@ -36,6 +39,7 @@ class Loop:
     ) -> None:
         """`dev` is the validation set, whose loss chooses the final weights."""
         self._model, self._examples, self._dev, self._options, self._update = model, examples, dev, plan.options, update
+        self._planned = build(type(plan.options), plan.options)
         self._checkpoints = Checkpoints(workspace, model, update.optimizer)
         if (restored := self._checkpoints.restore()) is None:
             model.observe(examples.in_order(model.device))
@@ -52,6 +56,7 @@ class Loop:
         next_checkpoint = time.monotonic() + options.checkpoint_seconds
         self._since = time.monotonic()
         model.train()
+        self._fit_to_minutes()
         while not self._is_finished():
             chosen, self._state.cursor = next(batches)
             result.steps += 1
@@ -60,11 +65,14 @@ class Loop:
             result.tokens_seen += int(np.sum(self._examples.lengths(chosen)))
             evaluating = result.steps % options.evaluate_every == 0 or result.steps == options.steps
             checkpointing = self.is_leader and time.monotonic() >= next_checkpoint
-            if not (evaluating or checkpointing or time.monotonic() - self._since > _REPORT_SECONDS):
+            retiming = options.HasField("minutes") and result.steps % _RETIME_STEPS == 0
+            if not (evaluating or checkpointing or retiming or time.monotonic() - self._since > _REPORT_SECONDS):
                 continue
             self._read_losses(check_weights=evaluating or checkpointing)
             if evaluating:
                 self._evaluate()
+            if retiming and not self._is_finished():
+                self._fit_to_minutes()
             if checkpointing and not self._is_finished():
                 began = time.monotonic()
                 self._checkpoints.save(self._state, self._best_steps())
@@ -74,6 +82,16 @@ class Loop:
         self._choose_weights()
         self._monitor.close()
         return result
+
+    def _fit_to_minutes(self) -> None:
+        result = self._result
+        if not (self._options.HasField("minutes") and result.steps):
+            return
+        seconds = torch.tensor(result.seconds, dtype=torch.float64, device=self._model.device)
+        if self._update.ranks > 1:
+            dist.broadcast(seconds, 0)  # Every rank must stop at the same step.
+        for options in (self._options, result.options):  # After a resume, they are two messages.
+            schedule.fit_to_minutes(options, self._planned, result.steps, seconds.item())
 
     def _is_finished(self) -> bool:
         result, patience = self._result, self._options.patience

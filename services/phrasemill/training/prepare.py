@@ -11,19 +11,22 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import only_operational
 from phrasemill.nn import card as cards
-from phrasemill.nn import devices, importing, registry, shrinking, tokenizer
+from phrasemill.nn import case_folding, devices, importing, registry, shrinking, tokenizer
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.tokenizer import Tokenizer
-from phrasemill.training import presets, shards
+from phrasemill.training import presets, schedule, shards
 from phrasemill.training.privacy import modes, protection
 from phrasemill.training.shards import Examples
 from phrasemill.training.workspace import Workspace
 from phrasemill.v1.model_pb2 import ModelCard
+from phrasemill.v1.privacy_pb2 import PrivacyResult
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2 import TrainRequest
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 _TOKENIZER_ROWS = 1_000_000  # From each corpus.
+_MOST_CAPITALISED = 0.02
+"""A log with capitals in more of its queries keeps the model's own vocabulary, as a folded one spells them out."""
 
 
 def prepare(
@@ -37,6 +40,8 @@ def prepare(
     private = request.privacy.HasField("epsilon")
     options = plan.options if plan else presets.complete(request.options, origin, device, private)
     options.MergeFrom(only_operational(request.options))  # These may differ from one try to the next.
+    if request.catalog:  # It is through the profile that the share with no results is matched.
+        options.profile = True
     file, privacy = store.folder(request.corpus) / corpus.FILE, None
     corpora = dict.fromkeys([request.corpus, *request.vocabulary])
     texts = _sample_texts(store.folder(each) / corpus.FILE for each in corpora)
@@ -48,6 +53,13 @@ def prepare(
     if privacy:
         start.card.privacy = modes.of_model(request.privacy, origin)
         start.card.personal.CopyFrom(modes.personal_of_model(request.privacy, origin))
+    if privacy and plan is None:
+        if private:
+            privacy.guarantee.CopyFrom(protection.spend(request, origin, start, options, workspace))
+            options.steps = privacy.guarantee.steps
+        options.fold_case &= not origin.is_ours and case_folding.can_fold(start) and _is_lower_case(file, privacy)
+    if privacy and options.fold_case:
+        start = case_folding.fold(start)
 
     def tokenise(name: str, path: Path) -> Examples:
         if plan is None or not (workspace.folder / name / shards.COUNTS).exists():
@@ -73,21 +85,16 @@ def prepare(
         plan = TrainingResult(
             options=options, examples=len(examples), left_out=examples.left_out, parameters=parameters, privacy=privacy
         )
-        if private:
-            protection.spend(request, start, examples, plan, workspace)
-        _schedule(plan.options, examples)
+        schedule.fit_to_corpus(plan.options, examples.target_tokens)
         workspace.write("plan", plan)
     return start, examples, dev or None, plan
 
 
-def _schedule(options: TrainingOptions, examples: Examples) -> None:
-    if not options.HasField("steps"):
-        steps = math.ceil(options.epochs * examples.target_tokens / options.batch_tokens)
-        options.steps = min(steps, options.max_steps or steps)
-    if not options.HasField("warmup_steps"):
-        options.warmup_steps = min(math.ceil(options.steps / 20), 4000)
-    if not options.HasField("evaluate_every"):
-        options.evaluate_every = min(math.ceil(options.steps / 5), 2000)
+def _is_lower_case(file: Path, privacy: PrivacyResult) -> bool:
+    if privacy.HasField("guarantee"):
+        return privacy.guarantee.noisy_capitalised < _MOST_CAPITALISED * privacy.guarantee.noisy_units
+    texts = list(_sample_texts([file]))
+    return sum(text != text.lower() for text in texts) < _MOST_CAPITALISED * len(texts)
 
 
 def _first_weights(

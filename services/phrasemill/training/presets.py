@@ -17,6 +17,9 @@ from phrasemill.v1.personal_pb2 import PersonalDataOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
 DEFAULTS = {cards.QUERIES: "distilgpt2", cards.PARAPHRASE: "bart"}
+OTHER_SCRIPTS = ("ar", "el", "fa", "he", "hi", "ja", "ko", "ru", "th", "zh")
+"""The languages that the default for queries spells in bytes and has not learnt. Their logs get `FOR_OTHER_SCRIPTS`."""
+FOR_OTHER_SCRIPTS = "characters"
 _GENERAL = {cards.QUERIES: "gpt2", cards.PARAPHRASE: "bart"}  # For a pre-trained model without a preset of its own.
 
 
@@ -42,6 +45,10 @@ class Origin:
     """The privacy mode under which the weights were trained."""
     personal: PersonalDataOptions | None = None
     """The patterns and allowed terms that the weights were trained under."""
+
+    @property
+    def is_english_default(self) -> bool:
+        return self.preset == DEFAULTS[cards.QUERIES] and not self.is_ours
 
 
 def find_origin(wanted: TrainingOptions, initial: str, task: str, store: Store) -> Origin:
@@ -71,6 +78,10 @@ def complete(wanted: TrainingOptions, origin: Origin, device: str, private: bool
     if wanted.HasField("steps") or wanted.HasField("epochs"):
         merged.ClearField("steps")
         merged.ClearField("max_steps")
+    if wanted.HasField("minutes"):
+        merged.ClearField("max_steps")
+    if wanted.HasField("batch_tokens"):
+        merged.ClearField("min_steps")
     if origin.is_ours:
         merged.ClearField("shape")
     for field, _ in wanted.shape.ListFields():

@@ -8,14 +8,17 @@
 distilgpt2: &fine-tuned-queries
   task: queries
   base: distilbert/distilgpt2
-  options: {shape: {dropout: 0, max_tokens: 96}, learning_rate: 0.0003, epochs: 3}
-  cpu: {batch_tokens: 512, max_steps: 300, freeze_embeddings: true, dev_examples: 500, epochs: 2}
-  cuda: {batch_tokens: 2048, max_steps: 20000, shape: {dropout: 0.1}, patience: 3}
-  private: &private-fine-tuning {learning_rate: 0.004, shape: {dropout: 0}}
+  options: &fine-tuning
+    {shape: {dropout: 0, max_tokens: 96}, learning_rate: 0.0004, epochs: 3, fold_case: true, mask_stand_ins: true, profile: true}
+  cpu: &fine-tuning-on-a-cpu
+    {batch_tokens: 1024, min_steps: 150, max_steps: 450, freeze_embeddings: true, softmax_samples: 4000, dev_examples: 500, epochs: 2}
+  cuda: {batch_tokens: 2048, min_steps: 300, max_steps: 20000, shape: {dropout: 0.1}, patience: 3}
+  private: &private-fine-tuning {learning_rate: 0.006, max_steps: 150, shape: {dropout: 0}}
 gpt2: &larger-queries
   <<: *fine-tuned-queries
   base: openai-community/gpt2
-  options: {shape: {dropout: 0, max_tokens: 96}, learning_rate: 0.0001, epochs: 3}
+  options: {<<: *fine-tuning, learning_rate: 0.0001}
+  cpu: {<<: *fine-tuning-on-a-cpu, batch_tokens: 512, max_steps: 300}
 gpt2-large: {<<: *larger-queries, base: openai-community/gpt2-large}
 gpt2-xl: {<<: *larger-queries, base: openai-community/gpt2-xl}
 gpt2-medium:  # As published.
@@ -23,6 +26,19 @@ gpt2-medium:  # As published.
   base: openai-community/gpt2-medium
   options: {shape: {dropout: 0.1, max_tokens: 96}, learning_rate: 0.00002, schedule: constant, steps: 1000, batch_tokens: 1024}
   private: *private-fine-tuning
+
+characters:  # For scripts that no small pre-trained model has learnt.
+  task: queries
+  options:
+    shape:
+      {architecture: transformer, family: gpt2, layers: 3, width: 256, heads: 4, feed_forward: 1024, dropout: 0.1,
+       vocabulary: 8000, max_tokens: 128}
+    learning_rate: 0.003
+    weight_decay: 0.1
+    epochs: 10
+    profile: true
+  cpu: {batch_tokens: 2048, min_steps: 600, max_steps: 1500, dev_examples: 1000}
+  cuda: {batch_tokens: 4096, min_steps: 600, max_steps: 50000, patience: 3}
 
 lstm: &causal
   task: queries

@@ -67,8 +67,13 @@ def train(workspace: Workspace, device: str) -> None:
         start.save(draft)
         if result.HasField("privacy"):
             protection.finish(start, result, workspace, draft)
+            if result.options.profile:
+                from phrasemill.training import profiling
+
+                workspace.report(note="measuring the log's profile")
+                profiling.write(start, result, workspace.folder, draft)
             protection.fit_traffic(request, start, result, workspace, draft)
-        inputs = filter(None, [request.corpus, request.dev, request.initial, request.searches])
+        inputs = filter(None, [request.corpus, request.dev, request.initial, request.searches, *request.catalog])
         counts = {"parameters": result.parameters, "steps": result.steps}
         result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))
     workspace.write("outcome", Job(training=result))

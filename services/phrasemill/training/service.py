@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
 from phrasemill.core import corpus, options
 from phrasemill.nn import card as cards
@@ -12,6 +13,8 @@ from phrasemill.training import launcher, presets, slots
 from phrasemill.training.privacy import modes
 from phrasemill.v1 import training_pb2 as pb
 from phrasemill.v1.jobs_pb2 import JOB_STATE_UNSPECIFIED, Job
+
+_LANGUAGE_ROWS = 5000
 
 
 class TrainingService(Service):
@@ -28,6 +31,11 @@ class TrainingService(Service):
         if request.searches:
             store.get(request.corpus, corpus.QUERIES)
             store.get(request.searches, corpus.SEARCHES)
+        for file in request.catalog:
+            store.get(request.corpus, corpus.QUERIES)
+            store.get(file, "file")
+        if kind == corpus.QUERIES and not (request.options.model or request.initial):
+            _choose_model(request, store.folder(request.corpus) / corpus.FILE)
         origin = presets.find_origin(request.options, request.initial, cards.TASKS[kind], store)
         privacy = []
         if kind == corpus.QUERIES or request.HasField("privacy"):
@@ -53,6 +61,19 @@ class TrainingService(Service):
         if request.HasField("privacy"):
             modes.check(request.privacy, request.options, origin)
         return pb.CheckTrainingResponse(task=origin.task)
+
+
+def _choose_model(request: pb.TrainRequest, log: Path) -> None:
+    """Name the preset for a log in another script. Under epsilon, the log may not decide that."""
+    if request.privacy.HasField("epsilon"):
+        return
+    import polars as pl
+
+    from phrasemill.training.privacy import languages
+
+    sample = pl.scan_parquet(log, glob=False).select("text").gather_every(1 + corpus.count_rows(log) // _LANGUAGE_ROWS)
+    if languages.main(sample.collect()["text"], request.privacy.languages) in presets.OTHER_SCRIPTS:
+        request.options.model = presets.FOR_OTHER_SCRIPTS
 
 
 def _canonical(request: pb.TrainRequest) -> pb.TrainRequest:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,10 +12,11 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from phrasemill.nn import devices
-from phrasemill.nn.batch import Integers
+from phrasemill.nn.batch import Integers, to_device
 from phrasemill.nn.model import Model
 from phrasemill.training import order
 from phrasemill.training.loss import summed_loss
+from phrasemill.training.sampled_softmax import CandidateSampler
 from phrasemill.training.shards import Examples
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 
@@ -24,7 +26,10 @@ class Updater:
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         self._options, self._device = options, model.device
         self._dtype = devices.choose_precision(options.precision, model.device)
-        self._pads = model.pads
+        self._pads, self._vocabulary = model.pads, model.shape.vocabulary
+        can_sample = model.scores_candidates and not options.compile and self._vocabulary > 2 * options.softmax_samples
+        self._softmax_samples = options.softmax_samples if can_sample else 0
+        self._sampler: CandidateSampler | None = None
         if options.freeze_embeddings:
             model.embeddings().requires_grad_(False)
         self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -76,20 +81,31 @@ class Updater:
             # A rank without examples must still join the others' reduction, so it adds a gradient of zero.
             weight = self.ranks / int(tokens.sum()) if len(part) else 0
             part = part if len(part) else chosen[:1]
-            batch = examples.batch(np.tile(part, 2) if options.r_drop else part, self._device)
             network = self._network
             with (
                 network.no_sync()
                 if isinstance(network, DistributedDataParallel) and number < len(parts)
                 else nullcontext()
             ):
-                with self.autocast():
-                    scores = network(batch)
-                loss = summed_loss(scores, batch.labels, options.label_smoothing, options.r_drop)
-                del scores
+                loss = self._loss(examples, np.tile(part, 2) if options.r_drop else part)
                 (loss * weight).backward()
             total += loss.detach() * bool(weight)
         return total / max(1, int(tokens[self.rank :: self.ranks].sum()))
+
+    def _loss(self, examples: Examples, chosen: Integers) -> Tensor:
+        options, batch = self._options, examples.batch(chosen, self._device)
+        if self._softmax_samples and self._sampler is None:
+            self._sampler = CandidateSampler(
+                examples.token_counts(self._vocabulary), self._softmax_samples, self._device
+            )
+        candidates = self._sampler.draw(batch.labels) if self._sampler else None
+        with self.autocast():
+            scores = self._network(replace(batch, candidates=candidates.tokens) if candidates else batch)
+        scores, labels = (scores + candidates.corrections, candidates.labels) if candidates else (scores, batch.labels)
+        if (is_stand_in := examples.stand_ins(chosen)) is not None and options.mask_stand_ins:
+            taught = to_device(np.flatnonzero(~is_stand_in), self._device)
+            scores, labels = scores[taught], labels[taught]
+        return summed_loss(scores, labels, options.label_smoothing, options.r_drop)
 
 
 def learning_rate(step: int, options: TrainingOptions) -> float:

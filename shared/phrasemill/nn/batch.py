@@ -72,6 +72,8 @@ class Batch:
     """What the decoder reads: each target, moved one place to the right behind the start token."""
     labels: Tensor
     """The token that follows each of the inputs."""
+    candidates: Tensor | None = None
+    """The only tokens to score, for a model that `scores_candidates`."""
 
     @classmethod
     def of(cls, source: Sequences | None, target: Sequences, start: int) -> Self:

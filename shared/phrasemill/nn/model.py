@@ -69,6 +69,8 @@ class Model(nn.Module, ABC):
     """Whether its steps are large matrix products, so that decoding is faster in bfloat16."""
     pads = True
     """Whether a batch costs as much as its longest sequence, so that similar lengths should go together."""
+    scores_candidates = False
+    """Whether `forward` scores only `Batch.candidates`, if there are any."""
     has_fixed_shapes = False
     """Whether `advance` reads no tensor on the host, and takes its position from `State.positions`."""
 

@@ -23,6 +23,8 @@ class Sampling:
     temperature: float = 1.0
     top_k: int = 0
     top_p: float = 1.0
+    bias: Tensor | None = None
+    """[vocabulary], on the model's device: added to the scores, before the temperature."""
 
 
 @torch.inference_mode()
@@ -100,7 +102,7 @@ def draw(scores: Tensor, sampling: Sampling, uniform: Callable[[Tensor], Tensor]
     likelier tokens together have less than p, so a draw outside it is repeated among the tokens that are likelier.
     With `fixed`, every row takes part in a fixed number of draws, so the host never asks which rows are left.
     """
-    candidates = None
+    candidates, scores = None, scores if sampling.bias is None else scores + sampling.bias
     if 0 < sampling.top_k < scores.shape[1]:
         scores, candidates = scores.topk(sampling.top_k)
     probabilities = (scores.float() / sampling.temperature).softmax(-1)

@@ -87,6 +87,11 @@ class Tokenizer:
             for tokens, text, echo in zip(ids, texts, echoes, strict=True)
         ]
 
+    def token_spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """The characters that each token of `encode` covers. The lead and the end token cover none."""
+        encodings = self.core.encode_batch(texts, add_special_tokens=False)
+        return [[*[(0, 0)] * len(self._lead), *encoding.offsets, (0, 0)] for encoding in encodings]
+
     def encode_lines(self, texts: Sequence[str], limit: int, lines: Sequence[str]) -> list[list[int]]:
         """Like `encode`, but a text that is too long or would be changed is an error, with its name in `lines`."""
         too_long = "{} is too long: this model reads at most " + f"{limit} tokens; shorten or split it"

@@ -18,6 +18,8 @@ from phrasemill.text.overlap import skeletons
 
 FILE = "seen.bin"
 _BATCH = 2**16
+_LONGEST_PHRASE = 16
+"""A phrase of Chinese words is kept as its first so many characters, so it is found however a text would be cut."""
 _LEAST_LETTERS = 3
 """A known word is recognised inside a longer one only if it has at least this many letters."""
 Hashes = NDArray[np.uint64]
@@ -30,6 +32,12 @@ def of_queries(texts: Sequence[str] | pl.Series) -> Hashes:
 
 def of_ngrams(texts: pl.Series) -> Hashes:
     return _hashes(texts, b"piece")
+
+
+def of_chinese_phrases(texts: pl.Series) -> Hashes:
+    """As `of_ngrams`, for phrases whose words may have several characters."""
+    characters = ngrams.words_of(pl.lit(texts)).list.head(_LONGEST_PHRASE)
+    return of_ngrams(pl.select(characters.list.join(" ")).to_series())
 
 
 def of_known_words(words: pl.Series) -> Hashes:
@@ -47,7 +55,10 @@ def contains(known: Hashes, hashes: Hashes) -> NDArray[np.bool_]:
 def with_rare_ngrams(known: Hashes, texts: list[str]) -> set[int]:
     """The indices of the texts that hold a rare word or phrase of the log."""
     words, rows = ngrams.words(ngrams.table(texts)), set[int]()
-    readings = [(words, ngrams.SIZES), *((split, ngrams.SIZES[1:]) for split in _unglued(known, words))]
+    readings: list[tuple[pl.DataFrame, tuple[int, ...]]] = [(words, ngrams.SIZES)]
+    readings += [(split, ngrams.SIZES[1:]) for split in _unglued(known, words)]
+    if len(chinese := words.filter(pl.col("ngram").str.contains(r"\p{Han}").any().over("row"))):
+        readings.append((chinese, tuple(range(ngrams.SIZES[-1] + 1, _LONGEST_PHRASE + 1))))
     for reading, sizes in readings:
         for size in sizes:
             found = ngrams.phrases(reading.filter(~pl.col("row").is_in(list(rows))), size)

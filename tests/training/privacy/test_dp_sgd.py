@@ -4,13 +4,14 @@ import torch
 import torch.nn.functional as F
 from fixtures.models import TINY_LSTM, made_up_queries, train_here, workspace_for
 from fixtures.stack import write_rows
-from opacus.accountants import PRVAccountant
+from opacus.accountants import PRVAccountant, RDPAccountant
 
+from phrasemill.core import spending
 from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.core.store import Store
 from phrasemill.nn import card
 from phrasemill.training import order, prepare
-from phrasemill.training.privacy import accounting, dp_sgd, noise
+from phrasemill.training.privacy import accounting, dp_sgd, ledger, noise
 from phrasemill.v1.training_pb2 import TrainRequest
 
 USERS = 400
@@ -82,7 +83,7 @@ def test_a_run_keeps_its_epsilon_and_its_model_holds_nothing_else_of_the_log(cli
     assert abs(spent.noisy_units - USERS) < 150
     other = PRVAccountant()
     other.history = [(spent.noise_multiplier, spent.sampling_rate, spent.steps)]
-    assert 6 < other.get_epsilon(spent.delta) + accounting.COUNT_SHARE * 8 <= 8
+    assert 7.7 < other.get_epsilon(spent.delta) + ledger.COUNT_SHARE * 8 <= 8
     assert [file.name for file in first.model.files] == ["model.json", "model.safetensors", "tokenizer.json"]
     assert card.read(Store().folder(first.model.id)).privacy == "epsilon"
     file = write_rows(tmp_path / "ru.txt", [f"погода {n}" for n in range(400)])
@@ -113,3 +114,23 @@ def test_what_the_guarantee_cannot_cover_is_refused_before_anything_is_spent(cli
         with pytest.raises(InvalidInput, match=conflict):
             client.train(per_user, chosen, privacy={"epsilon": 8})
     assert not client.artifacts("spending")
+
+
+def test_the_noise_covers_the_profile_too_and_is_less_than_renyis():
+    history = [(5, 1, 1), (accounting.least_noise(0.02, 150, [(5, 1, 1)], 4, 1e-7), 0.02, 150)]
+    tight, loose = PRVAccountant(), RDPAccountant()
+    tight.history = loose.history = history
+    assert 3.9 < tight.get_epsilon(1e-7) <= 4 < loose.get_epsilon(1e-7)
+
+
+def test_a_run_that_could_only_give_gibberish_is_refused_before_anything_is_spent(client, per_user):
+    with pytest.raises(InvalidInput, match=r"gibberish, so no ε was spent.*--steps"):
+        client.train(per_user, {"model": "lstm"}, privacy={"epsilon": 8})
+    assert not client.artifacts("spending")
+
+
+def test_too_few_users_cost_only_the_count(per_user, hub_folder):
+    initial = Store().add("pretrained", list(hub_folder("gpt2").iterdir())).id
+    with pytest.raises(InvalidInput, match="at least 2,000 users at ε = 2"):
+        train_here(private(per_user, {}, initial, epsilon=2))
+    assert spending.runs(Store(), "default") == [(0.04, 0)]

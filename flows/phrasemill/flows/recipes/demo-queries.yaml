@@ -4,5 +4,5 @@ input: [../sample/search_log.csv]
 cleaning:
   split: {dev: 0.05, test: 0.15}
 training: {epochs: 2, batch_tokens: 256}
-generation: {count: 100, temperature: 0.8}
+generation: {count: 100}
 traffic: {requests: 2500}

@@ -33,7 +33,7 @@ class QueryFlow(FlowPlan[QueryRecipe]):
     flow = task = "queries"
 
     def file_lists(self) -> Iterable[MutableSequence[str]]:
-        return [self.recipe.input]
+        return [self.recipe.input, *([self.recipe.catalog.files] if self.recipe.HasField("catalog") else [])]
 
     def make_way_for(self, changes: QueryRecipe) -> None:
         super().make_way_for(changes)
@@ -69,7 +69,16 @@ class QueryFlow(FlowPlan[QueryRecipe]):
         cleaning = CleanQueriesRequest(options=cleaning_for(recipe.privacy, recipe.cleaning))
         log = self._cleaned = graph.add("the log", cleaning, inputs=recipe.input)
         training = TrainRequest(options=recipe.training, privacy=recipe.privacy)
-        self._trained = graph.add("the model", training, corpus=log["corpus"], dev=log["dev"], searches=log["searches"])
+        if recipe.catalog.HasField("read"):
+            training.catalog_read.CopyFrom(recipe.catalog.read)
+        self._trained = graph.add(
+            "the model",
+            training,
+            corpus=log["corpus"],
+            dev=log["dev"],
+            searches=log["searches"],
+            catalog=recipe.catalog.files,
+        )
         sampling = GenerateCorpusRequest(options=recipe.generation)
         self._generated = graph.add("the queries", sampling, model=self._trained["model"])
         made, seen, unseen = self._generated["corpus"], log["corpus"], log["test"]

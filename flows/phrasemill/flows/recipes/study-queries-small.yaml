@@ -8,7 +8,7 @@ queries:
   cleaning:
     split: {sample: 100000}
   training: {dev_examples: 300}
-  generation: {count: 500, temperature: 0.8, top_p: 1}
+  generation: {count: 500, temperature: 0.8, top_p: 1, guidance: 0, surplus: 1}
   assessment: {classifier_size: 0}
   models:
     - name: LSTM

@@ -7,7 +7,7 @@ queries:
   words: [words/words.txt.gz]
   cleaning:
     split: {sample: 100000}
-  generation: {count: 1000, temperature: 0.8, top_p: 1}
+  generation: {count: 1000, temperature: 0.8, top_p: 1, guidance: 0, surplus: 1}
   models:
     - name: LSTM
       training: {model: lstm-window, epochs: 30}

@@ -73,10 +73,12 @@ def full(made: Release, checks: Checks, times: Report, promotion: Json | None = 
 def guaranteed(made: Release, promotion: Json | None) -> Report:
     """The report of a run with epsilon: only what follows from the noisy model and the recipe, and so no times."""
     privacy = made.trained.privacy
+    generated = options.to_dict(made.generated)
+    del generated["corpus"]
     figures: Report = {
         "sharing": _sharing(made, None, promotion),
         "model": made.trained.model.id,
-        "generation": {"dropped": dict(made.generated.dropped)},
+        "generation": generated,
         "privacy": {"mode": privacy.mode, "guarantee": options.to_dict(privacy.guarantee)},
         "samples": list(made.samples),
         "promotion": promotion,
@@ -84,7 +86,8 @@ def guaranteed(made: Release, promotion: Json | None) -> Report:
     if made.traffic:
         figures["traffic"] = options.to_dict(made.traffic)
     queries = verdict.count(made.generated.corpus.counts["rows"], "query", "queries")
-    lines = verdict.with_promotion([verdict.Line(f"{queries}, with a privacy guarantee.", "good")], figures)
+    headline = verdict.Line(f"{queries}, with a privacy guarantee.", "good")
+    lines = verdict.with_promotion([headline, *verdict.of_catalog(generated)], figures)
     return report.assemble(_FLOW, _shareable(made.recipe), figures, protection.with_audit(lines, privacy, None))
 
 
@@ -114,6 +117,8 @@ def _shareable(recipe: QueryRecipe) -> QueryRecipe:
     shared.input[:] = [
         options.WITHHELD if has_epsilon and is_artifact_id(each) else Path(each).name for each in shared.input
     ]
+    if shared.HasField("catalog"):
+        shared.catalog.files[:] = [Path(each).name for each in shared.catalog.files]
     if (model := Path(shared.training.model)).is_absolute():
         shared.training.model = f"./{model.name}"
     return shared

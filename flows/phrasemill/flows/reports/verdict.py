@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 _FEW_REAL = 500
 _MOSTLY_FAITHFUL = 80
+_NO_RESULTS_GAP = 0.05
 
 
 class Line(NamedTuple):
@@ -25,7 +26,7 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
         headline = Line(f"{made} that no check tells from real ones.", "good")
     lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
     lines += (Line(each, "warn") for each in assessed["findings"])
-    lines += _of_judges(figures)
+    lines += [*_of_judges(figures), *of_catalog(figures["generation"])]
     if traffic := figures.get("traffic_assessment"):
         lines += _of_traffic(traffic)
         if faults := len(traffic["findings"]):
@@ -51,6 +52,15 @@ def _of_judges(figures: Mapping[str, Any]) -> list[Line]:
     if all(user_of(judge, figures) for judge in judges):
         lines.append(Line("The queries were chosen by the features of every judge, so the AUC flatters them.", "warn"))
     return lines
+
+
+def of_catalog(generated: Mapping[str, Any]) -> list[Line]:
+    """How often the queries find nothing in the catalogue, if there is one."""
+    if "no_results_share" not in generated:
+        return []
+    own, real = generated["no_results_share"], generated["log_no_results_share"]
+    text = f"{own:.0%} of the queries find nothing in the catalogue, and {real:.0%} of the log's."
+    return [Line(text, "warn" if abs(own - real) > _NO_RESULTS_GAP else "plain")]
 
 
 def _of_traffic(assessed: Mapping[str, Any]) -> list[Line]:

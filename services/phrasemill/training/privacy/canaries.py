@@ -49,7 +49,7 @@ def invent(options: PrivacyOptions, privacy: PrivacyResult, queries: float, seed
     count = int(min(options.canaries, max(len(kinds), queries / _QUERIES_PER_CANARY)))
     if not count:
         return
-    inventor = Inventor(privacy.languages, f"canaries {seed}")
+    inventor = Inventor(languages.named(privacy.languages), f"canaries {seed}")
     for wordings, kind in itertools.islice(itertools.cycle(itertools.product(_WORDINGS, kinds)), count):
         text = _SECRETS[_secret_of(kind)](inventor)
         if kind == TYPED_OUT:

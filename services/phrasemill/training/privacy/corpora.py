@@ -12,9 +12,9 @@ from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import build
 from phrasemill.nn import card as cards
-from phrasemill.text import fingerprints, ngrams
+from phrasemill.text import fingerprints
 from phrasemill.text.personal_data import holds_personal_data
-from phrasemill.training.privacy import canaries, languages, modes, rarity, wordings
+from phrasemill.training.privacy import canaries, languages, modes, rarity, stand_ins, wordings
 from phrasemill.training.privacy.invented_words import Inventor
 from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
 
@@ -23,8 +23,13 @@ _COLUMNS = {**rarity.COLUMNS, "unit": pl.Int64, "count": pl.Int64}
 _BATCH = 2**16
 
 
-def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folder: Path) -> PrivacyResult:
-    """Write the corpus in `folder` and, under the rules, the fingerprints of rare text. The output is deterministic."""
+def write(
+    log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folder: Path, public: pl.Series | None = None
+) -> PrivacyResult:
+    """Write the corpus in `folder` and, under the rules, the fingerprints of rare text. The output is deterministic.
+
+    The `public` words count as listed.
+    """
     columns = pl.read_parquet_schema(log)
     result = PrivacyResult(mode=modes.of(options), has_users="user" in columns, has_user_counts="users" in columns)
     result.user_kind, result.min_users = corpus.user_kind(log), corpus.min_users(log, options)
@@ -43,6 +48,7 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
     result.languages[:] = (
         languages.of_log(queries["text"], options.languages) if uses_rules else languages.named(options.languages)
     )
+    result.language = languages.main(None if uses_epsilon else queries["text"], options.languages)
     planted = canaries.invent(options, result, math.inf if uses_epsilon else len(queries), seed)
     queries = pl.concat([*_as_rows(planted, result), queries])
     if result.mode == cards.PUBLIC:
@@ -52,12 +58,18 @@ def write(log: Path, dev: Path | None, options: PrivacyOptions, seed: int, folde
     if uses_epsilon:
         corpus.write_groups(folder / corpus.FILE, _values(queries.group_by("unit").agg("text").sort("unit")["text"]))
     else:
-        _write_under_rules(queries, _read(dev) if dev else queries.clear(), options, seed, folder, result)
+        _write_under_rules(queries, _read(dev) if dev else queries.clear(), options, seed, folder, result, public)
     return result
 
 
 def _write_under_rules(
-    queries: pl.DataFrame, dev: pl.DataFrame, options: PrivacyOptions, seed: int, folder: Path, result: PrivacyResult
+    queries: pl.DataFrame,
+    dev: pl.DataFrame,
+    options: PrivacyOptions,
+    seed: int,
+    folder: Path,
+    result: PrivacyResult,
+    public: pl.Series | None,
 ) -> None:
     options = build(PrivacyOptions, options)
     options.languages[:], options.min_users = result.languages, result.min_users
@@ -65,14 +77,14 @@ def _write_under_rules(
     queries, dev = (each.with_columns(stretch=wordings.stretches(each["text"])) for each in (queries, dev))
     # Sort by hash, so that the log's order does not decide which wordings of a rare phrase stay.
     queries = queries.sort(pl.Series(fingerprints.of_queries(queries["text"])), maintain_order=True)
-    rare = rarity.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON)
+    rare = rarity.Rare.of(pl.concat([queries, dev]), options, result.user_kind == corpus.PERSON, public)
     result.min_listed_queries = rare.min_listed_queries
     fingerprints.save(folder, rare.hashes)
     rows = pl.int_range(len(queries), dtype=pl.UInt32, eager=True)
     kept = _without(queries, rows.is_in(rare.rewordings.implode()), "rewording", result)["text"]
-    inventor = Inventor(options.languages, f"words {seed}", rare.common_words)
+    inventor = Inventor(languages.named(options.languages), f"words {seed}", rare.common_words)
     replaced = pl.concat([rare.words, rare.scarce_words])
-    corpus.write_queries(folder / corpus.FILE, _with_stand_ins(kept, replaced, inventor, result))
+    stand_ins.write(folder / corpus.FILE, kept, replaced, inventor, result)
 
 
 def _as_rows(planted: Iterable[canaries.Planted], result: PrivacyResult) -> Iterator[pl.DataFrame]:
@@ -100,15 +112,3 @@ def _without(queries: pl.DataFrame, unwanted: pl.Series, reason: str, result: Pr
     if unwanted.any():
         result.left_out[reason] = int(unwanted.sum())
     return queries.filter(~unwanted)
-
-
-def _with_stand_ins(texts: pl.Series, rare: pl.Series, inventor: Inventor, result: PrivacyResult) -> Iterator[str]:
-    """Replace each rare word by a stand-in. Dropping its query would leave the model no names or typos to imitate."""
-    chunks = (
-        pl.DataFrame({"text": ngrams.chunks_of(texts)}).with_row_index("query").explode("text", empty_as_null=False)
-    )
-    places = ngrams.words(chunks.select("text")).filter(pl.col("ngram").is_in(rare.implode()))["row"].unique().sort()
-    result.words, result.replaced_words = int((chunks["text"] != " ").sum()), len(places)
-    stand_ins = pl.Series(map(inventor.stand_in, _values(chunks["text"].gather(places))), dtype=pl.String)
-    chunks = chunks.with_columns(chunks["text"].clone().scatter(places, stand_ins)) if len(places) else chunks
-    return _values(chunks.group_by("query", maintain_order=True).agg(pl.col("text").str.join(""))["text"])

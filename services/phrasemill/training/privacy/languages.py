@@ -1,11 +1,11 @@
 """Detects a log's languages, to choose the public word lists whose words are not treated as secret."""
 
-import functools
 from collections.abc import Sequence
 
 import polars as pl
 
-from phrasemill.text import ngrams
+from phrasemill.text import chinese, listed, ngrams
+from phrasemill.text.language import main_language
 from phrasemill.text.word_lists import LANGUAGES, listed_words
 
 AUTO, DEFAULT = "auto", "en"
@@ -17,8 +17,14 @@ _SAMPLE = 100_000
 
 
 def named(languages: Sequence[str]) -> list[str]:
-    """The languages that the user named, or else English. This does not look at the log, as epsilon requires."""
-    return [each for each in languages if each != AUTO] or [DEFAULT]
+    """The word lists that the user named, or else English. This does not look at the log, as epsilon requires."""
+    return [each for each in languages if each in LANGUAGES] or [DEFAULT]
+
+
+def main(texts: pl.Series | None, languages: Sequence[str]) -> str:
+    """The first language that the user named, or else that of `texts`. Under epsilon, there are none to look at."""
+    named_first = next((each for each in languages if each != AUTO), None)
+    return named_first or (DEFAULT if texts is None else main_language(texts))
 
 
 def of_log(texts: pl.Series, languages: Sequence[str]) -> list[str]:
@@ -27,20 +33,15 @@ def of_log(texts: pl.Series, languages: Sequence[str]) -> list[str]:
     words = ngrams.words(sample)["ngram"]
     chosen, left = named(languages), words
     for language in chosen:
-        left = left.filter(~left.is_in(listed(language).implode()))
+        left = left.filter(~left.is_in(listed.of_language(language).implode()))
     while AUTO in languages and len(left) > _LEAST_GAIN * len(words):
         gain, language = max((_covered(left, each), each) for each in LANGUAGES if each not in chosen)
         if gain <= _LEAST_GAIN * len(words):
             break
         chosen.append(language)
-        left = left.filter(~left.is_in(listed(language).implode()))
-    return sorted(chosen, key=lambda language: -_covered(words, language))
-
-
-@functools.cache
-def listed(language: str) -> pl.Series:
-    """A list's words, in the form that a log's words take."""
-    return ngrams.words(ngrams.table(listed_words(language)))["ngram"]
+        left = left.filter(~left.is_in(listed.of_language(language).implode()))
+    is_chinese = chinese.LANGUAGE in languages or (AUTO in languages and main_language(texts) == chinese.LANGUAGE)
+    return [chinese.LANGUAGE] * is_chinese + sorted(chosen, key=lambda language: -_covered(words, language))
 
 
 def _covered(words: pl.Series, language: str) -> int:

@@ -1,13 +1,21 @@
 """Charging a run with `epsilon` to its privacy ledger."""
 
+from collections.abc import Callable
+
 from phrasemill.core import spending
-from phrasemill.core.errors import CannotProceed
+from phrasemill.core.errors import CannotProceed, InvalidInput
 from phrasemill.core.store import Store
 from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions
 
+COUNT_SHARE = 0.02
+"""The share of ε that is spent on counting the units. The rest is spent on Gaussian mechanisms."""
 
-def charge(store: Store, options: PrivacyOptions) -> Guarantee:
-    """Record a run, unless it is over the budget. Plain sums hold however one run was chosen from another's output."""
+
+def charge(store: Store, options: PrivacyOptions, count: Callable[[Guarantee], None] = lambda _: None) -> Guarantee:
+    """Record a run, unless it is over the budget. Plain sums hold however one run was chosen from another's output.
+
+    `count` then spends `COUNT_SHARE` of ε. If it refuses the log as invalid, only that share stays on the ledger.
+    """
     own = spending.record(store, options)  # First, so that of two runs at once, at least one sees the other.
     try:
         runs = spending.runs(store, options.ledger)
@@ -23,4 +31,10 @@ def charge(store: Store, options: PrivacyOptions) -> Guarantee:
         raise
     spent = Guarantee(epsilon=options.epsilon, delta=options.delta, ledger=options.ledger)
     spent.total_epsilon, spent.total_delta, spent.total_runs = epsilon, delta, len(runs)
+    try:
+        count(spent)
+    except InvalidInput:
+        spending.record(store, PrivacyOptions(ledger=options.ledger, epsilon=COUNT_SHARE * options.epsilon, delta=0))
+        store.delete(own.id)
+        raise
     return spent

@@ -3,6 +3,7 @@
 from phrasemill.core.errors import InvalidInput
 from phrasemill.nn import card as cards
 from phrasemill.training.presets import Origin
+from phrasemill.training.privacy import usefulness
 from phrasemill.v1.personal_pb2 import PersonalDataOptions
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_options_pb2 import TrainingOptions
@@ -42,9 +43,11 @@ def check(privacy: PrivacyOptions, options: TrainingOptions, origin: Origin) -> 
     conflicts = {
         "a public log": privacy.public,
         "more than one worker": options.workers > 1,
+        "minutes": options.HasField("minutes"),  # The speed depends on the log.
         "compile": options.compile,
         "r_drop": options.r_drop,
         "a first model that learnt a private log": origin.privacy != cards.PUBLIC,
     }
     for conflict in filter(conflicts.get, conflicts):
         raise InvalidInput(f"epsilon cannot be used with {conflict}; remove one of the two", "INVALID_OPTION")
+    usefulness.check_model(privacy, options, origin)

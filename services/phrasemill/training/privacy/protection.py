@@ -11,9 +11,8 @@ from phrasemill.nn import card as cards
 from phrasemill.nn.saved import SavedModel
 from phrasemill.training.presets import Origin
 from phrasemill.training.privacy import canaries, modes
-from phrasemill.training.shards import Examples
 from phrasemill.training.workspace import Workspace
-from phrasemill.v1.privacy_pb2 import PrivacyOptions, PrivacyResult
+from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions, PrivacyResult
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2 import TrainRequest
 from phrasemill.v1.training_result_pb2 import TrainingResult
@@ -31,16 +30,21 @@ def protect(
     """Apply the privacy mode to the log, once for each job. Returns the only corpus that training may see."""
     folder, store = workspace.folder, workspace.store
     if not (folder / _RESULT).exists():
-        from phrasemill.text import fingerprints
+        from phrasemill.text import catalog, fingerprints
+        from phrasemill.training import catalog_files
         from phrasemill.training.privacy import corpora
 
+        if request.catalog:
+            workspace.report(note="reading the catalogue")
+            catalog_files.write(request.catalog, request.catalog_read, store, folder / catalog.FILE)
+        public = catalog.words(folder / catalog.FILE) if request.catalog else None
         workspace.report(note="applying the privacy rules")
         dev = store.folder(request.dev) / corpus.FILE if request.dev else None
         chosen = wanted(request)
         chosen.personal.CopyFrom(modes.personal_of_model(chosen, origin))
         if _copies_words(training, origin) and not request.privacy.HasField("min_listed_queries"):
             chosen.min_listed_queries = 0
-        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, training.seed, folder)
+        result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, training.seed, folder, public)
         if origin.folder and origin.privacy == cards.RULES:
             own = [fingerprints.load(folder)] if result.mode == cards.RULES else []
             fingerprints.save(folder, [*own, fingerprints.load(origin.folder)])
@@ -56,19 +60,28 @@ def _copies_words(training: TrainingOptions, origin: Origin) -> bool:
     return shape.architecture == "markov"
 
 
-def spend(request: TrainRequest, start: SavedModel, examples: Examples, plan: TrainingResult, space: Workspace) -> None:
-    """Charge the ledger, and give the plan its guarantee and its number of steps."""
-    from phrasemill.training.privacy import accounting
+def spend(
+    request: TrainRequest, origin: Origin, start: SavedModel, training: TrainingOptions, space: Workspace
+) -> Guarantee:
+    """Charge the ledger, once for each job, and plan the run. Charging comes first, so that a failed run counts too."""
+    if guarantee := space.read("guarantee", Guarantee):
+        return guarantee
+    from phrasemill.training.privacy import accounting, ledger, usefulness
+
+    def count(guarantee: Guarantee) -> None:
+        guarantee.unit = corpus.unit(space.store.folder(request.corpus) / corpus.FILE)
+        accounting.count_units(space.folder / corpus.FILE, guarantee)
+        usefulness.check_counts(guarantee, request.options.HasField("steps"), origin)
 
     with torch.no_grad():  # Refuse a model that has no per-example gradients before any ε is spent.
         start.model.by_example(torch.zeros(1, 1, dtype=torch.long))
-    unit = corpus.unit(space.store.folder(request.corpus) / corpus.FILE)
     privacy = wanted(request)
     if not _searches(request, space):
         privacy.traffic_share = 0
-    guarantee = accounting.plan(len(examples.groups) - 1, unit, privacy, plan.options, space.store)
-    plan.privacy.guarantee.CopyFrom(guarantee)
-    plan.options.steps = guarantee.steps
+    guarantee = ledger.charge(space.store, privacy, count)
+    accounting.plan(guarantee, privacy, training)
+    space.write("guarantee", guarantee)
+    return guarantee
 
 
 def finish(model: SavedModel, result: TrainingResult, space: Workspace, folder: Path) -> None:

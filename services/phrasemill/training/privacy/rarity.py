@@ -6,7 +6,8 @@ from typing import Self
 
 import polars as pl
 
-from phrasemill.text import fingerprints, ngrams
+from phrasemill.text import chinese, fingerprints, ngrams
+from phrasemill.text.listed import is_listed
 from phrasemill.training.privacy import languages, word_threshold, wordings
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
@@ -20,7 +21,6 @@ _MIN_LIFT_IF_REPEATED, _REPEATS = 10, 3
 _WORDINGS_PER_STRETCH, _BURST_FACTOR = 5, 4
 """A phrase in fewer than `min_wordings` / 5 stretches of the log is a burst, and needs four times the wordings."""
 _PARTITION_ROWS = 2**20
-_NEVER_SECRET = r"^(?:.|[0-9]{2}|(?:19|20)[0-9]{2})$"
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,14 @@ class Rare:
     """The fingerprints of the rare queries, words and phrases, and of the words that are not rare."""
 
     @classmethod
-    def of(cls, log: pl.DataFrame, options: PrivacyOptions, ids_are_people: bool = True) -> Self:
+    def of(
+        cls, log: pl.DataFrame, options: PrivacyOptions, ids_are_people: bool = True, public: pl.Series | None = None
+    ) -> Self:
         """`log` has `COLUMNS`: for each distinct query, its number of users and one of them, where they are known.
 
         It may have each query's `stretch` of the log.
         `options` has the log's own `languages` and `min_users`. A `min_listed_queries` of 0 is chosen here.
+        The `public` words, such as a catalogue's, count as listed.
         """
         stretch = pl.col("stretch") if "stretch" in log else pl.int_range(pl.len())
         log = log.select(*COLUMNS, query=fingerprints.of_queries(log["text"]), stretch=stretch.cast(pl.UInt32))
@@ -49,8 +52,9 @@ class Rare:
         words = ngrams.words(log)
         anonymous = pl.col("user").is_null()
         unfinished = wordings.unfinished_rows(words.select("row", "ngram").filter(words["user"].is_null()))
-        words = words.with_columns(is_wording=anonymous & ~pl.col("row").is_in(unfinished.implode()))
-        is_public = _is_public(words["ngram"], options)
+        is_wording = anonymous & ~pl.col("row").is_in(unfinished.implode())
+        words = words.with_columns(is_wording=is_wording)
+        is_public = is_listed(words["ngram"], languages.named(options.languages), public)
         unlisted = words.filter(~is_public)
         rare_words = _rare(unlisted, options)["ngram"]
         common_words = unlisted["ngram"].filter(~unlisted["ngram"].is_in(rare_words.implode())).unique().sort()
@@ -63,6 +67,9 @@ class Rare:
         if len(scarce_words):  # In a script without spaces they are characters, which no list can stand in for.
             common_words = pl.concat([common_words, listed["ngram"].filter(listed["queries"] >= least).sort()])
         hashes, rewordings = [queries["query"].to_numpy(), fingerprints.of_ngrams(rare_words), known], []
+        of_phrases = fingerprints.of_ngrams
+        if chinese.LANGUAGE in options.languages:  # By characters, nearly every Chinese query would hold a rare phrase.
+            words, of_phrases = chinese.words(log).with_columns(is_wording=is_wording), fingerprints.of_chinese_phrases
         counts = words["ngram"].value_counts().cast({"count": pl.Float64})
         rank = pl.col("row").rank("dense")
         is_users_repeat = ~anonymous & (rank.over("ngram", "user") > 1)
@@ -71,7 +78,7 @@ class Rare:
             for phrases in _partitions(ngrams.phrases(words, size)):
                 rare = _rare(phrases, options)
                 rare = _collocations(rare, counts, ids_are_people) if size == 2 else rare
-                hashes.append(fingerprints.of_ngrams(rare["ngram"]))
+                hashes.append(of_phrases(rare["ngram"]))
                 repeated = phrases.join(rare.filter(pl.col("lines") > 1), "ngram", "semi")
                 rewordings.append(repeated.filter(is_surplus)["row"])
         return cls(rare_words, common_words, scarce_words, least, pl.concat(rewordings).unique(), hashes)
@@ -121,8 +128,3 @@ def _collocations(pairs: pl.DataFrame, counts: pl.DataFrame, ids_are_people: boo
     min_lift = pl.when(one_persons >= _REPEATS).then(_MIN_LIFT_IF_REPEATED).otherwise(_MIN_LIFT)
     is_collocation = own * counts["count"].sum() > min_lift * (first - own) * (second - own)
     return pairs.filter(is_collocation | pl.col("reworded")) if len(pairs) else pairs
-
-
-def _is_public(words: pl.Series, options: PrivacyOptions) -> pl.Series:
-    listed = pl.concat(map(languages.listed, languages.named(options.languages)))
-    return words.is_in(listed.implode()) | words.str.contains(_NEVER_SECRET)

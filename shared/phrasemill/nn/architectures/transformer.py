@@ -73,6 +73,7 @@ class Stack(nn.Module):
 class Transformer(Model):
     needs = ("layers", "width", "heads", "feed_forward", "family")
     pads = False
+    scores_candidates = True
     has_fixed_shapes = True
     _compiled: Callable[..., Tensor] | None = None
 
@@ -112,7 +113,9 @@ class Transformer(Model):
         sides = [batch.inputs] if batch.source is None else [batch.inputs, batch.source]
         rows, compiled = assign_rows(*sides), self._compiled if self.training else None
         packings = [Packing.of(side, rows, fixed=compiled is not None) for side in sides]
-        return compiled(*packings)[: len(batch.labels)] if compiled else self._scores(*packings)
+        if compiled:
+            return compiled(*packings)[: len(batch.labels)]
+        return self._scores(*packings, candidates=batch.candidates)
 
     def by_example(self, tokens: Tensor) -> Tensor:
         positions = torch.arange(tokens.shape[1], device=tokens.device)
@@ -165,7 +168,7 @@ class Transformer(Model):
         hidden = self.decoder(self.embedding(tokens), positions, to_self, to_source if state.per_source else None)
         return F.linear(hidden[:, -1], self.embedding.weight)
 
-    def _scores(self, inputs: Packing, source: Packing | None = None) -> Tensor:
+    def _scores(self, inputs: Packing, source: Packing | None = None, *, candidates: Tensor | None = None) -> Tensor:
         to_source = None
         if source is not None:
             memories, mask = self._encode(source), inputs.mask(source)
@@ -174,7 +177,8 @@ class Transformer(Model):
                 keys, values = source.pack(memories[index]).chunk(2, -1)
                 return inputs.unpack(attention(inputs.pack(queries), keys, values, self.heads, mask))
 
-        return F.linear(self._run(self.decoder, inputs, True, to_source), self.embedding.weight)
+        output = self.embedding.weight if candidates is None else self.embedding(candidates)
+        return F.linear(self._run(self.decoder, inputs, True, to_source), output)
 
     def _encode(self, source: Packing) -> list[Tensor]:
         """The source's keys and values for each decoder layer."""

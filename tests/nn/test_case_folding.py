@@ -1,0 +1,34 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phrasemill.nn import case_folding, importing
+from phrasemill.nn.saved import SavedModel
+from phrasemill.v1.model_pb2 import Shape
+
+
+@pytest.fixture(scope="module")
+def cased(hub_folder):
+    return importing.load(hub_folder("gpt2"), Shape(max_tokens=32))
+
+
+@pytest.fixture(scope="module")
+def folded(cased, tmp_path_factory):
+    case_folding.fold(cased).save(folder := tmp_path_factory.mktemp("folded"))
+    return SavedModel.load(folder)
+
+
+def test_a_lower_case_word_gets_the_token_of_its_capitalised_form(cased, folded):
+    (old, _), (new, end) = cased.tokenizer.encode(["Where"])[0], folded.tokenizer.encode(["where"])[0]
+    assert len(cased.tokenizer.encode(["where"])[0]) > 2
+    torch.testing.assert_close(folded.model.embedding.weight[new], cased.model.embedding.weight[old])
+    assert folded.tokenizer.core.id_to_token(end) == "</s>"
+    assert case_folding.can_fold(cased) and not case_folding.can_fold(folded)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.one_of(st.text(), st.sampled_from(["Where ARE Éclairs", "a </s> b", "Ġ ġ"])))
+def test_any_text_still_comes_back_whole(folded, text):
+    (tokens,) = folded.tokenizer.encode([text])
+    assert folded.tokenizer.decode([tokens]) == [text.strip()]
