@@ -12,6 +12,7 @@ def test_queries_are_cleaned_split_and_accounted_for(phrasemill, tmp_path):
     train, test = ((tmp_path / name).read_text("utf-8").splitlines() for name in ("q.txt", "q.test.txt"))
     assert (len(test), sorted(train + test)) == (2, [f"café {n}" for n in range(10)])
     assert (tmp_path / "rejects.csv").read_text() == "file,line,reason,text\nlog.csv,12,website,example.com\n"
+    assert (tmp_path / "rejects.csv").stat().st_mode & 0o777 == 0o600
 
     flags[-1] = tmp_path / "rejects.tsv"
     phrasemill("clean", "queries", log.rename(tmp_path / "new.csv"), "--out", tmp_path / "again.txt", *flags)

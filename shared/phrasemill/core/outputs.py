@@ -49,8 +49,11 @@ def real_path(path: Path) -> Path:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a temporary path of the same name, whose content `path` gets if the block succeeds."""
+def atomic_file(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a temporary path of the same name, whose content `path` gets if the block succeeds.
+
+    Only the owner can read a `private` file, whatever the mode of the one that it replaces.
+    """
     check_destination(path)
     if is_stream(path):
         with scratch.download() as folder:
@@ -61,6 +64,8 @@ def atomic_file(path: Path) -> Iterator[Path]:
     with _draft(target.parent) as folder:
         yield folder / path.name
         _copy_permissions(folder / path.name, target)
+        if private:
+            (folder / path.name).chmod(0o600)
         _move(folder / path.name, target)
 
 

@@ -30,8 +30,9 @@ def without_guard(text: pl.Expr) -> pl.Expr:
 def save(rows: Path, path: Path) -> None:
     """Write the Parquet file `rows` to `path`, whole or not at all. No cell of a table is a formula."""
     extension = check_output(path)
-    with atomic_file(path) as draft:
-        frame = pl.scan_parquet(rows, glob=False).drop(_PRIVATE, strict=False)
+    frame = pl.scan_parquet(rows, glob=False).drop(_PRIVATE, strict=False)
+    is_rejects = "reason" in frame.collect_schema()  # They hold the personal data that cleaning removed.
+    with atomic_file(path, private=is_rejects) as draft:
         if extension in (".csv", ".tsv"):
             frame = _guarded(frame)
         with gzip.open(draft, "wb", 6) if draft.suffix.lower() == ".gz" else draft.open("wb") as opened:
