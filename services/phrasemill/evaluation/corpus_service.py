@@ -9,7 +9,7 @@ from phrasemill.v1.assessment_pb2 import AssessOptions
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 
 # Raise a step's version when it would give other figures for the same request, so that finished jobs are not reused.
-SCORE_VERSION = 2
+SCORE_VERSION = 3
 ASSESS_VERSION = 2
 AUDIT_VERSION = 1
 TRAFFIC_VERSION = 1

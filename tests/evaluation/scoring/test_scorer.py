@@ -46,6 +46,11 @@ def test_a_bootstrap_over_few_segments_gets_a_note(client, size, noted):
     assert ("test=randomization" in results["b"]["chrf"].note) == noted
 
 
+def test_another_note_does_not_hide_that_of_few_segments(client):
+    note = client.compare({"a": ["book it"] * 2, "b": ["book a table"] * 2}, REFERENCES[:2])["b"]["bleu"].note
+    assert "test=randomization" in note.partition(". Also, ")[2]
+
+
 def test_too_much_resampling_is_refused(client):
     with pytest.raises(InvalidInput, match="use fewer segments, systems or resamples"):
         client.score(["a"] * 100_001, ["a"] * 100_001, ["ter"], confidence=True, resamples=100_000)

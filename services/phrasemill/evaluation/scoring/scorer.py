@@ -21,6 +21,7 @@ MAX_DRAWS = 10_000_000_000  # segments times resamples
 
 _TOKENISED_LINES = 100  # sacreBLEU warns at this many
 _FEW_SEGMENTS = 30  # below this, the bootstrap's p-values are far too small
+_OVERSTATED = "on so few segments the bootstrap overstates significance; set test=randomization"
 _ADAPTED = "no language was given, so the references' script chose the signature's settings; set language to choose"
 
 
@@ -154,8 +155,8 @@ class Scorer:
                 difference = result.score - results[0][name].score
                 result.p_value = resampling.bootstrap_p_value(resampled, scores[0, name], difference)
                 result.difference.CopyFrom(resampling.interval(resampled - scores[0, name]))
-                if self.segments < _FEW_SEGMENTS and not result.note:
-                    result.note = "on so few segments the bootstrap overstates significance; set test=randomization"
+                if self.segments < _FEW_SEGMENTS:
+                    result.note = ". Also, ".join(filter(None, [result.note, _OVERSTATED]))
 
     def _randomize(self, subsets: dict[tuple[int, str], Array], results: list[dict[str, Score]]) -> None:
         """Approximate randomization (Riezler and Maxwell 2005): two systems swap their outputs on each subset."""
