@@ -24,7 +24,8 @@ PLAIN = {"model": "transformer", "schedule": "constant", "warmup_steps": 0, "lea
 
 
 def prepared(corpus, device, **options):
-    from phrasemill.training import prepare, workspace
+    from phrasemill.core import workspace
+    from phrasemill.training import prepare
 
     space = workspace.Workspace(Store().uri, f"benchmark-{time.monotonic_ns()}")
     request = build(TrainRequest, {"corpus": corpus.id, "options": options, "privacy": {"public": True}})

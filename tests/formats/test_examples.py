@@ -19,11 +19,11 @@ from phrasemill.client import Client
 from phrasemill.core import integrity
 from phrasemill.core.errors import CannotProceed
 from phrasemill.core.store import Store
+from phrasemill.core.workspace import Workspace
 from phrasemill.flows import scheduled
 from phrasemill.text import fingerprints
 from phrasemill.training.privacy import ledger
 from phrasemill.training.update import Updater
-from phrasemill.training.workspace import Workspace
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 from phrasemill.v1.privacy_pb2 import PrivacyOptions

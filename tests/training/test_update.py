@@ -16,7 +16,8 @@ from phrasemill.v1.training_pb2 import TrainRequest
 EXACT = {**TINY_TRANSFORMER, "shape.dropout": 0, "precision": "float32"}
 RANK = """
 import sys, numpy as np, torch, torch.distributed as dist
-from phrasemill.training import prepare, update, workspace
+from phrasemill.core import workspace
+from phrasemill.training import prepare, update
 from phrasemill.v1.training_pb2 import TrainRequest
 space, rank = workspace.Workspace(*sys.argv[1:3]), int(sys.argv[3])
 dist.init_process_group("gloo", f"file://{space.folder}/meeting", rank=rank, world_size=2)

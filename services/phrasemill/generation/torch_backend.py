@@ -69,7 +69,7 @@ class TorchBackend:
         generator = torch.Generator(model.device).manual_seed(seed)
         for first in range(0, len(sources), size):
             batch, limit = Sequences.of(sources[first : first + size], model.device), max(limits[first : first + size])
-            found += sample(model, prefix, self._end, len(batch), limit, sampling, generator, check, source=batch)
+            found += sample(model, prefix, self._end, len(batch), limit, sampling, generator, check, self._pace, batch)
         return found
 
     def sampler(

@@ -12,10 +12,10 @@ from safetensors import safe_open
 from torch import Tensor
 
 from phrasemill.core.errors import check_version
+from phrasemill.core.workspace import Workspace
 from phrasemill.nn import saved
 from phrasemill.nn.model import Model
 from phrasemill.training.order import Cursor
-from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_result_pb2 import TrainingResult
 
 FORMAT_VERSION = 1

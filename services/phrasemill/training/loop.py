@@ -10,6 +10,7 @@ import torch.distributed as dist
 
 from phrasemill.core.errors import CannotProceed
 from phrasemill.core.options import build
+from phrasemill.core.workspace import Workspace
 from phrasemill.nn.model import Model
 from phrasemill.training import order, schedule
 from phrasemill.training.checkpoints import Checkpoints, LoopState
@@ -17,7 +18,6 @@ from phrasemill.training.loss import summed_loss
 from phrasemill.training.monitor import Monitor
 from phrasemill.training.shards import Examples
 from phrasemill.training.update import Updater
-from phrasemill.training.workspace import Workspace
 from phrasemill.v1.training_result_pb2 import Evaluation, Loss, TrainingResult
 
 _REPORT_SECONDS = 0.5

@@ -5,7 +5,7 @@ The losses of a run with differential privacy have no noise, so neither shows th
 
 from tensorboardX import SummaryWriter
 
-from phrasemill.training.workspace import Workspace
+from phrasemill.core.workspace import Workspace
 from phrasemill.v1.training_result_pb2 import Evaluation, TrainingResult
 
 

@@ -10,6 +10,7 @@ import torch
 from phrasemill.core import corpus
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import only_operational
+from phrasemill.core.workspace import Workspace
 from phrasemill.nn import card as cards
 from phrasemill.nn import case_folding, devices, importing, registry, shrinking, tokenizer
 from phrasemill.nn.saved import SavedModel
@@ -17,7 +18,6 @@ from phrasemill.nn.tokenizer import Tokenizer
 from phrasemill.training import presets, schedule, shards
 from phrasemill.training.privacy import modes, protection
 from phrasemill.training.shards import Examples
-from phrasemill.training.workspace import Workspace
 from phrasemill.v1.model_pb2 import ModelCard
 from phrasemill.v1.privacy_pb2 import PrivacyResult
 from phrasemill.v1.training_options_pb2 import TrainingOptions

@@ -7,11 +7,11 @@ import torch
 
 from phrasemill.core import corpus, options
 from phrasemill.core.errors import InvalidInput
+from phrasemill.core.workspace import Workspace
 from phrasemill.nn import card as cards
 from phrasemill.nn.saved import SavedModel
 from phrasemill.training.presets import Origin
 from phrasemill.training.privacy import canaries, modes
-from phrasemill.training.workspace import Workspace
 from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions, PrivacyResult
 from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2 import TrainRequest
