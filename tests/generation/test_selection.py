@@ -1,15 +1,19 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from fixtures.models import ADJECTIVES, NOUNS, TINY_LSTM, made_up_queries, new_workspace, train_here, workspace_for
 from scipy import sparse, special
 
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
-from phrasemill.generation import selection
+from phrasemill.generation import queries, selection
+from phrasemill.nn.search import Sampling
 from phrasemill.text import profile
 from phrasemill.text.query_features import FORM_SCALE, Features
+from phrasemill.v1.generation_pb2 import QueryOptions
 
 EXAMPLE = Path(__file__).parents[1] / "formats/profile-v1"
 MARKOV = {"model": "markov", "steps": 10, "shape.window": 2, "profile": True}
@@ -81,3 +85,13 @@ def test_a_saved_profile_still_opens_and_its_features_have_not_changed(tmp_path)
     (tmp_path / profile.FILE).write_bytes((EXAMPLE / profile.FILE).read_bytes()[:100])
     with pytest.raises(InvalidInput, match="damaged"):
         profile.Profile.load(tmp_path)
+
+
+def test_guidance_sharpens_what_the_context_adds_and_leaves_the_usual_frequencies():
+    usual, in_context = torch.tensor([0.7, 0.2, 0.1]), torch.tensor([0.5, 0.1, 0.4])
+    model = SimpleNamespace(profile=SimpleNamespace(token_frequencies=usual.numpy()))
+    sampling = queries._sampling(model, QueryOptions(guidance=1), usual.device)
+    for given, expected in [(usual, usual), (in_context, in_context**2 / usual)]:
+        chances = ((given.log() + sampling.bias) / sampling.temperature).softmax(0)
+        torch.testing.assert_close(chances, expected / expected.sum())
+    assert queries._sampling(SimpleNamespace(profile=None), QueryOptions(guidance=1), None) == Sampling(0.9, 0, 0.95)

@@ -1,8 +1,10 @@
 import pytest
 import torch
+from fixtures.models import made_up_queries, new_workspace, train_here
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phrasemill.core.store import Store
 from phrasemill.nn import case_folding, importing
 from phrasemill.nn.saved import SavedModel
 from phrasemill.v1.model_pb2 import Shape
@@ -32,3 +34,13 @@ def test_a_lower_case_word_gets_the_token_of_its_capitalised_form(cased, folded)
 def test_any_text_still_comes_back_whole(folded, text):
     (tokens,) = folded.tokenizer.encode([text])
     assert folded.tokenizer.decode([tokens]) == [text.strip()]
+
+
+@pytest.mark.parametrize(("spell", "is_folded"), [(str.lower, True), (str.title, False)])
+def test_training_folds_only_for_a_lower_case_log(hub_folder, spell, is_folded):
+    initial = Store().add("pretrained", list(hub_folder("gpt2").iterdir())).id
+    chosen = {"steps": 2, "profile": False, "softmax_samples": 50}
+    workspace = new_workspace(list(map(spell, made_up_queries(50))), chosen, initial=initial, privacy={"public": True})
+    trained = train_here(workspace)
+    assert trained.options.fold_case == is_folded
+    assert case_folding.can_fold(SavedModel.load(Store().folder(trained.model.id))) != is_folded
