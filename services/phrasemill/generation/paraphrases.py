@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from phrasemill.generation import batcher, decoding
 from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.generation.reranking import rank
 from phrasemill.text.faithfulness import verbatim
-from phrasemill.text.faithfulness.check import Check, Choice, Fault
 from phrasemill.text.overlap import skeleton
 from phrasemill.text.sentences import sentences
 from phrasemill.v1.generation_pb2 import ParaphraseOptions, Paraphrases
+
+if TYPE_CHECKING:
+    from phrasemill.text.faithfulness.check import Fault
 
 
 @dataclass
@@ -18,7 +21,7 @@ class _Sentence:
     text: str
     tokens: list[int]
     kept: list[str] = field(default_factory=list)
-    rejected: list[tuple[str, Fault]] = field(default_factory=list)
+    rejected: list[tuple[str, "Fault"]] = field(default_factory=list)
 
 
 def paraphrase(
@@ -63,6 +66,8 @@ def _extend(
     model: LoadedModel, batch: Sequence[_Sentence], width: int, options: ParaphraseOptions, check: Callable[[], None]
 ) -> None:
     """Write more candidates for each sentence, and keep the best new ones."""
+    from phrasemill.text.faithfulness.check import Check, Choice
+
     found, ranked = decoding.decode(model, [each.tokens for each in batch], width, options, check), []
     for each, hypotheses in zip(batch, found, strict=True):
         candidates = model.tokenizer.decode([hypothesis.tokens for hypothesis in hypotheses])

@@ -6,16 +6,18 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from phrasemill.synthesis import filters, variety
 from phrasemill.synthesis.filters import Text
 from phrasemill.synthesis.orders import Order
 from phrasemill.synthesis.sources import Sources
 from phrasemill.text.faithfulness import verbatim
-from phrasemill.text.faithfulness.check import Check
 from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 from phrasemill.v1.synthesis_result_pb2 import SynthesisSample
+
+if TYPE_CHECKING:
+    from phrasemill.text.faithfulness.check import Check
 
 _SOURCES_AT_ONCE = 256
 _KEPT_SAMPLES = 5
@@ -33,8 +35,10 @@ class Candidate:
     detail: str = ""
 
 
-def check_of(options: SynthesisOptions) -> Check | None:
-    """The check of faithfulness that the options ask for, if any."""
+def check_of(options: SynthesisOptions) -> "Check | None":
+    """The check of faithfulness that the options ask for, if any. An estimate does not wait for its imports."""
+    from phrasemill.text.faithfulness.check import Check
+
     return Check(options.protect, options.skip_filters, options.min_similarity) if options.faithful else None
 
 
