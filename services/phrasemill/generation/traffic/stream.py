@@ -90,7 +90,7 @@ class TrafficStream:
         """Only the rules drop samples as copies, and Zipf's law has no long tail."""
         if not (self.dropped["copy"] and self.summary.fitted):
             return Lottery(1, b"")
-        copies_per_sample = self.dropped["copy"] / max(1, len(self._samples) - self._given)
+        copies_per_sample = self.dropped["copy"] / max(1, len(self._samples) - self._given + self.dropped["surplus"])
         in_the_log = self._traffic.popularity.tail[0] + self.summary.stand_ins
         share = share_to_keep(copies_per_sample, self.distinct + self._schedule.rewordings, in_the_log)
         return Lottery(share, self._model.rare.tobytes())
