@@ -19,10 +19,10 @@ TURNS = "{% for turn in messages %}<s>{{ turn.content }}</s>{% endfor %}<s>"
 
 @pytest.fixture
 def load(hub_folder):
-    def loaded(name, template=TURNS):
+    def loaded(name, template=TURNS, precision="float32"):
         config = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "</s>", "chat_template": template}
         ((folder := hub_folder(name)) / "tokenizer_config.json").write_text(json.dumps(config))
-        return local.LocalModel(folder, "float32")
+        return local.LocalModel(folder, precision)
 
     return loaded
 
@@ -42,6 +42,14 @@ def test_a_batch_writes_what_generate_writes_for_each_source_alone(name, load, t
         alone = model._model.generate(inputs, do_sample=False, max_new_tokens=reply.output_tokens)[0, inputs.shape[1] :]
         assert reply.text == model._tokenizer.decode(alone, skip_special_tokens=True)
         assert reply.input_tokens == inputs.shape[1]
+
+
+@torch.inference_mode()
+def test_the_default_precision_scores_nearly_as_float32_does(load):
+    tokens = torch.arange(3, 200)[None]
+    exact, quick = (load("llama", precision=each)._model for each in ("float32", "auto"))
+    assert torch.equal(quick.model.rotary_emb.inv_freq, exact.model.rotary_emb.inv_freq)
+    assert (quick(tokens).logits - exact(tokens).logits).norm() < 0.05 * exact(tokens).logits.norm()
 
 
 def test_a_model_that_keeps_its_state_in_its_own_way_is_refused_as_it_loads(load):

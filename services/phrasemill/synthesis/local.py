@@ -61,7 +61,9 @@ class LocalModel:
             self._kind = choose_decoder(model)
             if is_int8 and self._kind is TreeDecoder:  # Other models' layers may read their weights directly.
                 int8.quantize(model)
-            self._model = model.to(self._device, dtype).eval()
+            for parameter in model.parameters() if is_int8 else ():  # Not buffers: rotary frequencies need float32.
+                parameter.data = parameter.data.to(dtype)
+            self._model = model.to(self._device).eval()
             self._try_a_batch()
         except (AttributeError, IndexError, KeyError, TypeError, ValueError, NotImplementedError) as error:
             fix = "run it in a server, such as `transformers serve`, and give --base-url"
