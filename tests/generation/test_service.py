@@ -10,8 +10,8 @@ from phrasemill.client import Client
 from phrasemill.core.errors import CannotProceed, Exhausted
 from phrasemill.core.store import Store
 from phrasemill.generation import torch_backend
+from phrasemill.generation.model_access import SAMPLERS
 from phrasemill.generation.model_cache import ModelCache
-from phrasemill.generation.service import SAMPLERS
 from phrasemill.rpc.load import LIMITS
 from phrasemill.v1.generation_pb2 import ParaphraseOptions, QueryOptions
 

@@ -11,7 +11,8 @@ from phrasemill.cli.common import connect, note, rate_option, seed_option, set_o
 
 if TYPE_CHECKING:
     from phrasemill.v1.generation_pb2 import QueryOptions
-    from phrasemill.v1.traffic_pb2 import Traffic, TrafficSummary
+    from phrasemill.v1.recipes_pb2 import Traffic
+    from phrasemill.v1.traffic_pb2 import TrafficSummary
 
 
 @click.command()
@@ -35,7 +36,8 @@ if TYPE_CHECKING:
 def generate(model: str, form: str, as_json: bool, settings: tuple[str, ...], **flags: Any) -> None:
     """Write new queries to standard output. MODEL is a model's folder, its id in the store, or its name."""
     from phrasemill.core.options import build, partition
-    from phrasemill.v1.generation_pb2 import GenerateTrafficRequest, QueryOptions
+    from phrasemill.v1.generation_pb2 import QueryOptions
+    from phrasemill.v1.traffic_generation_pb2 import GenerateTrafficRequest
 
     form, (of_traffic, of_queries) = "beir" if as_json else form, partition(settings, ["traffic"])
     asked = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from phrasemill.client.artifacts import Source
 from phrasemill.client.jobs import JobCalls
 from phrasemill.client.models import is_hub_name, is_model_name, provide_model
-from phrasemill.client.stubs import GenerationServiceStub
+from phrasemill.client.stubs import GenerationServiceStub, TrafficServiceStub
 from phrasemill.client.texts import checked
 from phrasemill.core.errors import explained_imports
 from phrasemill.core.options import Options, build
@@ -16,7 +16,9 @@ from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.jobs_pb2 import Job, Progress
-from phrasemill.v1.traffic_pb2 import Traffic, TrafficSummary
+from phrasemill.v1.recipes_pb2 import Traffic
+from phrasemill.v1.traffic_generation_pb2 import GenerateTrafficRequest
+from phrasemill.v1.traffic_pb2 import TrafficSummary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -77,10 +79,10 @@ class GenerationCalls(JobCalls):
 
         plan, done = build(Traffic, traffic), 0
         plan.ClearField("files")
-        request = pb.GenerateTrafficRequest(
+        request = GenerateTrafficRequest(
             model=self.load_model(model), options=build(pb.QueryOptions, options), traffic=plan
         )
-        for part in self._generation.GenerateTraffic(request):
+        for part in self.stub("generation", TrafficServiceStub).GenerateTraffic(request):
             if on_summary and part.HasField("summary"):
                 on_summary(part.summary)
             done += len(part.queries)

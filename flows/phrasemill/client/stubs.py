@@ -19,6 +19,7 @@ from phrasemill.v1 import (
     generation_pb2,
     jobs_pb2,
     synthesis_pb2,
+    traffic_generation_pb2,
     training_pb2,
 )
 
@@ -30,6 +31,7 @@ __all__ = [
     "GenerationServiceStub",
     "JobServiceStub",
     "SynthesisServiceStub",
+    "TrafficServiceStub",
     "TrainingServiceStub",
 ]
 
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
     from phrasemill.v1.generation_pb2_grpc import GenerationServiceStub
     from phrasemill.v1.jobs_pb2_grpc import JobServiceStub
     from phrasemill.v1.synthesis_pb2_grpc import SynthesisServiceStub
+    from phrasemill.v1.traffic_generation_pb2_grpc import TrafficServiceStub
     from phrasemill.v1.training_pb2_grpc import TrainingServiceStub
 else:
     ArtifactServiceStub = partial(_Stub, artifacts_pb2.DESCRIPTOR.services_by_name["ArtifactService"])
@@ -66,4 +69,5 @@ else:
     GenerationServiceStub = partial(_Stub, generation_pb2.DESCRIPTOR.services_by_name["GenerationService"])
     JobServiceStub = partial(_Stub, jobs_pb2.DESCRIPTOR.services_by_name["JobService"])
     SynthesisServiceStub = partial(_Stub, synthesis_pb2.DESCRIPTOR.services_by_name["SynthesisService"])
+    TrafficServiceStub = partial(_Stub, traffic_generation_pb2.DESCRIPTOR.services_by_name["TrafficService"])
     TrainingServiceStub = partial(_Stub, training_pb2.DESCRIPTOR.services_by_name["TrainingService"])

@@ -26,6 +26,8 @@ def assemble(name: str, *, served: bool = False, offers_store: bool = True) -> t
     at_once = pkgutil.resolve_name("phrasemill.training.slots:jobs_at_once")() if name == "training" else 2
     host = Host(name, jobs_at_once=at_once, served=served, offers_store=offers_store)
     services: list[Service] = [pkgutil.resolve_name(f"phrasemill.{name}.service:{name.title()}Service")(host)]
+    if name == "generation":
+        services.append(pkgutil.resolve_name("phrasemill.generation.traffic.service:TrafficService")(host, services[0]))
     if offers_store:
         if name == "evaluation":
             services.append(pkgutil.resolve_name("phrasemill.evaluation.corpus_service:CorpusEvaluationService")(host))

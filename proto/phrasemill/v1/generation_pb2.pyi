@@ -8,7 +8,6 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import jobs_pb2 as _jobs_pb2
-from phrasemill.v1 import traffic_pb2 as _traffic_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -336,112 +335,6 @@ class GenerateResponse(_message.Message):
 Global___GenerateResponse: _TypeAlias = GenerateResponse  # noqa: Y015
 
 @_typing.final
-class GenerateTrafficRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    MODEL_FIELD_NUMBER: _builtins.int
-    OPTIONS_FIELD_NUMBER: _builtins.int
-    TRAFFIC_FIELD_NUMBER: _builtins.int
-    model: _builtins.str
-    """The id of a `model` artifact, or a name such as `queries@current`."""
-    @_builtins.property
-    def options(self) -> Global___QueryOptions:
-        """How the queries are sampled. Its `count` matters only where frequencies follow Zipf's law."""
-
-    @_builtins.property
-    def traffic(self) -> _traffic_pb2.Traffic: ...
-    def __init__(
-        self,
-        *,
-        model: _builtins.str = ...,
-        options: Global___QueryOptions | None = ...,
-        traffic: _traffic_pb2.Traffic | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "traffic", b"traffic"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "options", b"options", "traffic", b"traffic"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___GenerateTrafficRequest: _TypeAlias = GenerateTrafficRequest  # noqa: Y015
-
-@_typing.final
-class GenerateTrafficResponse(_message.Message):
-    """The next requests, as three columns of equal length. While queries are being sampled, they are empty."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    @_typing.final
-    class DroppedEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.int
-        def __init__(
-            self,
-            *,
-            key: _builtins.str = ...,
-            value: _builtins.int = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-    TIMES_FIELD_NUMBER: _builtins.int
-    USERS_FIELD_NUMBER: _builtins.int
-    QUERIES_FIELD_NUMBER: _builtins.int
-    SUMMARY_FIELD_NUMBER: _builtins.int
-    MADE_FIELD_NUMBER: _builtins.int
-    DROPPED_FIELD_NUMBER: _builtins.int
-    MODEL_FIELD_NUMBER: _builtins.int
-    made: _builtins.int
-    """The distinct queries that have been made so far."""
-    model: _builtins.str
-    """The id of the model that answered."""
-    @_builtins.property
-    def times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """In milliseconds from the start of 1970, on the log's clock."""
-
-    @_builtins.property
-    def users(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Made-up users, numbered from 1."""
-
-    @_builtins.property
-    def queries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    @_builtins.property
-    def summary(self) -> _traffic_pb2.TrafficSummary:
-        """In the first response only."""
-
-    @_builtins.property
-    def dropped(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Samples dropped so far, by reason."""
-
-    def __init__(
-        self,
-        *,
-        times: _abc.Iterable[_builtins.int] | None = ...,
-        users: _abc.Iterable[_builtins.int] | None = ...,
-        queries: _abc.Iterable[_builtins.str] | None = ...,
-        summary: _traffic_pb2.TrafficSummary | None = ...,
-        made: _builtins.int = ...,
-        dropped: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
-        model: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_summary", b"_summary", "summary", b"summary"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_summary", b"_summary", "dropped", b"dropped", "made", b"made", "model", b"model", "queries", b"queries", "summary", b"summary", "times", b"times", "users", b"users"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
-    _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
-
-Global___GenerateTrafficResponse: _TypeAlias = GenerateTrafficResponse  # noqa: Y015
-
-@_typing.final
 class ParaphraseRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -578,60 +471,6 @@ class GenerateCorpusResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GenerateCorpusResponse: _TypeAlias = GenerateCorpusResponse  # noqa: Y015
-
-@_typing.final
-class GenerateTrafficCorpusRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    MODEL_FIELD_NUMBER: _builtins.int
-    OPTIONS_FIELD_NUMBER: _builtins.int
-    TRAFFIC_FIELD_NUMBER: _builtins.int
-    QUERIES_FIELD_NUMBER: _builtins.int
-    model: _builtins.str
-    """The id of a `model` artifact, or a name such as `queries@current`."""
-    queries: _builtins.str
-    """The id of a corpus that `GenerateCorpus` made with this model. Its queries are used before any more are sampled."""
-    @_builtins.property
-    def options(self) -> Global___QueryOptions:
-        """As in GenerateTrafficRequest."""
-
-    @_builtins.property
-    def traffic(self) -> _traffic_pb2.Traffic: ...
-    def __init__(
-        self,
-        *,
-        model: _builtins.str = ...,
-        options: Global___QueryOptions | None = ...,
-        traffic: _traffic_pb2.Traffic | None = ...,
-        queries: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "traffic", b"traffic"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "options", b"options", "queries", b"queries", "traffic", b"traffic"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___GenerateTrafficCorpusRequest: _TypeAlias = GenerateTrafficCorpusRequest  # noqa: Y015
-
-@_typing.final
-class GenerateTrafficCorpusResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    JOB_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def job(self) -> _jobs_pb2.Job: ...
-    def __init__(
-        self,
-        *,
-        job: _jobs_pb2.Job | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___GenerateTrafficCorpusResponse: _TypeAlias = GenerateTrafficCorpusResponse  # noqa: Y015
 
 @_typing.final
 class ParaphraseCorpusRequest(_message.Message):

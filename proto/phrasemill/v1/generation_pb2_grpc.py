@@ -40,11 +40,6 @@ class GenerationServiceStub(object):
                 request_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateResponse.FromString,
                 _registered_method=True)
-        self.GenerateTraffic = channel.unary_stream(
-                '/phrasemill.v1.GenerationService/GenerateTraffic',
-                request_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficRequest.SerializeToString,
-                response_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficResponse.FromString,
-                _registered_method=True)
         self.Paraphrase = channel.unary_unary(
                 '/phrasemill.v1.GenerationService/Paraphrase',
                 request_serializer=phrasemill_dot_v1_dot_generation__pb2.ParaphraseRequest.SerializeToString,
@@ -54,11 +49,6 @@ class GenerationServiceStub(object):
                 '/phrasemill.v1.GenerationService/GenerateCorpus',
                 request_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateCorpusRequest.SerializeToString,
                 response_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateCorpusResponse.FromString,
-                _registered_method=True)
-        self.GenerateTrafficCorpus = channel.unary_unary(
-                '/phrasemill.v1.GenerationService/GenerateTrafficCorpus',
-                request_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficCorpusRequest.SerializeToString,
-                response_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficCorpusResponse.FromString,
                 _registered_method=True)
         self.ParaphraseCorpus = channel.unary_unary(
                 '/phrasemill.v1.GenerationService/ParaphraseCorpus',
@@ -88,13 +78,6 @@ class GenerationServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def GenerateTraffic(self, request, context):
-        """Streams the requests of a load test, in time order.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def Paraphrase(self, request, context):
         """Paraphrases up to 10,000 texts. Small calls that arrive together share a batch.
         """
@@ -104,13 +87,6 @@ class GenerationServiceServicer(object):
 
     def GenerateCorpus(self, request, context):
         """Samples queries into a corpus.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def GenerateTrafficCorpus(self, request, context):
-        """Writes the requests of a load test into a corpus. The job's outcome is `traffic`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -145,11 +121,6 @@ def add_GenerationServiceServicer_to_server(servicer, server):
                     request_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateResponse.SerializeToString,
             ),
-            'GenerateTraffic': grpc.unary_stream_rpc_method_handler(
-                    servicer.GenerateTraffic,
-                    request_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficRequest.FromString,
-                    response_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficResponse.SerializeToString,
-            ),
             'Paraphrase': grpc.unary_unary_rpc_method_handler(
                     servicer.Paraphrase,
                     request_deserializer=phrasemill_dot_v1_dot_generation__pb2.ParaphraseRequest.FromString,
@@ -159,11 +130,6 @@ def add_GenerationServiceServicer_to_server(servicer, server):
                     servicer.GenerateCorpus,
                     request_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateCorpusRequest.FromString,
                     response_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateCorpusResponse.SerializeToString,
-            ),
-            'GenerateTrafficCorpus': grpc.unary_unary_rpc_method_handler(
-                    servicer.GenerateTrafficCorpus,
-                    request_deserializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficCorpusRequest.FromString,
-                    response_serializer=phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficCorpusResponse.SerializeToString,
             ),
             'ParaphraseCorpus': grpc.unary_unary_rpc_method_handler(
                     servicer.ParaphraseCorpus,
@@ -220,33 +186,6 @@ class GenerationService(object):
             _registered_method=True)
 
     @staticmethod
-    def GenerateTraffic(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_stream(
-            request,
-            target,
-            '/phrasemill.v1.GenerationService/GenerateTraffic',
-            phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficRequest.SerializeToString,
-            phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
     def Paraphrase(request,
             target,
             options=(),
@@ -290,33 +229,6 @@ class GenerationService(object):
             '/phrasemill.v1.GenerationService/GenerateCorpus',
             phrasemill_dot_v1_dot_generation__pb2.GenerateCorpusRequest.SerializeToString,
             phrasemill_dot_v1_dot_generation__pb2.GenerateCorpusResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def GenerateTrafficCorpus(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/phrasemill.v1.GenerationService/GenerateTrafficCorpus',
-            phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficCorpusRequest.SerializeToString,
-            phrasemill_dot_v1_dot_generation__pb2.GenerateTrafficCorpusResponse.FromString,
             options,
             channel_credentials,
             insecure,

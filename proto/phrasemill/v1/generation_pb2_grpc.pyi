@@ -18,14 +18,10 @@ class GenerationServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Generate: _grpc.UnaryStreamMultiCallable[_generation_pb2.GenerateRequest, _generation_pb2.GenerateResponse]
     """Streams queries as they are sampled."""
-    GenerateTraffic: _grpc.UnaryStreamMultiCallable[_generation_pb2.GenerateTrafficRequest, _generation_pb2.GenerateTrafficResponse]
-    """Streams the requests of a load test, in time order."""
     Paraphrase: _grpc.UnaryUnaryMultiCallable[_generation_pb2.ParaphraseRequest, _generation_pb2.ParaphraseResponse]
     """Paraphrases up to 10,000 texts. Small calls that arrive together share a batch."""
     GenerateCorpus: _grpc.UnaryUnaryMultiCallable[_generation_pb2.GenerateCorpusRequest, _generation_pb2.GenerateCorpusResponse]
     """Samples queries into a corpus."""
-    GenerateTrafficCorpus: _grpc.UnaryUnaryMultiCallable[_generation_pb2.GenerateTrafficCorpusRequest, _generation_pb2.GenerateTrafficCorpusResponse]
-    """Writes the requests of a load test into a corpus. The job's outcome is `traffic`."""
     ParaphraseCorpus: _grpc.UnaryUnaryMultiCallable[_generation_pb2.ParaphraseCorpusRequest, _generation_pb2.ParaphraseCorpusResponse]
     """Paraphrases the first text of each row of a corpus."""
     ExportModel: _grpc.UnaryUnaryMultiCallable[_generation_pb2.ExportModelRequest, _generation_pb2.ExportModelResponse]
@@ -45,14 +41,6 @@ class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
         """Streams queries as they are sampled."""
 
     @_abc_1.abstractmethod
-    def GenerateTraffic(
-        self,
-        request: _generation_pb2.GenerateTrafficRequest,
-        context: _grpc.ServicerContext,
-    ) -> _abc.Iterator[_generation_pb2.GenerateTrafficResponse]:
-        """Streams the requests of a load test, in time order."""
-
-    @_abc_1.abstractmethod
     def Paraphrase(
         self,
         request: _generation_pb2.ParaphraseRequest,
@@ -67,14 +55,6 @@ class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _generation_pb2.GenerateCorpusResponse:
         """Samples queries into a corpus."""
-
-    @_abc_1.abstractmethod
-    def GenerateTrafficCorpus(
-        self,
-        request: _generation_pb2.GenerateTrafficCorpusRequest,
-        context: _grpc.ServicerContext,
-    ) -> _generation_pb2.GenerateTrafficCorpusResponse:
-        """Writes the requests of a load test into a corpus. The job's outcome is `traffic`."""
 
     @_abc_1.abstractmethod
     def ParaphraseCorpus(

@@ -30,11 +30,11 @@ from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
 from phrasemill.v1 import privacy_pb2 as phrasemill_dot_v1_dot_privacy__pb2
 from phrasemill.v1 import scoring_pb2 as phrasemill_dot_v1_dot_scoring__pb2
 from phrasemill.v1 import synthesis_pb2 as phrasemill_dot_v1_dot_synthesis__pb2
-from phrasemill.v1 import traffic_pb2 as phrasemill_dot_v1_dot_traffic__pb2
+from phrasemill.v1 import traffic_files_pb2 as phrasemill_dot_v1_dot_traffic__files__pb2
 from phrasemill.v1 import training_options_pb2 as phrasemill_dot_v1_dot_training__options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/recipes.proto\x12\rphrasemill.v1\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a\x1cphrasemill/v1/cleaning.proto\x1a\x1ephrasemill/v1/generation.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a\x1bphrasemill/v1/scoring.proto\x1a\x1dphrasemill/v1/synthesis.proto\x1a\x1bphrasemill/v1/traffic.proto\x1a$phrasemill/v1/training_options.proto\"\xbc\x04\n\x0bQueryRecipe\x12\x15\n\x05input\x18\x01 \x03(\tB\x06\xca\xf3\x18\x02(\x01\x12)\n\x04seed\x18\x02 \x01(\x03\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\xe0\xff\xff\xff\xef\x41H\x00\x88\x01\x01\x12\x35\n\x08\x63leaning\x18\x03 \x01(\x0b\x32#.phrasemill.v1.QueryCleaningOptions\x12\x38\n\x08training\x18\x04 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01\x12/\n\ngeneration\x18\x05 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\x12\x30\n\nassessment\x18\x06 \x01(\x0b\x32\x1c.phrasemill.v1.AssessOptions\x12.\n\x07privacy\x18\x07 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptions\x12*\n\x05\x61udit\x18\x08 \x01(\x0b\x32\x1b.phrasemill.v1.AuditOptions\x12\x30\n\tpromotion\x18\x14 \x01(\x0b\x32\x18.phrasemill.v1.PromotionH\x01\x88\x01\x01\x12,\n\x07traffic\x18\x15 \x01(\x0b\x32\x16.phrasemill.v1.TrafficH\x02\x88\x01\x01\x12,\n\x07\x63\x61talog\x18\x1e \x01(\x0b\x32\x16.phrasemill.v1.CatalogH\x03\x88\x01\x01\x42\x07\n\x05_seedB\x0c\n\n_promotionB\n\n\x08_trafficB\n\n\x08_catalog\"P\n\x07\x43\x61talog\x12\r\n\x05\x66iles\x18\x01 \x03(\t\x12-\n\x04read\x18\x02 \x01(\x0b\x32\x1a.phrasemill.v1.ReadOptionsH\x00\x88\x01\x01\x42\x07\n\x05_read\"\xbe\x04\n\x10ParaphraseRecipe\x12\r\n\x05train\x18\x01 \x03(\t\x12\x0f\n\x07sources\x18\x0b \x03(\t\x12\x0c\n\x04test\x18\x02 \x03(\t\x12\x0b\n\x03\x64\x65v\x18\x03 \x03(\t\x12&\n\x08pretrain\x18\x04 \x03(\x0b\x32\x14.phrasemill.v1.Stage\x12\x35\n\x07teacher\x18\x05 \x01(\x0b\x32\x1f.phrasemill.v1.SynthesisOptionsH\x00\x88\x01\x01\x12)\n\x04seed\x18\x06 \x01(\x03\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\xe0\xff\xff\xff\xef\x41H\x01\x88\x01\x01\x12\x34\n\x08\x63leaning\x18\x07 \x01(\x0b\x32\".phrasemill.v1.PairCleaningOptions\x12\x38\n\x08training\x18\x08 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01\x12\x34\n\ngeneration\x18\t \x01(\x0b\x32 .phrasemill.v1.ParaphraseOptions\x12,\n\x07scoring\x18\n \x01(\x0b\x32\x1b.phrasemill.v1.ScoreOptions\x12\x31\n\x06\x65xport\x18\x0c \x01(\x0b\x32\x1c.phrasemill.v1.ExportOptionsH\x02\x88\x01\x01\x12\x30\n\tpromotion\x18\x14 \x01(\x0b\x32\x18.phrasemill.v1.PromotionH\x03\x88\x01\x01\x42\n\n\x08_teacherB\x07\n\x05_seedB\t\n\x07_exportB\x0c\n\n_promotion\"\xf6\x01\n\tPromotion\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x37\n\x08\x61t_least\x18\x02 \x03(\x0b\x32%.phrasemill.v1.Promotion.AtLeastEntry\x12\x35\n\x07\x61t_most\x18\x03 \x03(\x0b\x32$.phrasemill.v1.Promotion.AtMostEntry\x1a.\n\x0c\x41tLeastEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x41tMostEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x07\n\x05_name\"\x96\x01\n\x05Stage\x12\x15\n\x05\x66iles\x18\x01 \x03(\tB\x06\xca\xf3\x18\x02(\x01\x12<\n\x08\x63leaning\x18\x02 \x01(\x0b\x32\".phrasemill.v1.PairCleaningOptionsB\x06\xca\xf3\x18\x02\x38\x01\x12\x38\n\x08training\x18\x03 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/recipes.proto\x12\rphrasemill.v1\x1a\x1ephrasemill/v1/assessment.proto\x1a\x19phrasemill/v1/audit.proto\x1a\x1cphrasemill/v1/cleaning.proto\x1a\x1ephrasemill/v1/generation.proto\x1a\x1bphrasemill/v1/options.proto\x1a\x1bphrasemill/v1/privacy.proto\x1a\x1bphrasemill/v1/scoring.proto\x1a\x1dphrasemill/v1/synthesis.proto\x1a!phrasemill/v1/traffic_files.proto\x1a$phrasemill/v1/training_options.proto\"\xbc\x04\n\x0bQueryRecipe\x12\x15\n\x05input\x18\x01 \x03(\tB\x06\xca\xf3\x18\x02(\x01\x12)\n\x04seed\x18\x02 \x01(\x03\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\xe0\xff\xff\xff\xef\x41H\x00\x88\x01\x01\x12\x35\n\x08\x63leaning\x18\x03 \x01(\x0b\x32#.phrasemill.v1.QueryCleaningOptions\x12\x38\n\x08training\x18\x04 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01\x12/\n\ngeneration\x18\x05 \x01(\x0b\x32\x1b.phrasemill.v1.QueryOptions\x12\x30\n\nassessment\x18\x06 \x01(\x0b\x32\x1c.phrasemill.v1.AssessOptions\x12.\n\x07privacy\x18\x07 \x01(\x0b\x32\x1d.phrasemill.v1.PrivacyOptions\x12*\n\x05\x61udit\x18\x08 \x01(\x0b\x32\x1b.phrasemill.v1.AuditOptions\x12\x30\n\tpromotion\x18\x14 \x01(\x0b\x32\x18.phrasemill.v1.PromotionH\x01\x88\x01\x01\x12,\n\x07traffic\x18\x15 \x01(\x0b\x32\x16.phrasemill.v1.TrafficH\x02\x88\x01\x01\x12,\n\x07\x63\x61talog\x18\x1e \x01(\x0b\x32\x16.phrasemill.v1.CatalogH\x03\x88\x01\x01\x42\x07\n\x05_seedB\x0c\n\n_promotionB\n\n\x08_trafficB\n\n\x08_catalog\"P\n\x07\x43\x61talog\x12\r\n\x05\x66iles\x18\x01 \x03(\t\x12-\n\x04read\x18\x02 \x01(\x0b\x32\x1a.phrasemill.v1.ReadOptionsH\x00\x88\x01\x01\x42\x07\n\x05_read\"\xb4\x02\n\x07Traffic\x12/\n\x08requests\x18\x01 \x01(\x03\x42\x18\xca\xf3\x18\x14\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x80t\xd2\xca\x41(\x01H\x00\x88\x01\x01\x12)\n\x04zipf\x18\x02 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x01\x88\x01\x01\x12)\n\x04rate\x18\x03 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\xfc\xa9\xf1\xd2MbP?\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\x02\x88\x01\x01\x12\x38\n\x0bmax_sampled\x18\x04 \x01(\x03\x42\x1e\xca\xf3\x18\x1a\n\x06\x31\x30\x30\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00Y@\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\x03\x88\x01\x01\x12/\n\x05\x66iles\x18\x05 \x01(\x0b\x32\x1b.phrasemill.v1.TrafficFilesH\x04\x88\x01\x01\x42\x0b\n\t_requestsB\x07\n\x05_zipfB\x07\n\x05_rateB\x0e\n\x0c_max_sampledB\x08\n\x06_files\"\xbe\x04\n\x10ParaphraseRecipe\x12\r\n\x05train\x18\x01 \x03(\t\x12\x0f\n\x07sources\x18\x0b \x03(\t\x12\x0c\n\x04test\x18\x02 \x03(\t\x12\x0b\n\x03\x64\x65v\x18\x03 \x03(\t\x12&\n\x08pretrain\x18\x04 \x03(\x0b\x32\x14.phrasemill.v1.Stage\x12\x35\n\x07teacher\x18\x05 \x01(\x0b\x32\x1f.phrasemill.v1.SynthesisOptionsH\x00\x88\x01\x01\x12)\n\x04seed\x18\x06 \x01(\x03\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\xe0\xff\xff\xff\xef\x41H\x01\x88\x01\x01\x12\x34\n\x08\x63leaning\x18\x07 \x01(\x0b\x32\".phrasemill.v1.PairCleaningOptions\x12\x38\n\x08training\x18\x08 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01\x12\x34\n\ngeneration\x18\t \x01(\x0b\x32 .phrasemill.v1.ParaphraseOptions\x12,\n\x07scoring\x18\n \x01(\x0b\x32\x1b.phrasemill.v1.ScoreOptions\x12\x31\n\x06\x65xport\x18\x0c \x01(\x0b\x32\x1c.phrasemill.v1.ExportOptionsH\x02\x88\x01\x01\x12\x30\n\tpromotion\x18\x14 \x01(\x0b\x32\x18.phrasemill.v1.PromotionH\x03\x88\x01\x01\x42\n\n\x08_teacherB\x07\n\x05_seedB\t\n\x07_exportB\x0c\n\n_promotion\"\xf6\x01\n\tPromotion\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x37\n\x08\x61t_least\x18\x02 \x03(\x0b\x32%.phrasemill.v1.Promotion.AtLeastEntry\x12\x35\n\x07\x61t_most\x18\x03 \x03(\x0b\x32$.phrasemill.v1.Promotion.AtMostEntry\x1a.\n\x0c\x41tLeastEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x41tMostEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x07\n\x05_name\"\x96\x01\n\x05Stage\x12\x15\n\x05\x66iles\x18\x01 \x03(\tB\x06\xca\xf3\x18\x02(\x01\x12<\n\x08\x63leaning\x18\x02 \x01(\x0b\x32\".phrasemill.v1.PairCleaningOptionsB\x06\xca\xf3\x18\x02\x38\x01\x12\x38\n\x08training\x18\x03 \x01(\x0b\x32\x1e.phrasemill.v1.TrainingOptionsB\x06\xca\xf3\x18\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,6 +47,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_QUERYRECIPE'].fields_by_name['seed']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\000\000\031\000\000\340\377\377\377\357A'
   _globals['_QUERYRECIPE'].fields_by_name['training']._loaded_options = None
   _globals['_QUERYRECIPE'].fields_by_name['training']._serialized_options = b'\312\363\030\0028\001'
+  _globals['_TRAFFIC'].fields_by_name['requests']._loaded_options = None
+  _globals['_TRAFFIC'].fields_by_name['requests']._serialized_options = b'\312\363\030\024\021\000\000\000\000\000\000\360?\031\000\000\000\200t\322\312A(\001'
+  _globals['_TRAFFIC'].fields_by_name['zipf']._loaded_options = None
+  _globals['_TRAFFIC'].fields_by_name['zipf']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000$@'
+  _globals['_TRAFFIC'].fields_by_name['rate']._loaded_options = None
+  _globals['_TRAFFIC'].fields_by_name['rate']._serialized_options = b'\312\363\030\022\021\374\251\361\322MbP?\031\000\000\000\000\204\327\227A'
+  _globals['_TRAFFIC'].fields_by_name['max_sampled']._loaded_options = None
+  _globals['_TRAFFIC'].fields_by_name['max_sampled']._serialized_options = b'\312\363\030\032\n\006100000\021\000\000\000\000\000\000Y@\031\000\000\000\000\204\327\227A'
   _globals['_PARAPHRASERECIPE'].fields_by_name['seed']._loaded_options = None
   _globals['_PARAPHRASERECIPE'].fields_by_name['seed']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\000\000\031\000\000\340\377\377\377\357A'
   _globals['_PARAPHRASERECIPE'].fields_by_name['training']._loaded_options = None
@@ -61,18 +69,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STAGE'].fields_by_name['cleaning']._serialized_options = b'\312\363\030\0028\001'
   _globals['_STAGE'].fields_by_name['training']._loaded_options = None
   _globals['_STAGE'].fields_by_name['training']._serialized_options = b'\312\363\030\0028\001'
-  _globals['_QUERYRECIPE']._serialized_start=353
-  _globals['_QUERYRECIPE']._serialized_end=925
-  _globals['_CATALOG']._serialized_start=927
-  _globals['_CATALOG']._serialized_end=1007
-  _globals['_PARAPHRASERECIPE']._serialized_start=1010
-  _globals['_PARAPHRASERECIPE']._serialized_end=1584
-  _globals['_PROMOTION']._serialized_start=1587
-  _globals['_PROMOTION']._serialized_end=1833
-  _globals['_PROMOTION_ATLEASTENTRY']._serialized_start=1731
-  _globals['_PROMOTION_ATLEASTENTRY']._serialized_end=1777
-  _globals['_PROMOTION_ATMOSTENTRY']._serialized_start=1779
-  _globals['_PROMOTION_ATMOSTENTRY']._serialized_end=1824
-  _globals['_STAGE']._serialized_start=1836
-  _globals['_STAGE']._serialized_end=1986
+  _globals['_QUERYRECIPE']._serialized_start=359
+  _globals['_QUERYRECIPE']._serialized_end=931
+  _globals['_CATALOG']._serialized_start=933
+  _globals['_CATALOG']._serialized_end=1013
+  _globals['_TRAFFIC']._serialized_start=1016
+  _globals['_TRAFFIC']._serialized_end=1324
+  _globals['_PARAPHRASERECIPE']._serialized_start=1327
+  _globals['_PARAPHRASERECIPE']._serialized_end=1901
+  _globals['_PROMOTION']._serialized_start=1904
+  _globals['_PROMOTION']._serialized_end=2150
+  _globals['_PROMOTION_ATLEASTENTRY']._serialized_start=2048
+  _globals['_PROMOTION_ATLEASTENTRY']._serialized_end=2094
+  _globals['_PROMOTION_ATMOSTENTRY']._serialized_start=2096
+  _globals['_PROMOTION_ATMOSTENTRY']._serialized_end=2141
+  _globals['_STAGE']._serialized_start=2153
+  _globals['_STAGE']._serialized_end=2303
 # @@protoc_insertion_point(module_scope)

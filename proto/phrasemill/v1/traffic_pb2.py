@@ -23,33 +23,21 @@ _sym_db = _symbol_database.Default()
 
 
 from phrasemill.v1 import artifacts_pb2 as phrasemill_dot_v1_dot_artifacts__pb2
-from phrasemill.v1 import options_pb2 as phrasemill_dot_v1_dot_options__pb2
-from phrasemill.v1 import traffic_files_pb2 as phrasemill_dot_v1_dot_traffic__files__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/traffic.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\x1a\x1bphrasemill/v1/options.proto\x1a!phrasemill/v1/traffic_files.proto\"\xb4\x02\n\x07Traffic\x12/\n\x08requests\x18\x01 \x01(\x03\x42\x18\xca\xf3\x18\x14\x11\x00\x00\x00\x00\x00\x00\xf0?\x19\x00\x00\x00\x80t\xd2\xca\x41(\x01H\x00\x88\x01\x01\x12)\n\x04zipf\x18\x02 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\x00\x00\x00\x00\x00\x00\x00\x00\x19\x00\x00\x00\x00\x00\x00$@H\x01\x88\x01\x01\x12)\n\x04rate\x18\x03 \x01(\x01\x42\x16\xca\xf3\x18\x12\x11\xfc\xa9\xf1\xd2MbP?\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\x02\x88\x01\x01\x12\x38\n\x0bmax_sampled\x18\x04 \x01(\x03\x42\x1e\xca\xf3\x18\x1a\n\x06\x31\x30\x30\x30\x30\x30\x11\x00\x00\x00\x00\x00\x00Y@\x19\x00\x00\x00\x00\x84\xd7\x97\x41H\x03\x88\x01\x01\x12/\n\x05\x66iles\x18\x05 \x01(\x0b\x32\x1b.phrasemill.v1.TrafficFilesH\x04\x88\x01\x01\x42\x0b\n\t_requestsB\x07\n\x05_zipfB\x07\n\x05_rateB\x0e\n\x0c_max_sampledB\x08\n\x06_files\"\x85\x02\n\x0eTrafficSummary\x12\x0e\n\x06\x66itted\x18\x01 \x01(\x08\x12\x13\n\x0b\x61ssumptions\x18\x02 \x03(\t\x12\x14\n\x0chead_queries\x18\x03 \x01(\x03\x12\x12\n\nhead_share\x18\x04 \x01(\x01\x12\x11\n\tstand_ins\x18\x05 \x01(\x03\x12\x11\n\tthreshold\x18\x06 \x01(\x01\x12\x11\n\tuser_kind\x18\x07 \x01(\t\x12\x13\n\x0bnoisy_users\x18\x08 \x01(\x03\x12\x16\n\x0enoisy_searches\x18\t \x01(\x03\x12\x19\n\x11searches_per_user\x18\n \x01(\x03\x12\x11\n\tfirst_day\x18\x0b \x01(\t\x12\x10\n\x08last_day\x18\x0c \x01(\t\"\x8c\x02\n\rTrafficResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12%\n\x04tail\x18\x02 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12.\n\x07summary\x18\x03 \x01(\x0b\x32\x1d.phrasemill.v1.TrafficSummary\x12\x0f\n\x07sampled\x18\x04 \x01(\x03\x12:\n\x07\x64ropped\x18\x05 \x03(\x0b\x32).phrasemill.v1.TrafficResult.DroppedEntry\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphrasemill/v1/traffic.proto\x12\rphrasemill.v1\x1a\x1dphrasemill/v1/artifacts.proto\"\x85\x02\n\x0eTrafficSummary\x12\x0e\n\x06\x66itted\x18\x01 \x01(\x08\x12\x13\n\x0b\x61ssumptions\x18\x02 \x03(\t\x12\x14\n\x0chead_queries\x18\x03 \x01(\x03\x12\x12\n\nhead_share\x18\x04 \x01(\x01\x12\x11\n\tstand_ins\x18\x05 \x01(\x03\x12\x11\n\tthreshold\x18\x06 \x01(\x01\x12\x11\n\tuser_kind\x18\x07 \x01(\t\x12\x13\n\x0bnoisy_users\x18\x08 \x01(\x03\x12\x16\n\x0enoisy_searches\x18\t \x01(\x03\x12\x19\n\x11searches_per_user\x18\n \x01(\x03\x12\x11\n\tfirst_day\x18\x0b \x01(\t\x12\x10\n\x08last_day\x18\x0c \x01(\t\"\x8c\x02\n\rTrafficResult\x12\'\n\x06\x63orpus\x18\x01 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12%\n\x04tail\x18\x02 \x01(\x0b\x32\x17.phrasemill.v1.Artifact\x12.\n\x07summary\x18\x03 \x01(\x0b\x32\x1d.phrasemill.v1.TrafficSummary\x12\x0f\n\x07sampled\x18\x04 \x01(\x03\x12:\n\x07\x64ropped\x18\x05 \x03(\x0b\x32).phrasemill.v1.TrafficResult.DroppedEntry\x1a.\n\x0c\x44roppedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'phrasemill.v1.traffic_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TRAFFIC'].fields_by_name['requests']._loaded_options = None
-  _globals['_TRAFFIC'].fields_by_name['requests']._serialized_options = b'\312\363\030\024\021\000\000\000\000\000\000\360?\031\000\000\000\200t\322\312A(\001'
-  _globals['_TRAFFIC'].fields_by_name['zipf']._loaded_options = None
-  _globals['_TRAFFIC'].fields_by_name['zipf']._serialized_options = b'\312\363\030\022\021\000\000\000\000\000\000\000\000\031\000\000\000\000\000\000$@'
-  _globals['_TRAFFIC'].fields_by_name['rate']._loaded_options = None
-  _globals['_TRAFFIC'].fields_by_name['rate']._serialized_options = b'\312\363\030\022\021\374\251\361\322MbP?\031\000\000\000\000\204\327\227A'
-  _globals['_TRAFFIC'].fields_by_name['max_sampled']._loaded_options = None
-  _globals['_TRAFFIC'].fields_by_name['max_sampled']._serialized_options = b'\312\363\030\032\n\006100000\021\000\000\000\000\000\000Y@\031\000\000\000\000\204\327\227A'
   _globals['_TRAFFICRESULT_DROPPEDENTRY']._loaded_options = None
   _globals['_TRAFFICRESULT_DROPPEDENTRY']._serialized_options = b'8\001'
-  _globals['_TRAFFIC']._serialized_start=142
-  _globals['_TRAFFIC']._serialized_end=450
-  _globals['_TRAFFICSUMMARY']._serialized_start=453
-  _globals['_TRAFFICSUMMARY']._serialized_end=714
-  _globals['_TRAFFICRESULT']._serialized_start=717
-  _globals['_TRAFFICRESULT']._serialized_end=985
-  _globals['_TRAFFICRESULT_DROPPEDENTRY']._serialized_start=939
-  _globals['_TRAFFICRESULT_DROPPEDENTRY']._serialized_end=985
+  _globals['_TRAFFICSUMMARY']._serialized_start=78
+  _globals['_TRAFFICSUMMARY']._serialized_end=339
+  _globals['_TRAFFICRESULT']._serialized_start=342
+  _globals['_TRAFFICRESULT']._serialized_end=610
+  _globals['_TRAFFICRESULT_DROPPEDENTRY']._serialized_start=564
+  _globals['_TRAFFICRESULT_DROPPEDENTRY']._serialized_end=610
 # @@protoc_insertion_point(module_scope)

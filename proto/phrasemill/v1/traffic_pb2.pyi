@@ -8,7 +8,6 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from phrasemill.v1 import artifacts_pb2 as _artifacts_pb2
-from phrasemill.v1 import traffic_files_pb2 as _traffic_files_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,69 +18,6 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
-
-@_typing.final
-class Traffic(_message.Message):
-    """Requests for a load test, in time order. They follow the traffic model that is stored with the query model."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    REQUESTS_FIELD_NUMBER: _builtins.int
-    ZIPF_FIELD_NUMBER: _builtins.int
-    RATE_FIELD_NUMBER: _builtins.int
-    MAX_SAMPLED_FIELD_NUMBER: _builtins.int
-    FILES_FIELD_NUMBER: _builtins.int
-    requests: _builtins.int
-    """How many requests."""
-    zipf: _builtins.float
-    """Repeat `count` generated queries by Zipf's law, in place of the traffic model: the query of rank r comes in
-    proportion to 1/r^zipf. A model that knows no frequencies does so anyway, with a skew of 0.9.
-    """
-    rate: _builtins.float
-    """The mean number of requests a second. The clock runs faster or slower to give it, and so do users' pauses.
-    Default: the log's own rate, or 10 if the log has no times.
-    """
-    max_sampled: _builtins.int
-    """The most distinct queries to sample from the query model. Any more are made by splicing those, which is far quicker."""
-    @_builtins.property
-    def files(self) -> _traffic_files_pb2.TrafficFiles:
-        """The files that a flow writes. The services ignore it."""
-
-    def __init__(
-        self,
-        *,
-        requests: _builtins.int | None = ...,
-        zipf: _builtins.float | None = ...,
-        rate: _builtins.float | None = ...,
-        max_sampled: _builtins.int | None = ...,
-        files: _traffic_files_pb2.TrafficFiles | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_files", b"_files", "_max_sampled", b"_max_sampled", "_rate", b"_rate", "_requests", b"_requests", "_zipf", b"_zipf", "files", b"files", "max_sampled", b"max_sampled", "rate", b"rate", "requests", b"requests", "zipf", b"zipf"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_files", b"_files", "_max_sampled", b"_max_sampled", "_rate", b"_rate", "_requests", b"_requests", "_zipf", b"_zipf", "files", b"files", "max_sampled", b"max_sampled", "rate", b"rate", "requests", b"requests", "zipf", b"zipf"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__files: _TypeAlias = _typing.Literal["files"]  # noqa: Y015
-    _WhichOneofArgType__files: _TypeAlias = _typing.Literal["_files", b"_files"]  # noqa: Y015
-    _WhichOneofReturnType__max_sampled: _TypeAlias = _typing.Literal["max_sampled"]  # noqa: Y015
-    _WhichOneofArgType__max_sampled: _TypeAlias = _typing.Literal["_max_sampled", b"_max_sampled"]  # noqa: Y015
-    _WhichOneofReturnType__rate: _TypeAlias = _typing.Literal["rate"]  # noqa: Y015
-    _WhichOneofArgType__rate: _TypeAlias = _typing.Literal["_rate", b"_rate"]  # noqa: Y015
-    _WhichOneofReturnType__requests: _TypeAlias = _typing.Literal["requests"]  # noqa: Y015
-    _WhichOneofArgType__requests: _TypeAlias = _typing.Literal["_requests", b"_requests"]  # noqa: Y015
-    _WhichOneofReturnType__zipf: _TypeAlias = _typing.Literal["zipf"]  # noqa: Y015
-    _WhichOneofArgType__zipf: _TypeAlias = _typing.Literal["_zipf", b"_zipf"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__files) -> _WhichOneofReturnType__files | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_sampled) -> _WhichOneofReturnType__max_sampled | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__rate) -> _WhichOneofReturnType__rate | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__requests) -> _WhichOneofReturnType__requests | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__zipf) -> _WhichOneofReturnType__zipf | None: ...
-
-Global___Traffic: _TypeAlias = Traffic  # noqa: Y015
 
 @_typing.final
 class TrafficSummary(_message.Message):

@@ -21,9 +21,10 @@ from phrasemill.flows.running.runner import Runner, terminal
 from phrasemill.v1.assessment_pb2 import Figure
 from phrasemill.v1.cleaning_pb2 import CleanQueriesRequest
 from phrasemill.v1.corpus_evaluation_pb2 import AssessCorpusRequest, AssessTrafficRequest, AuditCorpusRequest
-from phrasemill.v1.generation_pb2 import GenerateCorpusRequest, GenerateTrafficCorpusRequest
+from phrasemill.v1.generation_pb2 import GenerateCorpusRequest
 from phrasemill.v1.recipes_pb2 import QueryRecipe
 from phrasemill.v1.traffic_assessment_pb2 import TrafficFigure
+from phrasemill.v1.traffic_generation_pb2 import GenerateTrafficCorpusRequest
 from phrasemill.v1.training_pb2 import TrainRequest
 
 MIN_QUERIES = 200

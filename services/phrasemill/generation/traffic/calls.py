@@ -12,7 +12,11 @@ from phrasemill.core.store import Store
 from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.generation.traffic.stream import TrafficStream
 from phrasemill.rpc.jobs import JobContext
-from phrasemill.v1.generation_pb2 import GenerateTrafficCorpusRequest, GenerateTrafficRequest, GenerateTrafficResponse
+from phrasemill.v1.traffic_generation_pb2 import (
+    GenerateTrafficCorpusRequest,
+    GenerateTrafficRequest,
+    GenerateTrafficResponse,
+)
 from phrasemill.v1.traffic_pb2 import TrafficResult
 
 _RESPONSE_ROWS = 2**13

@@ -19,7 +19,7 @@ from phrasemill.generation.traffic.splicing import Splicer
 from phrasemill.generation.traffic.texts import Screen, Texts
 from phrasemill.text import fingerprints
 from phrasemill.v1.generation_pb2 import QueryOptions
-from phrasemill.v1.traffic_pb2 import Traffic
+from phrasemill.v1.recipes_pb2 import Traffic
 
 DEFAULT_ZIPF = 0.9
 _TRIAL_SAMPLES = 2000
