@@ -7,13 +7,14 @@ import torch
 from fixtures.models import ADJECTIVES, NOUNS, TINY_LSTM, made_up_queries, new_workspace, train_here, workspace_for
 from scipy import sparse, special
 
+from phrasemill.client.stubs import GenerationServiceStub
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.store import Store
 from phrasemill.generation import queries, selection
 from phrasemill.nn.search import Sampling
 from phrasemill.text import profile
 from phrasemill.text.query_features import FORM_SCALE, Features
-from phrasemill.v1.generation_pb2 import QueryOptions
+from phrasemill.v1.generation_pb2 import GenerateRequest, QueryOptions
 
 EXAMPLE = Path(__file__).parents[1] / "formats/profile-v1"
 MARKOV = {"model": "markov", "steps": 10, "shape.window": 2, "profile": True}
@@ -41,6 +42,8 @@ def test_a_release_finds_nothing_as_often_as_its_log(client, tmp_path):
     assert results[1].log_no_results_share == pytest.approx(np.mean(["cheap" in q or "best" in q for q in log]))
     assert selected < 0.05 < plain
     assert (list(results[0].selected_by), results[1].dropped["surplus"] > 200) == ([], True)
+    asked = GenerateRequest(model=trained.model.id, options={"count": 100})
+    assert all(each.queries for each in client.stub("generation", GenerationServiceStub).Generate(asked))
     released = [text for (text,) in client.rows(results[1].corpus)]
     assert len(set(released)) == 200 and list(client.generate(trained.model.id, 200)) == released
 
@@ -72,8 +75,8 @@ def test_with_epsilon_the_profile_has_the_noise_that_was_charged_for(client, tmp
     )
     found = profile.Profile.load(Store().folder(trained.model.id))
     exact = Features("en", ["en"], None).of(made_up_queries(400)).mean(0)
-    assert trained.privacy.guarantee.profile_noise == 5
-    assert found.mean[exact == 0].std() * found.queries == pytest.approx(5 * 2, rel=0.05)
+    assert trained.privacy.guarantee.profile_noise == pytest.approx(40 / 7.84)
+    assert found.mean[exact == 0].std() * found.queries == pytest.approx(40 / 7.84 * 2, rel=0.05)
     assert found.mean[exact == 0].std() == pytest.approx(found.noise, rel=0.05)
 
 

@@ -4,10 +4,16 @@ from fixtures.models import made_up_queries, new_workspace, train_here
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phrasemill.core import options
 from phrasemill.core.store import Store
+from phrasemill.generation import queries
+from phrasemill.generation.model_cache import ModelCache
 from phrasemill.nn import case_folding, importing
 from phrasemill.nn.saved import SavedModel
+from phrasemill.training import prepare
+from phrasemill.v1.generation_pb2 import QueryOptions
 from phrasemill.v1.model_pb2 import Shape
+from phrasemill.v1.training_pb2 import TrainRequest
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +47,13 @@ def test_training_folds_only_for_a_lower_case_log(hub_folder, spell, is_folded):
     initial = Store().add("pretrained", list(hub_folder("gpt2").iterdir())).id
     chosen = {"steps": 2, "profile": False, "softmax_samples": 50}
     workspace = new_workspace(list(map(spell, made_up_queries(50))), chosen, initial=initial, privacy={"public": True})
+    prepare.prepare(workspace.read("request", TrainRequest), workspace, "cpu")  # So that the job below resumes.
     trained = train_here(workspace)
     assert trained.options.fold_case == is_folded
     assert case_folding.can_fold(SavedModel.load(Store().folder(trained.model.id))) != is_folded
+    model = ModelCache().get(Store(), trained.model.id, options.resolve(QueryOptions()))
+    typed, lowered = (
+        queries.sampler(model, QueryOptions(prefix=prefix), 0, lambda: None)(200) for prefix in ("Red Cars", "red cars")
+    )
+    assert all(text.startswith("Red Cars") for text in filter(None, typed)) and any(typed)
+    assert ([text and text[8:] for text in typed] == [text and text[8:] for text in lowered]) == is_folded

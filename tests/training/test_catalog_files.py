@@ -29,7 +29,14 @@ def test_an_item_is_its_title_and_its_codes(tmp_path, name, content, chosen):
     assert read(tmp_path, name, content, **chosen) == ITEMS
 
 
-@pytest.mark.parametrize(("content", "message"), [("x,y\nDrill,3\n", "catalog.read.columns"), ("title\n", "no text")])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,y\nDrill,3\n", "catalog.read.columns"),
+        ("id,about,brand\n1,Big drill,Acme\n", "catalog.read.columns"),
+        ("title\n", "no text"),
+    ],
+)
 def test_a_file_that_cannot_be_used_says_why(tmp_path, content, message):
     with pytest.raises(InvalidInput, match=message):
         read(tmp_path, "a.csv", content)

@@ -198,6 +198,7 @@ class PrivacyResult(_message.Message):
     LANGUAGES_FIELD_NUMBER: _builtins.int
     MIN_LISTED_QUERIES_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
+    CATALOG_COLUMNS_FIELD_NUMBER: _builtins.int
     mode: _builtins.str
     """`rules`, `public` or `epsilon`."""
     has_users: _builtins.bool
@@ -228,6 +229,10 @@ class PrivacyResult(_message.Message):
     def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The word lists that were used."""
 
+    @_builtins.property
+    def catalog_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns of a catalogue whose words counted as listed."""
+
     def __init__(
         self,
         *,
@@ -244,10 +249,11 @@ class PrivacyResult(_message.Message):
         languages: _abc.Iterable[_builtins.str] | None = ...,
         min_listed_queries: _builtins.int = ...,
         language: _builtins.str = ...,
+        catalog_columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "guarantee", b"guarantee"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "language", b"language", "languages", b"languages", "left_out", b"left_out", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "mode", b"mode", "replaced_words", b"replaced_words", "user_kind", b"user_kind", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee", "canaries", b"canaries", "catalog_columns", b"catalog_columns", "guarantee", b"guarantee", "has_user_counts", b"has_user_counts", "has_users", b"has_users", "language", b"language", "languages", b"languages", "left_out", b"left_out", "min_listed_queries", b"min_listed_queries", "min_users", b"min_users", "mode", b"mode", "replaced_words", b"replaced_words", "user_kind", b"user_kind", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guarantee: _TypeAlias = _typing.Literal["guarantee"]  # noqa: Y015
     _WhichOneofArgType__guarantee: _TypeAlias = _typing.Literal["_guarantee", b"_guarantee"]  # noqa: Y015

@@ -33,8 +33,8 @@ class Reporter(Protocol):
 def generate(
     model: LoadedModel, request: pb.GenerateCorpusRequest, store: Store, job: Reporter, draw: "Draw | None" = None
 ) -> GenerationResult:
-    from phrasemill.generation import queries, selection
-    from phrasemill.text.query_features import KINDS
+    from phrasemill.generation import queries
+    from phrasemill.text.profile import KINDS
 
     dropped: Counter[str] = Counter()
     no_results = 0
@@ -51,7 +51,7 @@ def generate(
         counts = {"rows": corpus.write_queries(draft / corpus.FILE, rows())}
         made = store.publish(draft, corpus.QUERIES, inputs=[request.model], options=request.options, counts=counts)
     result = GenerationResult(corpus=made, dropped=dropped)
-    result.selected_by[:] = KINDS if selection.surplus(model, request.options) > 1 else []
+    result.selected_by[:] = KINDS if queries.surplus_for(model, request.options) > 1 else []
     if model.profile and model.profile.no_results_share is not None:
         result.no_results_share = no_results / request.options.count
         result.log_no_results_share = model.profile.no_results_share

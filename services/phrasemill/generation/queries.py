@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 import torch
 
 from phrasemill.core.errors import CannotProceed
-from phrasemill.generation import selection
 from phrasemill.generation.gate import Gate
 from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.generation.torch_backend import TorchBackend
+from phrasemill.nn import case_folding
 from phrasemill.nn.search import Sampling
 from phrasemill.v1.generation_pb2 import QueryOptions
 
@@ -20,9 +20,13 @@ _BATCH_ROWS = 4096
 _TRIAL = 2000
 """Samples after which the yield is judged."""
 _LEAST_YIELD = 0.01
+_LEAST_COUNT, _LEAST_PROFILED = 100, 100
+_MOST_EXTRA, _LEAST_SURPLUS = 20_000, 1.1
 _POOL = 10_000
 """The most samples that one selection chooses among."""
 _DRAWS_FOR_A_SPARE = 4
+_SURPLUS_FOR_LENGTHS = 2
+"""With less, selection cannot make up for the long samples that the rules hold back."""
 _UNGUIDED = Sampling(temperature=0.9, top_p=0.95)
 Draw = Callable[[int], list[str | None]]
 """Gives the next samples, at most so many, with None for one that did not end. No filter has seen them."""
@@ -31,14 +35,17 @@ Draw = Callable[[int], list[str | None]]
 def sampler(model: LoadedModel, options: QueryOptions, seed: int, check: Callable[[], None]) -> Draw:
     """Draws one batch at a time from the model. On a cluster, this is all that the workers run."""
     assert isinstance(model.backend, TorchBackend)
-    prefix = model.tokenizer.prefix(options.prefix.strip(), model.card.shape.max_tokens - 1)
+    typed = options.prefix.strip()
+    read = case_folding.lower(typed) if case_folding.is_folded(model.tokenizer) else typed
+    prefix = model.tokenizer.prefix(read, model.card.shape.max_tokens - 1)
     sampling = _sampling(model, options, model.backend.device)
     sample = model.backend.sampler(prefix, model.card.shape.max_tokens + 1 - len(prefix), sampling, seed, check)
     most = model.backend.batch_rows(min(_BATCH_SCORES // model.card.shape.vocabulary, _BATCH_ROWS))
 
     def draw(count: int) -> list[str | None]:
         samples = sample(min(most, count))
-        texts = iter(model.tokenizer.decode([prefix + tokens for tokens in samples if tokens is not None]))
+        decoded = model.tokenizer.decode([prefix + tokens for tokens in samples if tokens is not None])
+        texts = (text if read == typed else typed + text.removeprefix(read) for text in decoded)
         return [None if tokens is None else " ".join(filter(None, next(texts).split(" "))) for tokens in samples]
 
     return draw
@@ -57,6 +64,22 @@ def _sampling(model: LoadedModel, options: QueryOptions, device: torch.device) -
     return Sampling(temperature / (1 + guidance), options.top_k, options.top_p or usual.top_p, bias)
 
 
+def surplus_for(model: LoadedModel, options: QueryOptions) -> float:
+    """The samples to choose from, for each query. It shrinks as the count grows, and 1 means no selection.
+
+    The profile is that of the whole log, so it says nothing of the queries that have a given prefix.
+    """
+    if (
+        model.profile is None
+        or model.profile.queries < _LEAST_PROFILED
+        or options.prefix
+        or options.count < _LEAST_COUNT
+    ):
+        return 1
+    wanted = min(options.surplus, 1 + _MOST_EXTRA / options.count)
+    return wanted if wanted >= _LEAST_SURPLUS else 1
+
+
 def generate(
     model: LoadedModel,
     options: QueryOptions,
@@ -66,12 +89,16 @@ def generate(
 ) -> Iterator[list[str]]:
     """Batches of queries, `options.count` in all. Samples that are not released are counted in `dropped`."""
     draw = draw or sampler(model, options, options.seed, check)
-    surplus = selection.surplus(model, options)
-    supply = _Supply(draw, Gate(model, options, balances_lengths=surplus == 1), dropped, options.count)
+    surplus = surplus_for(model, options)
+    supply = _Supply(
+        draw, Gate(model, options, balances_lengths=surplus < _SURPLUS_FOR_LENGTHS), dropped, options.count
+    )
     if surplus == 1:
         yield from supply.exactly(options.count)
         return
-    selector, rounds = selection.Selector(model, options.seed), math.ceil(surplus * options.count / _POOL)
+    from phrasemill.generation.selection import Selector  # It loads SciPy.
+
+    selector, rounds = Selector(model, options.seed), math.ceil(surplus * options.count / _POOL)
     for number in range(rounds):
         count, pool = (options.count + number) // rounds, []
         for batch in itertools.chain(supply.exactly(count), supply.spare(round((surplus - 1) * count))):

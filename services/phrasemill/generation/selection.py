@@ -12,28 +12,9 @@ from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.text import fingerprints
 from phrasemill.text.profile import Floats
 from phrasemill.text.query_features import CONSTANT, FORM_SCALE, NO_RESULTS, Features
-from phrasemill.v1.generation_pb2 import QueryOptions
 
-_LEAST_COUNT, _LEAST_PROFILED = 100, 100
-_MOST_EXTRA, _LEAST_SURPLUS = 20_000, 1.1
 _RIDGE = 0.5
 _ITERATIONS = 60
-
-
-def surplus(model: LoadedModel, options: QueryOptions) -> float:
-    """The samples to choose from, for each query. It shrinks as the count grows, and 1 means no selection.
-
-    The profile is that of the whole log, so it says nothing of the queries that have a given prefix.
-    """
-    if (
-        model.profile is None
-        or model.profile.queries < _LEAST_PROFILED
-        or options.prefix
-        or options.count < _LEAST_COUNT
-    ):
-        return 1
-    wanted = min(options.surplus, 1 + _MOST_EXTRA / options.count)
-    return wanted if wanted >= _LEAST_SURPLUS else 1
 
 
 class Selector:

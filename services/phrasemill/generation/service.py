@@ -37,7 +37,8 @@ class GenerationService(Service):
         dropped: Counter[str] = Counter()
         batches = queries.generate(model, request.options, dropped, call.check)
         for batch in self.models.in_turn(batches, call):
-            yield pb.GenerateResponse(queries=batch, dropped=dropped, model=request.model)
+            if batch:
+                yield pb.GenerateResponse(queries=batch, dropped=dropped, model=request.model)
 
     def paraphrase(self, request: pb.ParaphraseRequest, call: Call) -> pb.ParaphraseResponse:
         if len(request.texts) > MAX_TEXTS:

@@ -13,17 +13,20 @@ from phrasemill.core.store import Store
 from phrasemill.v1.cleaning_pb2 import ReadOptions
 
 MAX_ITEMS = 5_000_000
-_COLUMNS = ("title", "product title", "name", "product name", "brand", "model", "mpn", "sku", "category")
-"""The columns that are read if none is named. Their case and punctuation do not count."""
+_TITLES = ("title", "product title", "item title", "name", "product name", "item name")
+_DETAILS = ("brand", "vendor", "model", "mpn", "sku", "product sku", "variant sku", "category")
+"""With `_TITLES`, the columns that are read if none is named. Their case and punctuation do not count."""
 
 
-def write(files: Sequence[str], wanted: ReadOptions, store: Store, path: Path) -> None:
-    """Write the distinct items of the stored `files` to `path`."""
+def write(files: Sequence[str], wanted: ReadOptions, store: Store, path: Path) -> list[str]:
+    """Write the distinct items of the stored `files` to `path`, and return the names of the columns that were read."""
     wanted = options.resolve(options.build(ReadOptions, wanted), "catalog.read.")
     parts, count = [pl.Series("text", [], pl.String)], 0
+    read: list[str] = []
     for file in (each for artifact in files for each in store.folder(artifact, "file").iterdir()):
         try:
-            for part in _items(file, wanted):
+            read += (columns := wanted.columns or _known_columns(file, wanted))
+            for part in _items(_source(file, wanted, columns)):
                 parts.append(part)
                 if (count := count + len(part)) > MAX_ITEMS:
                     raise InvalidInput(f"a catalogue may have {MAX_ITEMS:,} items; give a part of it", "TOO_LARGE")
@@ -34,10 +37,18 @@ def write(files: Sequence[str], wanted: ReadOptions, store: Store, path: Path) -
     if not len(items):
         raise InvalidInput("the catalogue has no text; check the file, or leave out --catalog", "BAD_FILE")
     items.to_frame().write_parquet(path)
+    return list(dict.fromkeys(read))
 
 
-def _items(file: Path, wanted: ReadOptions) -> Iterator[pl.Series]:
-    source = _source(file, wanted, wanted.columns or [name for name in _COLUMNS if _has_column(file, wanted, name)])
+def _known_columns(file: Path, wanted: ReadOptions) -> list[str]:
+    titles, details = ([name for name in names if _has_column(file, wanted, name)] for names in (_TITLES, _DETAILS))
+    if details and not titles:
+        problem = "no column is called title or name; name the columns to read with --set read.columns=A,B"
+        raise _source(file, wanted, []).error(problem, "AMBIGUOUS_FILE")
+    return [*titles, *details]
+
+
+def _items(source: SourceFile) -> Iterator[pl.Series]:
     for frame in read_frames(source):
         if len(malformed := frame.filter(flaw="malformed")):
             raise source.error("it does not fit the file's columns; fix or remove it", "BAD_ROW", malformed["line"][0])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from phrasemill.core import corpus
+from phrasemill.core import corpus, hub
 from phrasemill.core.errors import InvalidInput
 from phrasemill.core.options import only_operational
 from phrasemill.core.workspace import Workspace
@@ -15,6 +15,7 @@ from phrasemill.nn import card as cards
 from phrasemill.nn import case_folding, devices, importing, registry, shrinking, tokenizer
 from phrasemill.nn.saved import SavedModel
 from phrasemill.nn.tokenizer import Tokenizer
+from phrasemill.text import embeddings
 from phrasemill.training import presets, schedule, shards
 from phrasemill.training.privacy import modes, protection
 from phrasemill.training.shards import Examples
@@ -54,6 +55,8 @@ def prepare(
         start.card.privacy = modes.of_model(request.privacy, origin)
         start.card.personal.CopyFrom(modes.personal_of_model(request.privacy, origin))
     if privacy and plan is None:
+        if options.profile:  # If it cannot be had, say so before the training and its ε are spent.
+            hub.snapshot(embeddings.model_for(privacy.language))
         if private:
             privacy.guarantee.CopyFrom(protection.spend(request, origin, start, options, workspace))
             options.steps = privacy.guarantee.steps
@@ -78,6 +81,8 @@ def prepare(
     if plan is None:
         options.shape.CopyFrom(start.card.shape)
         options.shape.ClearField("config")
+        if options.fold_case:  # A resumed job loads the base with this shape, and then folds it again.
+            options.shape.ClearField("vocabulary")
         options.precision = str(devices.choose_precision(options.precision, torch.device(device))).removeprefix(
             "torch."
         )

@@ -29,6 +29,16 @@ def can_fold(model: SavedModel) -> bool:
     return model.card.shape.family == "gpt2" and is_byte_level_bpe and core.normalizer is None
 
 
+def is_folded(tokenizer: Tokenizer) -> bool:
+    core = tokenizer.core
+    return isinstance(core.model, models.Unigram) and isinstance(core.pre_tokenizer, pre_tokenizers.ByteLevel)
+
+
+def lower(text: str) -> str:
+    """The text as a folded model reads it best."""
+    return text.translate(_LOWER)
+
+
 def fold(model: SavedModel) -> SavedModel:
     """The model with one token for all the cases of a word. It depends on no corpus, and still spells any text.
 
@@ -40,8 +50,8 @@ def fold(model: SavedModel) -> SavedModel:
     for token, number in sorted(old.get_vocab().items(), key=lambda item: item[1]):
         if len(token) == 1 or token in added:  # Single bytes keep their capitals.
             variants[token] = [number]
-        elif token.startswith(_SPACE) or token == token.translate(_LOWER):
-            variants.setdefault(token.translate(_LOWER), []).append(number)
+        elif token.startswith(_SPACE) or token == lower(token):
+            variants.setdefault(lower(token), []).append(number)
     scored = [(token, -math.log(numbers[0] + _RANK_OFFSET) - _TOKEN_COST) for token, numbers in variants.items()]
     core = tokenizers.Tokenizer(models.Unigram(scored, None))
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=True), decoders.ByteLevel()

@@ -1,4 +1,7 @@
-"""Cuts Chinese into the words of a public dictionary, jieba's. What the dictionary lacks stays single characters."""
+"""Cuts Chinese into the words of a public dictionary, jieba's.
+
+What it lacks stays single characters. So do the names of people that it has, so that a full name is a phrase.
+"""
 
 import polars as pl
 import regex
@@ -6,6 +9,7 @@ import regex
 from phrasemill.text import ngrams
 
 LANGUAGE = "zh"
+_PERSON = "nr"
 _CHARACTERS = regex.compile(r"\p{Han}(?: \p{Han})+")
 
 
@@ -14,7 +18,8 @@ def words(queries: pl.DataFrame) -> pl.DataFrame:
     import rjieba
 
     def cut(match: regex.Match) -> str:
-        return " ".join(rjieba.cut(match[0].replace(" ", ""), False))  # Its HMM would make words of unknown names.
+        tagged = rjieba.tag(match[0].replace(" ", ""), False)  # Its HMM would make words of unknown names.
+        return " ".join(" ".join(word) if tag.startswith(_PERSON) else word for word, tag in tagged)
 
     spaced = queries.select(ngrams.words_of(pl.col("text")).list.join(" ")).to_series()
     found = pl.Series([_CHARACTERS.sub(cut, text).split() for text in spaced], dtype=pl.List(pl.String))

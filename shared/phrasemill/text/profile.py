@@ -19,6 +19,8 @@ from phrasemill.core.errors import InvalidInput, check_version
 FILE = "profile.safetensors"
 FORMAT_VERSION = 1
 """It also stands for the definition of the features, in `query_features`."""
+KINDS = ("form", "embeddings", "characters")
+"""Of features."""
 Floats = NDArray[np.float32]
 
 

@@ -14,7 +14,6 @@ from phrasemill.text import embeddings, listed, ngrams
 from phrasemill.text.catalog import Catalog
 from phrasemill.text.profile import Floats
 
-KINDS = ("form", "embeddings", "characters")
 CONSTANT, NO_RESULTS = 0, 1
 """The columns that are `FORM_SCALE` for every query, and for those that find nothing in the catalogue."""
 FORM_SCALE = 0.5

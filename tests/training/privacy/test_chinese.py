@@ -10,13 +10,14 @@ from phrasemill.training.privacy import corpora
 from phrasemill.v1.privacy_pb2 import PrivacyOptions
 from phrasemill.v1.training_pb2 import TrainRequest
 
-LOG = ["欧阳锟燊离婚律师", "计算机", "红色自行车配件批发", "冰箱", "洗衣机", "矿泉水"]
+LOG = ["欧阳锟燊离婚律师", "计算机", "红色自行车配件批发", "冰箱", "洗衣机", "矿泉水", "张建华离婚"]
 
 
 @pytest.mark.parametrize(
     ("sample", "is_held"),
     [
         ("北京欧阳锟燊", True),  # A name that the dictionary lacks.
+        ("张建华地址", True),  # And one that it has.
         ("粉红色自行车配件", True),  # A rare phrase of three words, though the first is now cut otherwise.
         ("计算机冰箱", False),  # Dictionary words are no secret, however few people typed them.
         ("儿童自行车", False),

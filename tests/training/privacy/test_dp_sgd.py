@@ -12,6 +12,8 @@ from phrasemill.core.store import Store
 from phrasemill.nn import card
 from phrasemill.training import order, prepare
 from phrasemill.training.privacy import accounting, dp_sgd, ledger, noise
+from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions
+from phrasemill.v1.training_options_pb2 import TrainingOptions
 from phrasemill.v1.training_pb2 import TrainRequest
 
 USERS = 400
@@ -134,3 +136,14 @@ def test_too_few_users_cost_only_the_count(per_user, hub_folder):
     with pytest.raises(InvalidInput, match="at least 2,000 users at ε = 2"):
         train_here(private(per_user, {}, initial, epsilon=2))
     assert spending.runs(Store(), "default") == [(0.04, 0)]
+
+
+def test_training_and_the_profile_keep_to_what_the_traffic_leaves():
+    planned = Guarantee(noisy_units=20_000)
+    privacy = PrivacyOptions(epsilon=8, delta=1e-7, traffic_share=0.9)
+    accounting.plan(planned, privacy, TrainingOptions(epochs=1, profile=True, device="cpu"))
+    other = PRVAccountant()
+    other.history = [(planned.profile_noise, 1, 1), (planned.noise_multiplier, planned.sampling_rate, planned.steps)]
+    assert 0.55 < other.get_epsilon(1e-8) <= 0.08 * 8
+    with pytest.raises(InvalidInput, match="too little ε"):
+        accounting.least_noise(0.01, 10, [(1, 1, 1)], 0.5, 1e-7)

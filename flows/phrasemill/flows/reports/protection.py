@@ -17,6 +17,8 @@ _UNITS = {
 
 
 def describe(privacy: PrivacyResult) -> Iterator[str]:
+    if privacy.catalog_columns:
+        yield f"Read from the catalogue: {', '.join(privacy.catalog_columns)}. catalog.read.columns names others."
     if privacy.HasField("guarantee"):
         yield from of_guarantee(privacy.guarantee)
     elif privacy.mode == "public":

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 _FEW_REAL = 500
 _MOSTLY_FAITHFUL = 80
 _NO_RESULTS_GAP = 0.05
+_FEW_FOR_A_NEW_MODEL = 20_000
 
 
 class Line(NamedTuple):
@@ -26,7 +27,7 @@ def of_queries(figures: Mapping[str, Any]) -> list[Line]:
         headline = Line(f"{made} that no check tells from real ones.", "good")
     lines = [Line(f"{checks} found a difference from {real:,} held-out real queries.", "plain" if flagged else "good")]
     lines += (Line(each, "warn") for each in assessed["findings"])
-    lines += [*_of_judges(figures), *of_catalog(figures["generation"])]
+    lines += [*_of_judges(figures), *of_catalog(figures["generation"]), *_of_small_log(figures["stages"][-1])]
     if traffic := figures.get("traffic_assessment"):
         lines += _of_traffic(traffic)
         if faults := len(traffic["findings"]):
@@ -52,6 +53,13 @@ def _of_judges(figures: Mapping[str, Any]) -> list[Line]:
     if all(user_of(judge, figures) for judge in judges):
         lines.append(Line("The queries were chosen by the features of every judge, so the AUC flatters them.", "warn"))
     return lines
+
+
+def _of_small_log(stage: Mapping[str, Any]) -> list[Line]:
+    if stage["options"]["model"] != "characters" or stage["examples"] >= _FEW_FOR_A_NEW_MODEL:
+        return []
+    text = "The model had to learn the language from this log, which is too small for that. Use a larger one, or name"
+    return [Line(f"{text} a model that was pre-trained on the language with --model.", "warn")]
 
 
 def of_catalog(generated: Mapping[str, Any]) -> list[Line]:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from opacus.accountants import PRVAccountant, RDPAccountant
 
+from phrasemill.core.errors import InvalidInput
 from phrasemill.training.privacy import noise
 from phrasemill.training.privacy.ledger import COUNT_SHARE
 from phrasemill.v1.privacy_pb2 import Guarantee, PrivacyOptions
@@ -19,10 +20,10 @@ from phrasemill.v1.training_options_pb2 import TrainingOptions
 _STEPS, _LEAST_BATCH, _MOST_BATCH = 150, 128, {"cpu": 256, "cuda": 4096}
 """A larger batch has less noise for the same work, so it grows with the log, as long as that leaves so many steps."""
 _PROFILE_NOISE_TIMES_EPSILON = 40
-"""This much noise in the log's profile costs training 1 or 2% more noise, once the two are composed."""
+"""This much noise in the log's profile costs training little more noise, once the two are composed."""
 _ORDERS = [1 + fifths / 5 for fifths in range(2, 25)] + [*range(6, 24), 28, 32, 40, 48, 64, 96, 128, 192, 256, 384]
 """The Rényi orders that the accountant tries. Each gives a valid bound, and the high ones suit a small ε."""
-_NOISE_RANGE, _PRV_RANGE, _PRECISION = (0.1, 1e6), 0.8, 1.005
+_NOISE_RANGE, _PRV_RANGE, _PRECISION = (0.1, 1e6), 0.65, 1.005
 
 Mechanism = tuple[float, float, int]
 """A sampled Gaussian mechanism: its noise multiplier, its sampling rate, and how many times it runs."""
@@ -44,13 +45,13 @@ def plan(guarantee: Guarantee, privacy: PrivacyOptions, options: TrainingOptions
     guarantee.sampling_rate = min(1, (privacy.batch_users or batch) / guarantee.noisy_units)
     by_epochs = math.ceil(options.epochs / guarantee.sampling_rate)
     guarantee.steps = options.steps or min(by_epochs, options.max_steps or by_epochs)
-    others: list[Mechanism] = []
-    if options.profile:
-        guarantee.profile_noise = _PROFILE_NOISE_TIMES_EPSILON / privacy.epsilon
-        others.append((guarantee.profile_noise, 1, 1))
     guarantee.traffic_share = privacy.traffic_share
     epsilon = (1 - COUNT_SHARE - privacy.traffic_share) * privacy.epsilon
     delta = (1 - privacy.traffic_share) * privacy.delta
+    others: list[Mechanism] = []
+    if options.profile:
+        guarantee.profile_noise = _PROFILE_NOISE_TIMES_EPSILON / epsilon
+        others.append((guarantee.profile_noise, 1, 1))
     guarantee.noise_multiplier = least_noise(guarantee.sampling_rate, guarantee.steps, others, epsilon, delta)
 
 
@@ -80,4 +81,6 @@ def least_noise(rate: float, steps: int, others: list[Mechanism], epsilon: float
                 middle = math.sqrt(low * enough)
                 low, enough = (low, middle) if spent(middle) <= epsilon else (middle, enough)
             low = _PRV_RANGE * enough
+    if enough == _NOISE_RANGE[1]:  # No trial met the bound.
+        raise InvalidInput("too little ε is left for training; raise epsilon, or lower traffic_share", "INVALID_OPTION")
     return enough

@@ -34,9 +34,10 @@ def protect(
         from phrasemill.training import catalog_files
         from phrasemill.training.privacy import corpora
 
+        columns = []
         if request.catalog:
             workspace.report(note="reading the catalogue")
-            catalog_files.write(request.catalog, request.catalog_read, store, folder / catalog.FILE)
+            columns = catalog_files.write(request.catalog, request.catalog_read, store, folder / catalog.FILE)
         public = catalog.words(folder / catalog.FILE) if request.catalog else None
         workspace.report(note="applying the privacy rules")
         dev = store.folder(request.dev) / corpus.FILE if request.dev else None
@@ -45,6 +46,7 @@ def protect(
         if _copies_words(training, origin) and not request.privacy.HasField("min_listed_queries"):
             chosen.min_listed_queries = 0
         result = corpora.write(store.folder(request.corpus) / corpus.FILE, dev, chosen, training.seed, folder, public)
+        result.catalog_columns[:] = columns
         if origin.folder and origin.privacy == cards.RULES:
             own = [fingerprints.load(folder)] if result.mode == cards.RULES else []
             fingerprints.save(folder, [*own, fingerprints.load(origin.folder)])
