@@ -80,3 +80,22 @@ def test_a_pattern_takes_other_lines_apart(read):
     for pattern, problem in [("(", "cannot be used"), ("query", "cannot be used"), ("zz(.)", "no line matches")]:
         with pytest.raises(InvalidInput, match=problem):
             read("app.log", log, pattern=pattern)
+
+
+@pytest.mark.parametrize(
+    ("record", "time"),
+    [
+        (
+            '{"request_time": "0.01", "time_iso8601": "2025-05-09T08:15:00+02:00", "request": "GET %s HTTP/1.1"}',
+            "time_iso8601",
+        ),
+        ('{"ts": 1746778500.1, "request": {"method": "GET", "uri": "%s"}}', "ts"),
+    ],
+    ids=["nginx", "Caddy"],
+)
+def test_a_request_log_in_json_needs_only_its_parameter(read, record, time):
+    log = "".join(record % url + "\n" for url in ("/", "/find?q=green+tea"))
+    with pytest.raises(InvalidInput, match=r"URLs in 'request.*read\.parameter=NAME"):
+        read("access.jsonl", log)
+    assert read("access.jsonl", log, parameter="q")["text"].to_list() == ["green tea"]
+    assert read.reading.time == time

@@ -11,6 +11,7 @@ from phrasemill.client import Client, traffic_files
 from phrasemill.client.training import cleaning_for
 from phrasemill.core import options
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError
+from phrasemill.core.readers import description
 from phrasemill.flows.recipes.plan import FlowPlan, invalid
 from phrasemill.flows.reports import protection, query_report, report, traffic_summary
 from phrasemill.flows.reports.report import Report
@@ -157,9 +158,10 @@ class QueryFlow(FlowPlan[QueryRecipe]):
             for line in traffic_summary.describe(result.summary):
                 runner.say(line)
         if step is self._cleaned:
-            for each in result.readings:
-                if not (each.user or self.recipe.cleaning.read.user_column == "none"):
-                    terminal.info(f"{each.file}: no column was taken for the user; read.user_column names one")
+            anonymous = [each for each in result.readings if not each.user]
+            if anonymous and self.recipe.cleaning.read.user_column != "none":
+                files = description.names(anonymous)
+                terminal.info(f"{files}: no column was taken for the user; read.user_column names one")
             is_enough = result.kept >= MIN_QUERIES and result.HasField("test")
             if not (is_enough or self._has_epsilon):  # With epsilon, the log's counts may decide nothing.
                 raise InvalidInput(

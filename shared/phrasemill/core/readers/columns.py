@@ -67,6 +67,8 @@ def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: 
         texts = [header.index(export.text)] if export.text else known.find(header, "query")
         if len(texts) > 1:
             raise choose(source, "more than one column could hold the queries", [header[i] for i in texts])
+    if not texts and source.want == "queries" and not source.per_user and len(urls := known.find(header, "url")) == 1:
+        texts = _of_urls(source, header, urls[0], rows)
     if not texts and source.want != "queries":
         texts = known.find(header, "list") or _group_columns(header)
         if len(known.find([header[i] for i in texts], "source")) > 1:
@@ -84,6 +86,18 @@ def by_name(source: SourceFile, header: Sequence[str], rows: Rows = (), export: 
     elif source.want == "groups":
         column_checks.check_labels(source, rows, set(range(len(header))).difference(texts), chosen.extras)
     return replace(chosen, width=len(header))
+
+
+def _of_urls(source: SourceFile, header: Sequence[str], position: int, rows: Rows) -> list[int]:
+    """A column of URLs is the text's if `read.parameter` says where in them the query is."""
+    if source.options.parameter:
+        return [position]
+    if any(re.search(r"\?[^ =]+=", cell) for cell in cells.filled(rows, position)):
+        fix = "name the parameter that holds the query with --set read.parameter=NAME, or a column with read.columns=A"
+        raise source.error(
+            f"it has no column of queries, but URLs in {header[position][:40]!r}; {fix}", "AMBIGUOUS_FILE"
+        )
+    return []
 
 
 def _details(
