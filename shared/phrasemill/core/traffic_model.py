@@ -62,7 +62,7 @@ class Sessions:
 @dataclass(frozen=True)
 class Timeline:
     hours: Integers
-    """Whole days, as hours from the start of 1970, in order."""
+    """Runs of 24 hours, as hours from the start of 1970, in order."""
     visits: Floats
     """How many visits start in each hour."""
 

@@ -78,6 +78,14 @@ def test_traffic_keeps_the_hours_the_days_and_the_pauses():
     assert len(pauses) == pytest.approx(len(LOG) / 4, rel=0.05) and pauses.is_between(8, 11).mean() > 0.95
 
 
+def test_a_log_of_ten_minutes_keeps_its_rate_however_many_requests_follow_it():
+    step = pl.duration(milliseconds=pl.int_range(pl.len()) * 600_000 // len(LOG))
+    model = fitted(LOG.with_columns(time=(datetime(2024, 3, 1, 14, 55) + step).cast(pl.Datetime("ms"))))
+    times = drawn(model, 10 * len(LOG))["time"]
+    assert (times.max() - times.min()).total_seconds() == pytest.approx(6000, rel=0.1)
+    assert times.min().hour == 14 and "about 10 minutes" in " ".join(model.summary.assumptions)
+
+
 @pytest.mark.parametrize(("users", "day"), [([1] * 20, -3), (range(15), -4000)], ids=["one user", "wrong clocks"])
 def test_a_stray_date_does_not_show(users, day):
     summary = fitted(pl.concat([LOG, typed_by(users, "tea", day)])).summary

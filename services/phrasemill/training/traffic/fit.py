@@ -8,7 +8,7 @@ import polars as pl
 
 from phrasemill.core import corpus, secret_key
 from phrasemill.core.store import Store
-from phrasemill.core.traffic_model import ASSUMED_RATE, Sessions, Timeline, TrafficModel, assumed_pauses
+from phrasemill.core.traffic_model import ASSUMED_RATE, HOUR_MS, Sessions, Timeline, TrafficModel, assumed_pauses
 from phrasemill.training.traffic import head as heads
 from phrasemill.training.traffic import popularity as popularities
 from phrasemill.training.traffic import sessions as visits
@@ -79,7 +79,20 @@ def _with_times(model: TrafficModel, counter: Counter, head: pl.DataFrame, grain
     summary.first_day, summary.last_day = (str(np.datetime64(int(timeline.hours[end]) // 24, "D")) for end in (0, -1))
     shortest = 24 if has_dates_alone else _SHORTEST_PERIOD_HOURS
     popularity = popularities.with_trends(model.popularity, counter, head, timeline, shortest)
+    if not (has_dates_alone or counter.noise.is_guarantee):
+        timeline = _steady_if_short(timeline, counter.searches, summary)
     return replace(model, timeline=timeline, popularity=popularity), not has_dates_alone
+
+
+def _steady_if_short(timeline: Timeline, searches: Searches, summary: TrafficSummary) -> Timeline:
+    """Counts by the hour would spread ten minutes' searches over a whole one, and then idle for the rest of the day."""
+    start, length = searches.period()
+    if length >= _SHORTEST_PERIOD_HOURS * HOUR_MS:
+        return timeline
+    minutes = max(1, round(length / 60_000))
+    covered = f"about {minutes} minutes" if minutes > 1 else "a minute or less, taken for one"
+    summary.assumptions.append(f"The log covers {covered}, so requests come steadily at its mean rate.")
+    return Timeline(int(start // HOUR_MS) + np.arange(24), np.full(24, timeline.visits.sum() * 60 / minutes))
 
 
 def _is_rough(summary: TrafficSummary, noise: Noise) -> bool:

@@ -11,6 +11,7 @@ from phrasemill.training.traffic.noise import NO_TIME
 MAX_VISIT = 1024
 """A visit's later searches count in no statistic of sessions."""
 _PART_ROWS = 2**21
+_OUTER_SHARE = 0.01
 _AFFIX_BYTES = 6
 """A new query rewords the one before it if they start or end with this many equal bytes, a space included."""
 _FOLDED = pl.col("text").str.to_lowercase()
@@ -33,6 +34,13 @@ class Searches:
         terms = [*map(pl.col, _OPTIONAL), pl.col("text").str.len_bytes()]
         checksum = pl.sum_horizontal(term.cast(pl.Int64) % 2**24 for term in terms).sum()
         return self._rows.group_by(hour=_hour()).agg(checksum=checksum).sort("hour").collect(engine="streaming")
+
+    def period(self) -> tuple[float, float]:
+        """The start and the length of the log, in milliseconds. Quantiles give them, so no single search does."""
+        time = pl.col("time").cast(pl.Int64)
+        ends = self._rows.select(first=time.quantile(_OUTER_SHARE), last=time.quantile(1 - _OUTER_SHARE))
+        first, last = ends.collect().row(0)
+        return first, (last - first) / (1 - 2 * _OUTER_SHARE)
 
     def texts(self, queries: pl.Series) -> pl.DataFrame:
         """Each `query` with its `folded` text, the `spelling` of most users, and the most `users` of any row."""
