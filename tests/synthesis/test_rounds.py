@@ -76,3 +76,24 @@ def test_the_teacher_reads_annotated_entities_as_plain_words_and_they_get_their_
 def test_a_bound_under_the_count_is_refused(client, teacher, questions):
     with pytest.raises(InvalidInput, match="max_tries"):
         client.synthesize(questions(1), teacher.options(count=3, max_tries=2))
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_one_lost_request_of_a_small_late_round_does_not_fail_the_job(client, teacher, questions, status):
+    def script(source, tries, body):
+        if number(source) != "3" or tries > 2:
+            return WORDINGS[0].format(number(source))
+        return teacher.error(status) if tries == 2 else WORDINGS[0].format(77)
+
+    teacher.script = script
+    result = client.synthesize(questions(12), teacher.options(count=1, retries=0))
+    assert (result.groups, result.unanswered) == (12, 1)
+
+
+def test_a_long_source_whose_later_replies_are_all_cut_does_not_fail_the_job(client, teacher, questions):
+    def script(source, tries, body):
+        is_cut = number(source) == "3" and tries
+        return teacher.reply(WORDINGS[tries % 3].format(number(source)), "length" if is_cut else "stop")
+
+    teacher.script = script
+    assert client.synthesize(questions(3), teacher.options(count=3, max_tries=27)).groups == 3

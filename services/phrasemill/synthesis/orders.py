@@ -38,8 +38,16 @@ class Order:
         self.context, self.task, self._wanted = context, task, wanted
         self.store, self.budget = context.store, context.budget
         self.total = self.done = self._cut = self._failed = self._refused = 0
+        self._asked_before = self._done_before = 0
         self.failures_in_a_row = 0
         self._last_failure: Failure | None = None
+
+    def next_round(self, wanted: Callable[[], Iterable[tuple[str, int]]]) -> "Order":
+        """An order whose losses count with this one's. By itself, a late round is small and has only hard sources."""
+        order = Order(self.context, self.task, wanted)
+        order._asked_before, order._done_before = self._asked_before + self.total, self._done_before + self.done
+        order._cut, order._failed, order._refused = self._cut, self._failed, self._refused
+        return order
 
     def survey(self, *, batched: bool = False) -> None:
         """Count what is stored and estimate the rest. What this job bought on earlier tries counts as spent."""
@@ -92,33 +100,33 @@ class Order:
     def teacher_may_be_failing(self, *, finished: bool = False) -> bool:
         """Whether so many requests have failed that the teacher may be at fault, and not their sources."""
         if finished:
-            return self._failed + self._refused > self.context.max_failed * self.total
+            return self._failed + self._refused > self.context.max_failed * (self._asked_before + self.total)
         return self.failures_in_a_row >= MIN_FAILURES
 
     def check(self, *, finished: bool = False) -> None:
         """Raise if too much is lost for the run to go on, or to count as a success."""
-        context = self.context
-        if self._cut >= MIN_FAILURES and self._cut > (1 - context.min_yield) * max(self.done, self._cut):
+        context, total, done = self.context, self._asked_before + self.total, self._done_before + self.done
+        if self._cut >= MIN_FAILURES and self._cut > (1 - context.min_yield) * max(done, self._cut):
             raise CannotProceed(
-                f"{self._cut:,} of {self.done:,} replies were cut at the token cap, which counts a model's reasoning "
+                f"{self._cut:,} of {done:,} replies were cut at the token cap, which counts a model's reasoning "
                 f"too; raise max_tokens, as to {max(4096, 4 * self.task.max_tokens)}, or lower reasoning_effort",
                 "REPLIES_CUT",
             )
         if (failure := self._last_failure) is None:
             return
         rest = "or set max_failed=1 to finish without them"
-        if self._failed > context.max_failed * self.total and (finished or self._failed >= MIN_FAILURES):
+        if self._failed > context.max_failed * total and (finished or self._failed >= MIN_FAILURES):
             problem = f"{self._failed:,} requests ran out of tries ({failure.summary})"
             raise Unavailable(f"{problem}; {self}; run this again to send the rest, {rest}", "TEACHER_FAILING")
-        if finished and self._refused and not self.done:
+        if finished and self._refused and not done:
             fix = "check the model's name, the prompt and the settings"
             raise CannotProceed(f"the teacher refuses every request ({failure.summary}); {fix}", "BAD_REQUESTS")
-        if finished and self._refused > max(_MOST_REFUSED, context.max_failed) * self.total:
+        if finished and self._refused > max(_MOST_REFUSED, context.max_failed) * total:
             problem = f"the teacher refused {self._refused:,} requests ({failure.summary})"
             raise CannotProceed(f"{problem}; {self}; choose another teacher, {rest}", "BAD_REQUESTS")
 
     def __str__(self) -> str:
-        return f"{self.done:,} of {self.total:,} replies are stored"
+        return f"{self._done_before + self.done:,} of {self._asked_before + self.total:,} replies are stored"
 
     def report(self, note: str = "") -> None:
         self.context.progress(self.done, self.total, "replies", ", ".join(filter(None, [str(self.budget), note])))

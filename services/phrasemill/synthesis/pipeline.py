@@ -91,11 +91,11 @@ class Synthesis:
                 self._read_sources(found, progress)
             if not found.count:
                 raise CannotProceed("no written source is stored; run this without stored_only", "NO_SOURCES")
-            first = self._first_order(context, found, buy=buy)
+            order = first = self._first_order(context, found, buy=buy)
             judge = Judge(first, found, self._options)
             for samples in rounds(self._options)[1:]:
                 judge.settle(samples.start)
-                self._order(context, found, samples, buy=buy)
+                order = self._fill(order.next_round(functools.partial(found.wanted, samples)), buy=buy)
             return self._publish(first, found, judge)
 
     @contextmanager
@@ -147,10 +147,7 @@ class Synthesis:
     def _first_order(self, context: OrderContext, found: Sources, *, buy: bool) -> Order:
         if self._options.max_sources:
             found.draw(self._options.max_sources, self._options.seed)
-        return self._order(context, found, rounds(self._options)[0], buy=buy)
-
-    def _order(self, context: OrderContext, found: Sources, samples: range, *, buy: bool) -> Order:
-        return self._fill(Order(context, self._rewriting, lambda: found.wanted(samples)), buy=buy)
+        return self._fill(Order(context, self._rewriting, lambda: found.wanted(rounds(self._options)[0])), buy=buy)
 
     def _fill(self, order: Order, *, buy: bool) -> Order:
         if not buy:
