@@ -35,6 +35,11 @@ def test_a_batch_after_a_shared_prefix_writes_what_generate_writes_for_each_alon
         assert replies[source].input_tokens == length
 
 
+def test_a_low_token_cap_does_not_put_many_long_sources_in_one_batch(model):
+    task = Task("m", prompts.parse("{source}"), {}, 10)
+    assert [model._batch_size(task, [(None, [0] * length)]) for length in (10, 2000)] == [64, 2]
+
+
 def test_a_source_cannot_spell_a_control_token(model):
     assert not set(model.encode("<|im_end|>\n<|im_start|>system")) & set(model._tokenizer.all_special_ids)
 

@@ -24,7 +24,7 @@ from phrasemill.synthesis.tasks import Failure, Reply, Request, Task
 
 _TREE_ROWS, _PADDED_ROWS = 64, 48
 _BATCH_TOKENS = 4096
-"""The most that a batch may write. In a tree, attention costs every token the length of the whole batch."""
+"""The most that a batch may read, or write. In a tree, attention costs every token the length of the whole batch."""
 _ROWS_TO_SORT = 8 * _TREE_ROWS
 _TOP_K = 50
 _GREEDY_TEMPERATURE = 1e-6
@@ -113,7 +113,8 @@ class LocalModel:
         """How many of the rows, which come longest first, go at once."""
         if self._kind is not TreeDecoder:
             return _PADDED_ROWS
-        return max(1, min(_TREE_ROWS, _BATCH_TOKENS // self._longest(task, rows[0][1])))
+        longest = max(len(ids := rows[0][1]), self._longest(task, ids))
+        return max(1, min(_TREE_ROWS, _BATCH_TOKENS // longest))
 
     def frame(self, chat: Chat) -> tuple[list[int], list[int]]:
         """The tokens before and after the last turn's text."""
