@@ -93,3 +93,9 @@ def test_a_full_gpu_is_named(raised):
     error = explain(raised)
     assert (error.code, error.reason) == ("RESOURCE_EXHAUSTED", "OUT_OF_MEMORY")
     assert "the GPU ran out of memory" in str(error)
+
+
+@pytest.mark.parametrize(("given", "names"), [("NoDevFiles", []), ("none", []), ("1, GPU-a,-1,2", ["1", "GPU-a"])])
+def test_the_visible_gpus_end_at_the_first_entry_that_names_none(three_gpus, monkeypatch, given, names):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", given)
+    assert gpus.visible() == names

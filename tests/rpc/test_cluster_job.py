@@ -14,7 +14,7 @@ from phrasemill.rpc.ray_launcher import cluster
 
 class Dashboard(BaseHTTPRequestHandler):
     def do_GET(self):
-        if self.path == "/api/version":
+        if self.path == "/api/version" and self.server.has_started:
             return self.reply(200, {"ray_version": "2.61.0"})
         match self.server.polls.pop(0):
             case "silence":
@@ -43,7 +43,7 @@ class Dashboard(BaseHTTPRequestHandler):
 @pytest.fixture
 def dashboard(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Dashboard) as server:
-        server.polls, server.posts, server.closing = [], [], threading.Event()
+        server.polls, server.posts, server.closing, server.has_started = [], [], threading.Event(), True
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         for name, value in {"NO_PROXY": "*", "RAY_AUTH_MODE": "disabled", "RAY_API_SERVER_ADDRESS": ""}.items():
             monkeypatch.setenv(name, value)
@@ -82,3 +82,12 @@ def test_a_long_outage_is_an_error_only_if_the_job_is_silent_too(dashboard, monk
     job._heard -= 100
     with pytest.raises(Unavailable, match="cannot use the Ray cluster"):
         job.check()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(60)
+def test_a_dashboard_that_never_answers_is_an_error_and_not_a_hang(dashboard, monkeypatch):
+    monkeypatch.setattr(cluster, "_REPLY_SECONDS", 0.1)
+    dashboard.has_started, dashboard.polls = False, ["silence"]
+    with pytest.raises(Unavailable, match="cannot use the Ray cluster"):
+        dashboard.start()

@@ -6,7 +6,9 @@ training holds one alone. Every process that has loaded a model for inference sh
 
 import functools
 import importlib.metadata
+import itertools
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     import torch
 
 _POLL_SECONDS = 0.5
+_NAME = re.compile(r"\d|GPU-|MIG-")
+"""CUDA reads CUDA_VISIBLE_DEVICES up to the first other entry, such as `-1` or Slurm's `NoDevFiles`."""
 _until_exit = ExitStack()
 
 
@@ -95,7 +99,7 @@ def visible() -> list[str]:
         return []
     if (given := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return _installed()
-    return [name for name in given.replace(" ", "").split(",") if name and not name.startswith("-")]
+    return list(itertools.takewhile(_NAME.match, given.replace(" ", "").split(",")))
 
 
 @functools.cache

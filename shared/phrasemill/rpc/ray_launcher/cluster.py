@@ -1,12 +1,12 @@
 """A Ray cluster as a service sees it, through its dashboard: the settings that name it, and jobs on it."""
 
-import functools
 import os
 import shlex
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from phrasemill.core import cpus
 from phrasemill.core.errors import CannotProceed, InvalidInput, PhrasemillError, Unavailable
@@ -59,10 +59,13 @@ class ClusterJob:
         with _talking_to(address):
             from ray.job_submission import JobSubmissionClient
 
-            self._client = JobSubmissionClient(address)
-            # The client has no setting for it, and would wait for ever.
-            timed = functools.partial(self._client._do_request, timeout=_REPLY_SECONDS)
-            self._client._do_request = timed  # type: ignore[method-assign]
+            class TimedClient(JobSubmissionClient):
+                """Ray's client has no setting for a timeout, and sends its first request as it is made."""
+
+                def _do_request(self, *arguments: Any, **more: Any) -> Any:
+                    return super()._do_request(*arguments, **more, timeout=_REPLY_SECONDS)
+
+            self._client = TimedClient(address)
             if not self._record.exists() or self._has_ended():
                 self._submit()
         self._checked = self._heard = time.monotonic()
