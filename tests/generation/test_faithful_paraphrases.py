@@ -64,6 +64,12 @@ def test_each_sentence_is_rewritten_and_one_with_no_paraphrase_stays():
         rewritten([text], beams, faithful=False, by_sentence=False)
 
 
+def test_a_sentence_gets_back_its_stop_and_a_protected_term_is_not_split():
+    beams = {"Pay {x}.": ["Send {x}"], "下雨。": ["有雨"], "Is Yahoo! Mail up?": ["Does Yahoo! Mail work"]}
+    (found,) = rewritten(["Pay {x}. 下雨。Is Yahoo! Mail up?"], beams, faithful=False, protect=["yahoo! mail"])
+    assert found.texts == ["Send {x}. 有雨。Does Yahoo! Mail work"]
+
+
 def test_samples_follow_their_own_source_and_their_seed(client, paraphrase_model):
     def sampled(**options):
         return client.paraphrase(paraphrase_model, SOURCES, {"sample": True, "faithful": False, "count": 3, **options})

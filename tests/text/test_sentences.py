@@ -13,6 +13,7 @@ from phrasemill.text.sentences import sentences
         "Dr. Lee met J. K. Smith at 5 p.m. in St. Paul. |It cost $3.50 at example.com.",
         'He said "Stop. Go home." and left. |Wait... what?',
         "I said no. |See no. 5 (it is short. Really). |Set it to 20. |Then go.",
+        "Run `cd .. && ls. now` first. |Then open <a title=Why? href=x> there.",
         "今天下雨。|你好吗？|好。",
     ],
 )

@@ -9,7 +9,7 @@ from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.generation.reranking import rank
 from phrasemill.text.faithfulness import verbatim
 from phrasemill.text.overlap import skeleton
-from phrasemill.text.sentences import sentences
+from phrasemill.text.sentences import STOPS, sentences
 from phrasemill.v1.generation_pb2 import ParaphraseOptions, Paraphrases
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def unreadable(model: LoadedModel, text: str, options: ParaphraseOptions) -> str
 
 def _split(text: str, options: ParaphraseOptions) -> list[str]:
     text = " ".join(text.split())
-    return sentences(text) if options.by_sentence or not text else [text]
+    return sentences(text, options.protect) if options.by_sentence or not text else [text]
 
 
 def _model_input(text: str, options: ParaphraseOptions) -> str:
@@ -94,16 +94,16 @@ def _joined(parts: Sequence[str], found: Sequence[_Sentence]) -> Paraphrases:
         return _explained(found)
     texts = []
     for nth in range(count):
-        chosen = (each.kept[nth % len(each.kept)] if each.kept else each.text for each in found)
-        texts.append("".join(_in_place_of(part, text) for part, text in zip(parts, chosen, strict=True)))
+        *chosen, last = (each.kept[nth % len(each.kept)] if each.kept else each.text for each in found)
+        texts.append("".join(map(_in_place_of, parts, chosen)) + last)
     return Paraphrases(texts=texts)
 
 
 def _in_place_of(part: str, text: str) -> str:
     """The text with the space that follows the sentence, and before that its stop if the model left that out."""
     sentence = part.rstrip()
-    needs_stop = sentence != part and text[-1].isalnum()
-    return text + sentence[-1] * needs_stop + part[len(sentence) :]
+    stop = "" if text.rstrip("\"'”’」』)").endswith(tuple(STOPS)) else sentence[-1]
+    return text + stop + part[len(sentence) :]
 
 
 def _explained(found: Sequence[_Sentence]) -> Paraphrases:
