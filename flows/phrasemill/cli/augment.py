@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.option("--count", type=click.IntRange(1, 100), required=True, metavar="N", help="Paraphrases of each row.")
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="A .csv, .tsv, .jsonl or .parquet file.")
 @click.option("--column", metavar="NAME", help="The column of the text, by name or number, if it is not recognised.")
-@click.option("--model", metavar="MODEL", help="A trained paraphraser, a hub LLM to run locally, or a server's model.")
+@click.option("--model", metavar="MODEL", help="A paraphraser or an LLM, by folder or hub name, or a server's model.")
 @click.option("--base-url", metavar="URL", help="An OpenAI-compatible server.")
 @seed_option
 @set_option
@@ -61,8 +61,9 @@ def describe(result: "Augmented", count: int, out: Path) -> str:
         f"wrote {result.written:,} rows to {out}, with paraphrases of the column {result.text_column!r}",
         f"of {result.rows:,} rows, {full:,} got {count}, {result.rows - full - none:,} fewer and {none:,} none",
     ]
-    if made := result.synthesis:
-        for title, counts in [("rejected", made.rejected), ("not sent", made.skipped)]:
-            reasons = [f"{counts[each]:,} {each}" for each in sorted(counts, key=lambda each: (-counts[each], each))]
-            lines += [f"{title}: {', '.join(reasons)}"] if reasons else []
+    losses = {"rejected": result.synthesis.rejected, "not sent": result.synthesis.skipped} if result.synthesis else {}
+    losses |= {"texts with none": result.generation.dropped} if result.generation else {}
+    for title, counts in losses.items():
+        reasons = [f"{counts[each]:,} {each}" for each in sorted(counts, key=lambda each: (-counts[each], each))]
+        lines += [f"{title}: {', '.join(reasons)}"] if reasons else []
     return "\n".join(lines)

@@ -2,21 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from google.protobuf.message import Message
+
 from phrasemill.client.artifacts import Source, check_source
 from phrasemill.client.data import DataCalls
 from phrasemill.client.generation import GenerationCalls
-from phrasemill.client.models import is_model_name
+from phrasemill.client.models import is_hub_name, is_model_name
 from phrasemill.client.synthesis import SynthesisCalls
-from phrasemill.core import scratch, store
-from phrasemill.core.errors import InvalidInput, explained_imports
-from phrasemill.core.options import Options, build, partition
+from phrasemill.core import corpus, scratch, store
+from phrasemill.core.errors import InvalidInput, Unimplemented, explained_imports
+from phrasemill.core.options import Options, build, partition, to_settings
+from phrasemill.nn import card as cards
 from phrasemill.v1.artifacts_pb2 import Artifact
 from phrasemill.v1.cleaning_pb2 import ReadOptions
 from phrasemill.v1.generation_pb2 import ParaphraseOptions
+from phrasemill.v1.generation_result_pb2 import GenerationResult
 from phrasemill.v1.synthesis_pb2 import EstimateSynthesisResponse, SynthesisOptions
 from phrasemill.v1.synthesis_result_pb2 import SynthesisResult
 
@@ -35,6 +40,8 @@ class Augmented:
     """How many rows got each number of paraphrases."""
     synthesis: SynthesisResult | None = None
     """What a teacher was asked, and what was rejected."""
+    generation: GenerationResult | None = None
+    """With a paraphraser, why texts got no paraphrase."""
 
 
 class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
@@ -53,7 +60,7 @@ class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
     ) -> Augmented:
         """Write to `out` up to `count` rows for each row of a table, each with a faithful paraphrase of its text.
 
-        `model` is a trained paraphraser, which takes `ParaphraseOptions`, or a teacher, which takes `SynthesisOptions`.
+        `model` is a paraphraser, which takes `ParaphraseOptions`, or a teacher, which takes `SynthesisOptions`.
         `settings` are more options, as `KEY=VALUE`; those under `read` say how to read the file.
         """
         from phrasemill.core.readers import table_writing, whole_tables
@@ -62,7 +69,9 @@ class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
         if Path(file).resolve() == Path(out).resolve():
             raise InvalidInput(f"{out} is the input, whose rows would be lost; choose another name", "BAD_OUTPUT")
         reading, settings = partition(settings, ["read"])
-        if trained := model is not None and is_trained(model):
+        given = to_settings(options) if isinstance(options, Message) else options or {}
+        has_server = given.get("base_url") or partition(settings, ["base_url"])[0]
+        if paraphraser := None if model is None or has_server else self._paraphraser(model):
             decoding = build(ParaphraseOptions, options, [*settings, f"count={count}"])
             teacher = SynthesisOptions()
         else:
@@ -76,14 +85,35 @@ class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
         if not (texts := list(filter(None, dict.fromkeys(map(table.text_of, table.rows))))):
             raise InvalidInput(f"no row has a text in the column {name!r}; name another with --column", "NO_SOURCES")
         result = Augmented(name, table_writing.source_column(table), len(table.rows))
-        if model is not None and trained:
-            rewrites = dict(zip(texts, self.paraphrase(model, texts, decoding), strict=True))
+        if paraphraser:
+            rewrites, result.generation = self._ask_paraphraser(texts, paraphraser, decoding)
         else:
             rewrites, result.synthesis = self._ask_teacher(texts, teacher, on_estimate)
         table_writing.write_rewritten(table, rewrites, Path(out))
         counts = [len(rewrites.get(table.text_of(row), ())) for row in table.rows]
         result.written, result.rows_by_count = sum(counts), dict(sorted(Counter(counts).items(), reverse=True))
         return result
+
+    def _paraphraser(self, model: Source) -> str | None:
+        """The model's id in the generation service, unless it is a teacher. For a hub name, only its files can tell."""
+        if not is_hub_name(model):
+            return self.load_paraphraser(model) if _is_trained(model) else None
+        try:
+            return self.load_paraphraser(model)
+        except (InvalidInput, Unimplemented) as error:
+            if error.reason not in ("WRONG_TASK", "BAD_MODEL", Unimplemented.code):
+                raise
+        return None
+
+    def _ask_paraphraser(
+        self, texts: list[str], model: str, options: ParaphraseOptions
+    ) -> tuple[Rewrites, GenerationResult]:
+        """It is a job, so it resumes, and a text that the model cannot read costs only its own rows."""
+        with scratch.download() as folder:
+            corpus.write_groups(folder / corpus.FILE, ([text.encode(errors="replace").decode()] for text in texts))
+            sources = self.upload("generation", corpus.GROUPS, [folder / corpus.FILE])
+        result = self.paraphrase_corpus(model, sources, options)
+        return dict(zip(texts, self.rows(result.corpus), strict=True)), result
 
     def _ask_teacher(
         self,
@@ -102,12 +132,10 @@ class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
         return {source: rest for source, *rest in self.rows(result.corpus)}, result
 
 
-def is_trained(model: Source) -> bool:
+def _is_trained(model: Source) -> bool:
     """Whether `model` names a paraphraser, in the store or in a folder, and not a teacher."""
-    from phrasemill.nn import card as cards
-
     if isinstance(model, Artifact) or is_model_name(model) or store.is_artifact_id(str(model)):
         return True
-    folder = Path(model)
-    is_seq2seq = (folder / "config.json").exists() and cards.task_of(cards.read_config(folder)) == cards.PARAPHRASE
-    return is_seq2seq or (folder / cards.FILE).exists()
+    with suppress(InvalidInput, OSError):  # A teacher's configuration may be nested, or its name no folder.
+        return cards.task_of(cards.read_config(Path(model))) == cards.PARAPHRASE
+    return (Path(model) / cards.FILE).exists()

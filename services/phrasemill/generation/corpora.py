@@ -1,16 +1,19 @@
 """The generation service's jobs: sample a corpus of queries, paraphrase a corpus, and export a model."""
 
 import itertools
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol
 
 from phrasemill.core import corpus
 from phrasemill.core.errors import CannotProceed
+from phrasemill.core.outputs import atomic_file
 from phrasemill.core.store import Store
 from phrasemill.generation import batcher, paraphrases
 from phrasemill.generation.model_cache import LoadedModel
 from phrasemill.nn import card as cards
+from phrasemill.rpc.jobs import JobContext
 from phrasemill.v1 import generation_pb2 as pb
 from phrasemill.v1.generation_result_pb2 import ExportResult, GenerationResult
 
@@ -59,11 +62,24 @@ def generate(
 
 
 def paraphrase(
-    model: LoadedModel, request: pb.ParaphraseCorpusRequest, store: Store, job: Reporter
+    model: LoadedModel, request: pb.ParaphraseCorpusRequest, store: Store, job: JobContext
 ) -> GenerationResult:
-    parts = source_parts(request, store, _PART_ROWS)
-    results = (paraphrase_part(model, sources, request.options, job.check) for sources in parts)
-    return publish_paraphrases(results, request, store, job)
+    """Each part is saved in the job's folder, so that a job that was stopped resumes."""
+
+    def part(number: int, sources: list[str]) -> Paraphrased:
+        if not (path := job.folder / f"{number}.json").exists():
+            with atomic_file(path) as draft:
+                draft.write_text(json.dumps(paraphrase_part(model, sources, request.options, job.check)))
+        return list(json.loads(path.read_bytes()))
+
+    parts = itertools.starmap(part, enumerate(source_parts(request, store, _PART_ROWS)))
+    return publish_paraphrases(parts, request, store, job)
+
+
+def source_count(request: pb.ParaphraseCorpusRequest, store: Store) -> int:
+    """An uploaded corpus may have no count in its manifest."""
+    counts = store.get(request.corpus, *cards.TASKS).counts
+    return counts["rows"] or corpus.count_rows(store.folder(request.corpus) / corpus.FILE)
 
 
 def source_parts(request: pb.ParaphraseCorpusRequest, store: Store, rows: int) -> Iterator[list[str]]:
@@ -87,7 +103,7 @@ def publish_paraphrases(
     parts: Iterable[Paraphrased], request: pb.ParaphraseCorpusRequest, store: Store, job: Reporter
 ) -> GenerationResult:
     dropped: Counter[str] = Counter()
-    total = store.get(request.corpus).counts["rows"]
+    total = source_count(request, store)
 
     def rows() -> Iterator[list[str]]:
         done = 0

@@ -7,7 +7,6 @@ from phrasemill.core.errors import InvalidInput
 from phrasemill.generation import corpora, paraphrases, spreading
 from phrasemill.generation.hub_models import HubModel
 from phrasemill.generation.model_access import ModelAccess, reserve_queries
-from phrasemill.nn import card as cards
 from phrasemill.rpc.dispatch import Call, Service
 from phrasemill.rpc.host import Host
 from phrasemill.v1 import generation_pb2 as pb
@@ -65,7 +64,7 @@ class GenerationService(Service):
         store.get(self.models.pin(request), "model")
         work, key = spreading.place(
             request,
-            store.get(request.corpus, *cards.TASKS).counts["rows"],
+            corpora.source_count(request, store),
             store,
             lambda job: corpora.paraphrase(self.models.load(request.model, request.options), request, store, job),
         )

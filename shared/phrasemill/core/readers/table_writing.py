@@ -5,6 +5,7 @@ import csv
 import gzip
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -35,6 +36,8 @@ def check_writable(table: Table, path: Path) -> None:
         raise InvalidInput(f"two columns have the same name, which {path} cannot hold; end it in .csv", "BAD_OUTPUT")
     if extension == ".parquet":
         _arrow(table, [[*row, ""] for row in table.rows])
+    elif table.schema and any(re.search(r"binary(?!\w*:)", str(kind)) for kind in table.schema.types):
+        raise InvalidInput(f"a column holds bytes, which {path} cannot; end it in .parquet", "BAD_OUTPUT")
 
 
 def write_rewritten(table: Table, rewrites: Rewrites, path: Path) -> None:

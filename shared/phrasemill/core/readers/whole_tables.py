@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,24 +75,33 @@ def read_table(path: Path, options: Options[ReadOptions] = None) -> Table:
             table = _of_records(source, typed.to_pylist())
             table.schema = typed.schema.remove_metadata()
             return table
-    return Table(["text"], [[text] for text in read_texts(path, options)], 0)
+    return _listed(source)
+
+
+def _listed(source: SourceFile) -> Table:
+    return Table(["text"], [[text] for text in read_texts(source.path, source.options)], 0)
 
 
 def _delimited(source: SourceFile) -> Table:
     layout = layouts.recognise(source)
     if layout.is_plain or layout.prefix:
-        return Table(["text"], [[text] for text in read_texts(source.path, source.options)], 0)
+        return _listed(source)
     body = b"".join(block for _, block in tables.row_blocks(source, layout))
     quoted, delimiter = layout.quoted, layout.delimiter
     if quoted is None:
         quoted = b'"' in body and layouts.shows_quoting(source, layout.skip + 1, body, delimiter)
-    lines = io.StringIO(body.decode(), newline="\n")
+    lines = io.StringIO(text := body.decode(), newline="\n")
     rows: Iterable[list[str]] = (line.removesuffix("\n").split(delimiter) for line in lines)
     if quoted:
         # A space after the delimiter belongs to the cell, unless the file also puts one before its quoted cells.
-        is_spaced = f'{delimiter} "'.encode() in body.replace(b'""', b"")
+        quoted_cells = re.finditer(f'(?<![^{re.escape(delimiter)}\n])( *)"(?:[^"]|"")*+"', text)
+        is_spaced = any(cell[1] for cell in quoted_cells)
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced)
-    table = _of_cells(source, layout, rows)
+    try:
+        table = _of_cells(source, layout, rows)
+    except csv.Error:
+        problem = f"a cell has over {csv.field_size_limit():,} characters"
+        raise source.error(f"{problem}; save the table as JSON Lines or Parquet", "TOO_LARGE") from None
     has_mark = source.whole().startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     table.dialect = Dialect("," if delimiter == NO_DELIMITER else delimiter, quoted, has_mark)
     return table
