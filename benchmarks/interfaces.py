@@ -1,8 +1,8 @@
 """Every command, client method and RPC, on a tiny input, a usual one and one ten times larger.
 
 The models are tiny, so the times show what Phrasemill adds to a model's own work. The texts are Flickr30k's captions
-and TREC's test queries. Each figure is one run. Commands are timed from start to exit; clients and servers are warm.
-It fails if a command or an RPC is left out.
+and TREC's test queries, and the logs of searches are those of traffic_log.py. Each figure is one run. Commands are
+timed from start to exit; clients and servers are warm. It fails if a command or an RPC is left out.
 """
 
 import itertools
@@ -22,17 +22,26 @@ from pathlib import Path
 import click
 from google.protobuf import descriptor_pool
 from timing import arguments, best_of, print_header, print_row
+from traffic_log import write_log
 
 from phrasemill.cli.main import cli
-from phrasemill.client import Client, wiring
+from phrasemill.client import Client, traffic_files, wiring
+from phrasemill.core import spending
 from phrasemill.core.lines import read_lines
+from phrasemill.core.store import Store
 from phrasemill.v1.generation_pb2 import ParaphraseCorpusRequest
+from phrasemill.v1.privacy_pb2 import PrivacyOptions
+from phrasemill.v1.traffic_generation_pb2 import GenerateTrafficCorpusRequest
 
 COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SIZES = (10, 1_000, 10_000)
 FEW = (5, 50, 500)
 LOGS = (300, 1_000, 10_000)
+REQUESTS = (1_000, 100_000, 1_000_000)
 WARM_UP = 20
+SAMPLED = 2_000
+"""Of the traffic's tail. The rest are splices, so that the model's own time stays small."""
+URL = "http://localhost/search?q={query}"
 NO_CLASSIFIER = {"classifier_size": 0}
 MARKOV = "--public --model markov --steps 1"
 ELSEWHERE = {"demo", "data fetch", "schedule work", "schedule execute"}
@@ -74,7 +83,7 @@ def _milliseconds(seconds):
 
 
 def prepare(data, models):
-    """Writes each input at each size, and trains the two models on other texts."""
+    """Writes each input at each size, and trains the three models on other texts."""
     queries, real = (list(read_lines(data / f"queries/trec_{split}.txt.gz")) for split in ("test", "train"))
     rows = [line.split("\t")[:2] for line in read_lines(data / "flickr30k/train.tsv.gz")]
     pairs, (first, second) = list(map("\t".join, rows)), zip(*rows, strict=True)
@@ -83,9 +92,12 @@ def prepare(data, models):
         chosen = texts[size : 2 * size] if name in ("first", "second") else texts[:size]  # Or replies would be reused.
         Path(f"{name}{size}.{'tsv' if name == 'pairs' else 'txt'}").write_text("\n".join(chosen) + "\n", "utf-8")
     Path("lesson.tsv").write_text("\n".join(pairs[-5000:]) + "\n", "utf-8")
+    for size in (WARM_UP, *REQUESTS):
+        write_log(f"searches{size}.tsv", size)
     models.mkdir(exist_ok=True)
     lessons = {
         "query-model": "train10000.txt --public --model lstm --steps 150 --set shape.layers=1",
+        "traffic-model": f"searches{REQUESTS[1]}.tsv --model lstm --steps 150 --set shape.layers=1",
         "paraphraser": "lesson.tsv --model transformer-tiny --steps 150",
     }
     for name, flags in lessons.items():
@@ -114,12 +126,20 @@ def time_commands(table, teacher):
         FEW[0],
         f"paraphrase paraphraser first{FEW[0]}.txt --set faithful=false",
     )
+    asking = f"--base-url {teacher} --model mock"
     for size in FEW:
-        flags = f"--base-url {teacher} --model mock --set min_similarity=0"
+        flags = f"{asking} --set min_similarity=0"
         run("Estimate a synthesis", size, f"synthesize first{size}.txt {flags} --estimate")
         run("Synthesize", size, f"synthesize first{size}.txt {flags} --out made.tsv")
         run("Paraphrase", size, f"paraphrase paraphraser first{size}.txt --set faithful=false")
+        run("Augment, with the check", size, f"augment second{size}.txt --count 1 {asking} --out made.txt")
+        run("Score faithfulness", size, f"score first{size}.txt --source second{size}.txt -m faithful")
     run("Export", 0, "export paraphraser --out exported")
+    for size in REQUESTS:
+        run("Clean a log's last days", size, f"clean queries searches{size}.tsv --set last_days=7 --out made.txt")
+        traffic = f"generate traffic-model --traffic {size} --set traffic.max_sampled={SAMPLED}"
+        Path("traffic.csv").write_text(run("Generate traffic", size, f"{traffic} --format csv"), "utf-8")
+        run("Assess traffic", size, f"assess traffic.csv --real searches{size}.tsv --traffic")
 
 
 def rated(sheet):
@@ -165,10 +185,38 @@ def time_calls(table, way, client, teacher):
         made = timed("Paraphrase a corpus", client.paraphrase_corpus, paraphraser, test, {"faithful": False}).corpus
         timed("Score corpora, as a job", client.score_corpus, made, test, {"meaning": False})
         timed("Compare corpora, as a job", client.compare_corpora, test, made, test, {"meaning": False})
+        asking = {"base_url": teacher, "model": "mock"}
+        timed("Augment, with the check", client.augment, f"second{size}.txt", "made.txt", 1, options=asking)
+        first, second = (list(read_lines(f"{name}{size}.txt")) for name in ("first", "second"))
+        timed("Score faithfulness", client.score, first, None, ["faithful"], sources=second)
     timed("Export", client.export, paraphraser, size=0)
+    timed("Import a model of `transformers`", client.load_paraphraser, Path("exported"), size=0)
+    timed("Check a teacher's address", client.check_teacher_address, teacher, size=0)
     timed("Check training options", client.check_training, {"model": "lstm"}, size=0)
     request = ParaphraseCorpusRequest(model=client.load_model(paraphraser), corpus=test.id)
     timed("Find a finished job", client.find_job, "generation", request, size=0)
+
+
+def time_traffic(table, way, client):
+    model = client.load_model("traffic-model")
+    for size in (WARM_UP, *REQUESTS):
+
+        def timed(work, method, *given, size=size):
+            return table.time(way, work, size, partial(method, *given))
+
+        def as_a_job(request):
+            return client.wait("generation", client.start_job("generation", request)).traffic.corpus
+
+        log, traffic = f"searches{size}.tsv", {"requests": size, "max_sampled": SAMPLED}
+        timed("Clean a log's last days", client.clean_queries, log, {"last_days": 7})
+        real = timed("Clean a log into searches", client.clean_queries, log, {"searches": True}).searches
+        frames = timed("Generate traffic", list, client.generate_traffic(model, traffic))
+        made = timed("Generate traffic, as a job", as_a_job, GenerateTrafficCorpusRequest(model=model, traffic=traffic))
+        timed("Assess traffic", client.assess_traffic, made, real)
+        for name in traffic_files.FILES if way == "embedded" else []:  # No service has a part in it.
+            with Path("written").open("wb") as file:
+                options = {"url": URL} if name in traffic_files.TEMPLATED else {}
+                timed(f"Write traffic as `{name}`", traffic_files.write_stream, frames, file, name, options)
 
 
 def time_housekeeping(table, home, clients):
@@ -190,7 +238,10 @@ def time_housekeeping(table, home, clients):
             for way, each in clients.items():
                 table.time(way, work, size, partial(call, each))
     run("Save a model", 0, f"data save {model} --out saved")
+    for ledger in ("command", *clients):
+        spending.record(Store(), PrivacyOptions(ledger=ledger, epsilon=1, delta=1e-7))
     rows = {
+        "Erase a ledger": ("data erase-ledger command", lambda way, each: each.erase_ledger(way)),
         "Set a name": (f"data name a@command {model}", lambda way, each: each.set_name(f"a@{way}", model)),
         "List names": ("data names", lambda way, each: each.names()),
         "Remove a name": ("data unname a@command", lambda way, each: each.remove_name(f"a@{way}")),
@@ -247,9 +298,8 @@ def uncalled(addresses):
     """The RPCs that the servers' metrics do not show."""
     opener, pool = urllib.request.build_opener(urllib.request.ProxyHandler({})), descriptor_pool.Default()
     pages = "".join(opener.open(f"{addresses[name]['http']}/metrics").read().decode() for name in wiring.SERVICES)
-    services = (
-        pool.FindServiceByName(f"phrasemill.v1.{name.title()}Service") for name in [*wiring.SERVICES, "job", "artifact"]
-    )
+    names = [*map(str.title, wiring.SERVICES), "Traffic", "CorpusEvaluation", "Job", "Artifact"]
+    services = (pool.FindServiceByName(f"phrasemill.v1.{name}Service") for name in names)
     return [
         rpc.name for service in services for rpc in service.methods if f'code="OK",method="{rpc.name}"' not in pages
     ]
@@ -266,6 +316,7 @@ def measure():
         os.environ["PHRASEMILL_HOME"] = str(Path("embedded").absolute())
         with Client() as client:
             time_calls(table, "embedded", client, teacher)
+            time_traffic(table, "embedded", client)
 
         os.environ["PHRASEMILL_HOME"] = home
         with started(*COMMAND, "serve", "evaluation", "--port=0") as output:
@@ -277,6 +328,7 @@ def measure():
         addresses = json.loads("".join(lines) + "}")
         remote = stack.enter_context(Client({name: addresses[name]["grpc"] for name in wiring.SERVICES}))
         time_calls(table, "grpc", remote, teacher)
+        time_traffic(table, "grpc", remote)
         time_housekeeping(table, home, {"embedded": stack.enter_context(Client()), "grpc": remote})
         os.environ.update(re.findall(r"export (\w+)=(.*)", Path(addresses["env"]).read_text()))
         time_flows(table, home)
@@ -286,7 +338,7 @@ def measure():
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--models", type=Path, help="a folder in which to keep the two models between runs")
+    parser.add_argument("--models", type=Path, help="a folder in which to keep the three models between runs")
     parser.add_argument("--prepare", action="store_true", help="only train them")
     given = parser.parse_args()
     data, kept = given.data.absolute(), given.models and given.models.absolute()
