@@ -71,7 +71,7 @@ def test_six_cookies_are_not_six_people(client, learn, searches, column):
     mine = [(f"me{cookie}", f"{SECRET} {asked}") for cookie in range(6) for asked in ASKED]
     _, trained = learn([[column, "query"], *searches, *mine])
     assert "zorbl" not in released(client, trained)
-    assert "cookies or devices, of which it takes 25" in next(protection.describe(trained.privacy))
+    assert "fewer than 25 cookies or devices" in next(protection.describe(trained.privacy))
     planted = next(each for each in trained.privacy.canaries if each.kind == "several ids")
     assert (planted.wordings, planted.held_back) == (6, True)
 

@@ -60,6 +60,14 @@ def test_a_paraphraser_is_judged_against_copying_by_the_intervals_of_its_paired_
     assert headline == ("Better than copying the input in TER; level with it in METEOR; worse than it in BLEU.", "warn")
 
 
+@pytest.mark.parametrize(("rows", "chosen", "tone"), [(4, True, "plain"), (500, False, "good")])
+def test_the_check_that_chose_the_outputs_earns_no_good_verdict(rows, chosen, tone):
+    scores = {name: score(name, 100, 100) for name in ("faithful", "ibleu", "self_bleu", "copy_rate")}
+    generation = {"dropped": {}, "corpus": {"options": {"faithful": chosen}}}
+    lines = verdict.of_paraphrases({"scores": scores, "test_rows": rows, "generation": generation})
+    assert lines[0].tone == tone and any("too few sentences" in line.text for line in lines) == (rows == 4)
+
+
 @pytest.mark.parametrize(
     ("rows", "copying", "trained", "test", "comparable"),
     [(5000, 30.1, 139_306, "QQP", True), (5000, 30.1, 20_000, "QQP", False), (5000, 18.37, 118_287, "MSCOCO", True),

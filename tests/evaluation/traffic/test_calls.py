@@ -69,6 +69,12 @@ def test_each_fault_is_flagged_in_plain_words(assess):
     assert flagged(assess(even.with_columns(pl.col("text") + "!"), even)) == {"top_100_overlap"}
 
 
+def test_a_low_overlap_says_how_few_real_queries_may_be_released(assess):
+    most = REAL.group_by("text").agg(pl.col("user").n_unique())["user"].max()
+    result = assess(REAL.with_columns(pl.col("text") + "!"), REAL, head_users=most)
+    assert result.findings[0].endswith("share 0%. Only 1% of the real top 100 have enough users to be released.")
+
+
 @pytest.mark.parametrize(("kind", "given", "least"), [("person", None, 15), ("device", None, 25), ("device", 3, 3)])
 def test_the_head_is_the_requests_for_queries_of_enough_users(assess, kind, given, least):
     result = assess(REAL, REAL, kind, head_users=given)

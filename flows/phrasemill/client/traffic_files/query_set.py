@@ -24,6 +24,7 @@ def draw(ranked: pl.DataFrame, size: int) -> pl.DataFrame:
     # The bands take turns, so what a small one cannot fill goes to the others.
     drawn = queries.bottom_k(size, by=["turn", "band"]).sort(band, -requests, "query")
     weight = pl.col("band_share") * requests / requests.sum().over(band)
+    weight = weight.round_sig_figs(12)  # Or 0.084 would be written as 0.08400000000000002.
     return drawn.select(
         "query", band.replace_strict(dict(enumerate(BANDS)), return_dtype=pl.String), requests, weight=weight
     )

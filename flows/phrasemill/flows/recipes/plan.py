@@ -1,6 +1,7 @@
 """The base class for every kind of recipe: it completes the options, checks them, builds the graph, and runs it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from functools import partial
 from pathlib import Path
@@ -126,8 +127,10 @@ class Plan(ABC, Generic[R]):
             case "train":
                 return f"{done}: {', '.join(_training_facts(result))}"
             case "generate":
-                dropped = "".join(f"; dropped {count:,} as {reason}" for reason, count in result.dropped.items())
-                return f"{done}: {result.corpus.counts['rows']:,} rows{dropped}"
+                dropped = ", ".join(
+                    f"{count:,} {reason}" for reason, count in Counter(dict(result.dropped)).most_common()
+                )
+                return f"{done}: {result.corpus.counts['rows']:,} rows" + (f"; dropped {dropped}" if dropped else "")
             case "export":
                 return done
             case "audit":

@@ -18,7 +18,7 @@ _UNITS = {
 
 def describe(privacy: PrivacyResult) -> Iterator[str]:
     if privacy.catalog_columns:
-        yield f"Read from the catalogue: {', '.join(privacy.catalog_columns)}. catalog.read.columns names others."
+        yield f"The catalogue's columns: {', '.join(privacy.catalog_columns)}. For others, set catalog.read.columns."
     if privacy.HasField("guarantee"):
         yield from of_guarantee(privacy.guarantee)
     elif privacy.mode == "public":
@@ -27,7 +27,7 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
         share, left_out = privacy.replaced_words / max(1, privacy.words), sum(privacy.left_out.values())
         yield (
             f"The privacy rules replaced {share:.1%} of the words as rare and left out "
-            f"{count(left_out, 'query', 'queries')}, going by {_counted(privacy)}. "
+            f"{count(left_out, 'query', 'queries')}. {_counted(privacy)} "
             f"Word lists: {', '.join(privacy.languages) or 'en'}."
         )
         if share > _MANY_REPLACED and privacy.min_listed_queries > 1:
@@ -42,14 +42,11 @@ def describe(privacy: PrivacyResult) -> Iterator[str]:
 
 def _counted(privacy: PrivacyResult) -> str:
     """What it takes for a text to be common."""
-    anonymous = "the stricter rule for a log without user ids"
-    is_device = privacy.user_kind == corpus.DEVICE
-    users = (
-        f"ids that may be cookies or devices, of which it takes {privacy.min_users}" if is_device else "distinct users"
-    )
+    who = "cookies or devices" if privacy.user_kind == corpus.DEVICE else "people"
+    anonymous = "The log has no user ids, so the stricter rule applied"
     if privacy.has_users:
-        return users
-    return f"the log's counts of {users}, and {anonymous}" if privacy.has_user_counts else anonymous
+        return f"Rare means typed by fewer than {privacy.min_users:,} {who}."
+    return f"{anonymous}, beside its counts of {who}." if privacy.has_user_counts else f"{anonymous}."
 
 
 def of_guarantee(guarantee: Guarantee) -> Iterator[str]:

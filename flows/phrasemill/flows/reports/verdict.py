@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 _FEW_REAL = 500
+_FEW_TEST_ROWS = 30
 _MOSTLY_FAITHFUL = 80
 _NO_RESULTS_GAP = 0.05
 _FEW_FOR_A_NEW_MODEL = 20_000
@@ -77,7 +78,7 @@ def _of_traffic(assessed: Mapping[str, Any]) -> list[Line]:
         return [Line("The real log has no frequencies, so the traffic could not be compared with it.")]
     text = f"The traffic's cache hit rates are within {100 * gap['generated']:.1f} points of the real log's."
     if "head" in gap:
-        text += f" A replay of the log's head is off by {100 * gap['head']:.1f}."
+        text += f" Replaying only its popular queries would be off by {100 * gap['head']:.1f} points."
     return [Line(text, "plain" if gap["flagged"] else "good"), *findings]
 
 
@@ -85,6 +86,8 @@ def of_paraphrases(figures: Mapping[str, Any]) -> list[Line]:
     scores, rows = figures["scores"], count(figures["test_rows"], "sentence")
     rule = f"The test set has {rows}, and a difference from copying counts if its 95% interval leaves out 0."
     lines = [*_of_faithfulness(figures), against_copying(scores), Line(rule)]
+    if figures["test_rows"] < _FEW_TEST_ROWS:
+        lines.append(Line("That is too few sentences to judge a model by, and the intervals are too narrow.", "warn"))
     own, copies = scores["self_bleu"]["score"], scores["copy_rate"]["score"]
     lines.append(Line(f"Self-BLEU is {own:.1f}, where copying has 100, and {copies:.1f}% of the outputs are copies."))
     if empty := sum(figures["generation"]["dropped"].values()):
@@ -175,9 +178,9 @@ def _of_faithfulness(figures: Mapping[str, Any]) -> list[Line]:
         return []
     share = figures["scores"]["faithful"]["score"]
     text = f"{share:.0f}% of the test sentences got an output that passes the check of faithfulness."
-    if figures["generation"]["corpus"].get("options", {}).get("faithful"):
+    if was_chosen := figures["generation"]["corpus"].get("options", {}).get("faithful"):
         text += " The same check chose the outputs, so read the samples too."
-    return [Line(text, "good" if share >= _MOSTLY_FAITHFUL else "warn")]
+    return [Line(text, "warn" if share < _MOSTLY_FAITHFUL else "plain" if was_chosen else "good")]
 
 
 def _of_best_row(test: Mapping[str, Any], metric: str) -> Line:

@@ -28,7 +28,8 @@ class _Figure:
 
 def judge(result: TrafficAssessment, generated: Profile, real: Profile | None, head: Profile | None) -> None:
     """Add the figures that the logs support to `result`, and a finding for each flagged one."""
-    figures = {each.name: each for each in [*_of_one_log(), *(_gaps(generated, real, result.requests) if real else [])]}
+    gaps = _gaps(generated, real, head, result.requests) if real else []
+    figures = {each.name: each for each in [*_of_one_log(), *gaps]}
     for figure in filter(None, map(figures.get, options.choices(TrafficFigure, "name"))):
         ours, theirs, replayed = (each and figure.of(each) for each in (generated, real, head))
         if ours is not None:
@@ -53,7 +54,7 @@ def _of_one_log() -> Iterator[_Figure]:
     yield _Figure("session_length", "Searches in a session", lambda log: log.session_length, is_share=False)
 
 
-def _gaps(generated: Profile, real: Profile, requests: int) -> Iterator[_Figure]:
+def _gaps(generated: Profile, real: Profile, head: Profile | None, requests: int) -> Iterator[_Figure]:
     rates = _hit_rates(real)
 
     def gaps(log: Profile) -> dict[int, float]:
@@ -69,6 +70,8 @@ def _gaps(generated: Profile, real: Profile, requests: int) -> Iterator[_Figure]
         return round(len(log.top & real.top) / len(real.top), 3)
 
     text = f"The popular queries are not the real ones: the two top {TOP}s share {overlap(generated):.0%}."
+    if head and overlap(head) < _LEAST_OVERLAP:
+        text += f" Only {overlap(head):.0%} of the real top {TOP} have enough users to be released."
     finding = text * (overlap(generated) < _LEAST_OVERLAP - _lost_by_chance(real, requests))
     yield _Figure("top_100_overlap", f"Share of the real top {TOP} that is in its top {TOP}", overlap, finding)
 
