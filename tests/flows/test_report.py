@@ -62,7 +62,8 @@ def test_a_paraphraser_is_judged_against_copying_by_the_intervals_of_its_paired_
 
 @pytest.mark.parametrize(("rows", "chosen", "tone"), [(4, True, "plain"), (500, False, "good")])
 def test_the_check_that_chose_the_outputs_earns_no_good_verdict(rows, chosen, tone):
-    scores = {name: score(name, 100, 100) for name in ("faithful", "ibleu", "self_bleu", "copy_rate")}
+    names = ("faithful", "ibleu", "self_bleu", "copy_rate")
+    scores = {name: score(name, 100, 100, better="higher") for name in names}
     generation = {"dropped": {}, "corpus": {"options": {"faithful": chosen}}}
     lines = verdict.of_paraphrases({"scores": scores, "test_rows": rows, "generation": generation})
     assert lines[0].tone == tone and any("too few sentences" in line.text for line in lines) == (rows == 4)

@@ -43,9 +43,12 @@ def test_checks_take_bleus_options_and_have_segment_scores_and_intervals(client)
 def test_faithful_needs_no_references_and_fails_what_meaning_passes(client):
     sources = ["Don't cancel my card, just freeze it.", "How can I learn to swim?", "Buy a gift card.", "Hi.", "Bye."]
     hypotheses = ["Don't freeze my card, just cancel it.", "How do I learn swimming?", "Buy a gift voucher.", "Hi.", ""]
-    scores = client.score(hypotheses, None, ["faithful"], sources=sources, segments=True, protect=["gift card"])
+    scores = client.score(
+        hypotheses, None, ["faithful", "meaning"], sources=sources, segments=True, protect=["gift card"]
+    )
     assert (scores["faithful"].segments, scores["faithful"].score) == ([0, 100, 0, 100, 0], 40)
     assert scores["meaning"].segments[0] > 90 and "ibleu" not in scores
+    assert list(client.score(["Hi."], None, ["faithful"], sources=["Hi."])) == ["faithful", "self_bleu", "copy_rate"]
 
 
 @pytest.mark.slow

@@ -62,7 +62,9 @@ def select(options: ScoreOptions, has_sources: bool, has_references: bool = True
     """The metrics that resolved `options` ask for and, if there are sources, the paraphrase checks."""
     names = [_SPELLINGS.get(name.lower(), name) for name in options.metrics]
     if has_sources:
-        names += ["self_bleu", *["ibleu"] * has_references, "copy_rate", *["meaning"] * options.meaning]
+        # `meaning` loads torch, which takes several times as long as checking a short file's faithfulness.
+        adds_meaning = options.meaning and (has_references or names != ["faithful"])
+        names += ["self_bleu", *["ibleu"] * has_references, "copy_rate", *["meaning"] * adds_meaning]
         names += ["faithful"] * (options.meaning and options.faithful)
     for name in names:
         if name not in METRICS:
