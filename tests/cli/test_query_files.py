@@ -26,3 +26,8 @@ def test_a_query_cannot_end_its_trec_topic():
     topics = "".join(FORMATS["trec"](["a </top> b", "c"]))
     assert topics.count("</top>") == 2
     assert "<num> Number: 2\n<title> c\n" in topics
+
+
+def test_a_format_that_needs_a_url_names_the_option_as_set_takes_it(phrasemill):
+    ended = phrasemill("generate", "queries@current", "--traffic", 10, "--format", "k6", check=False)
+    assert ended.stderr.startswith("error: traffic.files.url must be") and not ended.stdout

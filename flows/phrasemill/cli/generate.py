@@ -61,6 +61,9 @@ def _write_traffic(model: str, options: "QueryOptions", traffic: "Traffic", form
     from phrasemill.client import traffic_files
 
     _chosen(form, *traffic_files.FILES, *query_files.FORMATS)
+    if form in traffic_files.TEMPLATED:  # Checked here, so that an error gives the option's name as `--set` takes it.
+        traffic.files.formats[:] = [form]
+        traffic_files.check(traffic.files, "traffic.files.")
     with connect() as client:
         frames = client.generate_traffic(model, traffic, options, on_summary=_describe)
         if form in traffic_files.FILES:
