@@ -160,7 +160,7 @@ def time_calls(table, way, client, teacher):
         timed("Clean pairs", client.clean_pairs, f"pairs{size}.tsv")
         timed("Save a corpus", client.save_corpus, corpus, "made.txt")
         timed("Read a corpus's rows", list, client.rows(corpus))
-        timed("Download a corpus", client.download, corpus, "downloaded")
+        timed("Download a corpus", client.download, corpus, f"downloaded-{way}")
         timed("Upload a file", client.provide, "cleaning", f"second{size}.txt")
         timed("Generate", list, client.generate(generator, size))
         made = timed("Generate a corpus", client.generate_corpus, generator, {"count": size}).corpus
@@ -232,6 +232,7 @@ def time_housekeeping(table, home, clients):
             "Show an artifact": (f"data show {model}", lambda each: each.locate(model)),
             "Remove an artifact": (f"data remove {added.pop()}", lambda each: each.remove(added.pop())),
             "Prune": ("prune", lambda each: each.prune("cleaning")),
+            "Prune a kind": ("prune --kind file", lambda each: each.prune_artifacts(["file"], 7)),
         }
         for work, (line, call) in rows.items():
             run(work, size, line)
