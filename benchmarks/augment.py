@@ -34,10 +34,15 @@ def augmented(rows):
             return list(csv.DictReader(file)), result
 
 
-def describe(made, result, seconds):
+def by_source(made):
     groups = defaultdict(list)
     for row in made:
         groups[row["source"]].append(row["text"])
+    return groups
+
+
+def describe(made, result, seconds):
+    groups = by_source(made)
 
     def bleu(pairs):
         return f"{sacrebleu.corpus_bleu([a for a, _ in pairs], [[b for _, b in pairs]], lowercase=True).score:.1f}"
@@ -60,10 +65,10 @@ def timed(rows):
 
 
 def rows(args):
-    """Prints some of the output, at random, to be rated."""
+    """Prints one paraphrase of each row, drawn at random, to be rated."""
     made = timed(random.Random(0).sample(utterances(args.data, "test"), args.rows))
-    for row in random.Random(0).sample(made, min(args.rated, len(made))):
-        print(f"{row['source']}\t{row['text']}")
+    for source, texts in by_source(made).items():
+        print(f"{source}\t{random.Random(source).choice(texts)}")
 
 
 def accuracy(train, test):
@@ -104,7 +109,6 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--part", choices=parts, action="append")
     parser.add_argument("--rows", type=int, default=60)
-    parser.add_argument("--rated", type=int, default=100)
     parser.add_argument("--intents", type=int, default=len(BANKING), help="the first so many of the banking domain")
     parser.add_argument("--all-intents", action="store_true")
     args = parser.parse_args()

@@ -22,7 +22,7 @@ from phrasemill.text.words import words
 
 SAMPLES = 8
 SAMPLING = {"temperature": 0.9, "top_p": 0.95}
-TASK = Task("benchmark", prompts.preset("varied"), SAMPLING, 256)
+TASK = Task("benchmark", prompts.preset("varied"), SAMPLING | {"warming": True}, 256)
 
 
 def utterances(data, split):

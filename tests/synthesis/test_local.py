@@ -5,8 +5,9 @@ from fixtures.teachers import SMALL_MODEL
 
 from phrasemill.core import hub
 from phrasemill.core.errors import InvalidInput
-from phrasemill.synthesis import local, prompts
+from phrasemill.synthesis import local, prompts, teachers
 from phrasemill.synthesis.tasks import Task
+from phrasemill.v1.synthesis_pb2 import SynthesisOptions
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +39,16 @@ def test_a_batch_after_a_shared_prefix_writes_what_generate_writes_for_each_alon
 def test_a_low_token_cap_does_not_put_many_long_sources_in_one_batch(model):
     task = Task("m", prompts.parse("{source}"), {}, 10)
     assert [model._batch_size(task, [(None, [0] * length)]) for length in (10, 2000)] == [64, 2]
+
+
+@pytest.mark.parametrize(
+    ("given", "rewriting", "expected"),
+    [({}, True, [0.6, 0.8, 1]), ({}, False, [0.9] * 3), ({"temperature": 0.3}, True, [0.3] * 3)],
+)
+def test_rewrites_start_cool_and_warm_up_unless_a_temperature_is_set(tmp_path, given, rewriting, expected):
+    teacher = teachers.LocalTeacher(str(tmp_path), SynthesisOptions(**given), is_folder=True)
+    task = Task("m", prompts.parse("{source}"), teacher.settings, 10, rewriting=rewriting)
+    assert [local.temperature(task, task.request("Why?", n)) for n in (0, 10, 99)] == pytest.approx(expected)
 
 
 def test_a_source_cannot_spell_a_control_token(model):

@@ -24,4 +24,4 @@ def test_drift_in_meaning_is_rejected_by_default(client, teacher, tmp_path, grou
     teacher.script = lambda source, tries, body: ["How do I learn swimming?", "How can I bake good bread?"][tries]
     result = client.synthesize(path, teacher.options(min_similarity=None))
     assert groups(result) == [["How can I learn to swim?", "How do I learn swimming?"]]
-    assert [(row["reason"], "min_similarity=0.7" in row["detail"]) for row in rejects(result)] == [("meaning", True)]
+    assert [(row["reason"], "min_similarity=0.6" in row["detail"]) for row in rejects(result)] == [("meaning", True)]

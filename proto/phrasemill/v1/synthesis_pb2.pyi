@@ -94,7 +94,9 @@ class SynthesisOptions(_message.Message):
     max_tokens: _builtins.int
     """The most tokens in one rewrite, reasoning included. Raising it buys again only the replies that were cut."""
     temperature: _builtins.float
-    """Sent to a server only if set. A local teacher's default is 0.9."""
+    """Sent to a server only if set. By default, a local teacher writes sources at 0.9, and rewrites at 0.6, rising
+    by 0.02 with each further rewrite of a source, up to 1.
+    """
     top_p: _builtins.float
     """Sent to a server only if set. A local teacher's default is 0.95."""
     reasoning_effort: _builtins.str

@@ -28,6 +28,7 @@ _BATCH_TOKENS = 4096
 _ROWS_TO_SORT = 8 * _TREE_ROWS
 _TOP_K = 50
 _GREEDY_TEMPERATURE = 1e-6
+_COOLEST, _WARMING, _WARMEST = 0.6, 0.02, 1.0
 _MARK = "\ue000question\ue000"
 
 Row = tuple[Request, list[int]]
@@ -147,7 +148,7 @@ class LocalModel:
         decoder = self._decoders[key]
         # Each request has its own random stream, so its neighbours in the batch do not decide its draws.
         live = [(request, ids, random.Random(request.key), list[int]()) for request, ids in rows]
-        sampling = Sampling(max(task.settings["temperature"], _GREEDY_TEMPERATURE), _TOP_K, task.settings["top_p"])
+        sampling = Sampling(1.0, _TOP_K, task.settings["top_p"])
 
         def uniform(indices: torch.Tensor) -> torch.Tensor:
             streams = [stream for _, _, stream, _ in live]
@@ -156,7 +157,8 @@ class LocalModel:
         scores = decoder.start([ids for _, ids in rows])
         while live:
             report()
-            chosen = draw(scores, sampling, uniform).tolist()
+            temperatures = torch.tensor([[temperature(task, request)] for request, *_ in live], device=self._device)
+            chosen = draw(scores / temperatures, sampling, uniform).tolist()
             going = []
             for index, ((request, ids, _, written), token) in enumerate(zip(live, chosen, strict=True)):
                 written.append(token)
@@ -168,6 +170,16 @@ class LocalModel:
                 yield request, Reply(text, finish, len(head) + len(ids), len(written))
             if live := [live[index] for index in going]:
                 scores = decoder.step(going, [chosen[index] for index in going])
+
+
+def temperature(task: Task, request: Request) -> float:
+    """With `warming`, a source's first rewrite is sampled at 0.6, and each further one a little hotter, up to 1.
+
+    At 0.6 the teacher writes far fewer wrong rewrites than at 0.9, but soon repeats itself.
+    """
+    if task.rewriting and task.settings.get("warming"):
+        return min(_COOLEST + _WARMING * request.sample, _WARMEST)
+    return max(float(task.settings["temperature"]), _GREEDY_TEMPERATURE)
 
 
 def _unusable(problem: str, error: Exception, fix: str) -> InvalidInput:

@@ -7,7 +7,7 @@ from phrasemill.rpc.host import Host
 from phrasemill.synthesis.endpoint import Endpoint
 from phrasemill.v1 import synthesis_pb2 as pb
 
-VERSION = 3
+VERSION = 4
 
 
 class SynthesisService(Service):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from phrasemill.synthesis.prompts import Prompt
 
 BYTES_A_TOKEN = 4
+_SAMPLE_BYTES = 4
 _TOKENS_A_TURN = 8  # What a chat template adds.
 _TEMPLATE_TOKENS = 48  # Some templates also add a system turn of their own.
 
@@ -15,6 +16,11 @@ _TEMPLATE_TOKENS = 48  # Some templates also add a system turn of their own.
 class Request(NamedTuple):
     key: bytes
     source: str
+
+    @property
+    def sample(self) -> int:
+        """Which of its source's requests this is, from 0."""
+        return int.from_bytes(self.key[-_SAMPLE_BYTES:])
 
 
 class Reply(NamedTuple):
@@ -57,7 +63,8 @@ class Task:
     def request(self, source: str, sample: int) -> Request:
         digest = self._hash.copy()
         digest.update(source.encode())
-        return Request(digest.digest() + sample.to_bytes(4), source)  # A source's samples lie side by side on disk.
+        key = digest.digest() + sample.to_bytes(_SAMPLE_BYTES)  # A source's samples lie side by side on disk.
+        return Request(key, source)
 
     def likely_tokens(self, source: str) -> tuple[int, int]:
         """A guess at the tokens in and out."""

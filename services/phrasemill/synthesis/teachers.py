@@ -89,6 +89,8 @@ class LocalTeacher(Teacher):
             "top_p": options.top_p or 0.95,
             "seed": options.seed,
         }
+        if not options.HasField("temperature"):
+            self.settings["warming"] = True
 
     @cached_property
     def _model(self) -> "LocalModel":

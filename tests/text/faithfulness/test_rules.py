@@ -70,6 +70,9 @@ answer | how to boil an egg | Put the egg in hot water.
 answer | Wie weit ist es nach Rom? | Es ist weit nach Rom.
 question | A dog runs. | Does a dog run?
 question | when is the party | where is the party
+person | what do i owe on my loan | What do I owe on a loan?
+addition | i lost the key | I lost the key. I lost the key.
+addition | pair with my watch | pair my watch with my watch
 protected | my iPhone is broken | my Iphone has broken
 """
 RIGHT = """
@@ -111,6 +114,14 @@ I moved when I was ten. | I moved when I was ten years old.
 I apologise for the delay. | Sorry for the delay.
 how do i say good bye in chinese | What is the Chinese for 'goodbye'?
 get tea and coffee | get coffee and tea
+go on, go on | keep going, keep going
+My bag and my coat are in the back of the taxi. | My bag is in the back of the cab, and my coat is in the same place.
+did my parcel arrive | has my parcel arrived
+is milk safe after a week | can milk be drunk after a week
+can you tell me how to knit | i'd appreciate a lesson in knitting
+what should i cook | what do you suggest cooking
+wait 25 mins | wait 25 minutes
+2) Retailers must pay. | 2) Dealers must pay.
 """
 
 

@@ -15,6 +15,7 @@ from phrasemill.text.faithfulness import (
     polarity,
     questions,
     quotations,
+    repetition,
     roles,
     truecasing,
     units,
@@ -24,9 +25,9 @@ from phrasemill.text.faithfulness.language import is_english
 from phrasemill.text.faithfulness.meaning import Pair
 from phrasemill.text.faithfulness.wording import Wording
 
-VERSION = 1
+VERSION = 2
 """In the signature of the score `faithful`. Raise it when a verdict changes."""
-MIN_SIMILARITY = 0.7
+MIN_SIMILARITY = 0.6
 
 Rule = Callable[[Wording, Wording], str]
 """Says what a rewrite changed, or nothing."""
@@ -79,6 +80,7 @@ class Check:
             "person": persons.changed_person,
             "roles": roles.swapped_roles,
             "names": functools.partial(names.changed_name, is_proper=is_proper),
+            "addition": repetition.repeated_words,
         }
         self._foreign_rules: dict[str, Rule] = literal | {
             "answer": questions.changed_question_mark,

@@ -1,6 +1,5 @@
 """The models' part of the check: the cosine of sentence embeddings, and entailment, for texts of any length."""
 
-import math
 from collections.abc import Sequence, Sized
 
 import numpy as np
@@ -42,18 +41,18 @@ def support(pairs: Sequence[Pair]) -> Scores:
 
 
 def needed_support(cosine: float, min_similarity: float) -> float:
-    """The least entailment for a pair: 0.95 at the lowest cosine that is allowed, falling to 0.4 for close pairs.
+    """The least entailment for a pair: 0.8 at the lowest cosine that is allowed, falling to 0.5 at a cosine of 1.
 
-    Each model is often wrong, but seldom about the same pair. The slope is that of a logistic regression on STS-B, and
-    on model-labelled translations from WMT and rewrites of CLINC150's validation set.
+    Each model is often wrong, but seldom about the same pair. The line was set on STS-B and PAWS, and on
+    model-labelled translations from WMT and rewrites of CLINC150's validation set.
     """
     closeness = (cosine - min_similarity) / max(1 - min_similarity, 1e-9)
-    return max(0.4, 1 / (1 + math.exp(min(7.5 * closeness - 3, 10))))
+    return 0.8 - 0.3 * closeness
 
 
 def least_foreign_similarity(min_similarity: float) -> float:
-    """Other languages have no entailment model, so their cosine must be twice as close to 1."""
-    return (1 + min_similarity) / 2
+    """Other languages have no entailment model, so their cosine must be closer to 1: 0.85 in place of 0.6."""
+    return 1 - 0.375 * (1 - min_similarity)
 
 
 def _starts(parts: Sequence[Sized]) -> NDArray[np.int64]:

@@ -15,7 +15,7 @@ _NO_NAMES = word_set(
     wi fi ai ac gps pto apr mpg sms dm rsvp mr mrs ms dr st nd rd th internet usd eur gbp gonna wanna gotta yep yup nope
     monday tuesday wednesday thursday friday saturday sunday january february march april may june july august september
     october november december jan feb mar jun jul aug sep sept oct nov dec
-    celsius fahrenheit mister sir madam doctor saint"""
+    celsius fahrenheit mins hrs secs yrs lbs mister sir madam doctor saint"""
 )
 """Words that look like names and may be reworded, or that the rules of dates and units compare."""
 _ALIASES = table(
@@ -23,7 +23,7 @@ _ALIASES = table(
     netherlands dutch holland; switzerland swiss; denmark danish; poland polish; ireland irish; greece greek;
     norway norwegian; sweden swedish; finland finnish; thailand thai; england english; portugal portuguese"""
 )
-_OPENERS = frozenset(["", ".", "!", "?", ":", '"', "“", "‘", "'", "(", "-", "—", "–", "¿", "¡", "*"])
+_OPENERS = frozenset(["", ".", "!", "?", ":", '"', "“", "‘", "'", "(", ")", "-", "—", "–", "¿", "¡", "*"])
 _AMERICAN = {"is": "iz", "our": "or", "re": "er"}
 _COMMON_WORDS = 3000
 _MOST_RESPELLED = 50

@@ -1,4 +1,4 @@
-"""The rule that grammatical person stays: `my card` does not become `your card`, nor `he` become `she`."""
+"""The rule that grammatical person stays: `my card` does not become `your card` or `a card`, nor `he` become `she`."""
 
 import re
 
@@ -13,8 +13,8 @@ _OWNERS = word_set("my your our his her their")
 _COURTESY = re.compile(
     r"\b(?:(?:can|could|would|will|may) (?:you|u)|(?:tell|show|give|help|let|get|find|for|provide|inform|assist) me"
     r"|i (?:'d|would) (?:like|love|appreciate)|i (?:want|need|wonder)|i (?:'m|am|was) (?:wondering|curious|looking)"
-    r"|(?:can|could|may) i (?:get|have|know|ask|see)|do you (?:know|mind|think|have any)|(?:thank|see) you|you to"
-    r"|let us|are you able|the us)\b"
+    r"|(?:can|could|may) i (?:get|have|know|ask|see)|do you (?:know|mind|think|have any|suggest|recommend)"
+    r"|(?:thank|see) you|you to|let us|are you able|the us)\b"
 )
 """Ways to frame a request, which come and go with their pronouns."""
 _ANYONE = re.compile(r"\bhow (?:do|can|would|should|could) (?:i|you|we|they)\b")
@@ -26,6 +26,8 @@ def changed_person(source: Wording, rewrite: Wording) -> str:
     for thing in sorted(ours.keys() & theirs.keys()):
         if ours[thing].isdisjoint(theirs[thing]):
             return verbatim.difference(ours[thing], theirs[thing])
+    if not theirs and (disowned := sorted(ours.keys() & rewrite.read(_indefinites))):
+        return verbatim.difference(ours[disowned[0]], ["a"])
     before, after = source.read(_mentions), rewrite.read(_mentions)
     lost, added = before.missing_from(after), after.missing_from(before)
     if (
@@ -44,6 +46,11 @@ def _owners(text: Wording) -> dict[str, set[str]]:
         if token in _OWNERS and text.at(position + 1).isalpha():
             found.setdefault(stem(text.at(position + 1)), set()).add(token)
     return found
+
+
+def _indefinites(text: Wording) -> set[str]:
+    """The words that follow `a` or `an`."""
+    return {stem(text.at(position + 1)) for position, token in enumerate(text.tokens) if token in ("a", "an")}
 
 
 def _mentions(text: Wording) -> Mentions:

@@ -10,13 +10,14 @@ _OPENS_A_QUESTION = re.compile(
     r"|(?:is|are|was|were|does|did|should|would|could)(?! not\b)|(?:do|can|will|have|has)(?= (?:i|you|we|they|it)\b))\b"
 )
 _HOLDS_A_QUESTION = re.compile(
-    rf"^(?:{_OPENS_A_QUESTION.pattern})|\b(?:what|which|how|why|where|when|who)\b"
+    rf"^(?:{_OPENS_A_QUESTION.pattern}|(?:can|will|may|has|have(?! (?:a|an|some)\b))\b(?! not\b))"
+    r"|\b(?:what|which|how|why|where|when|who)\b"
     r"|\b(?:am|is|are|do|does|did|can|could|should|will|would) (?:i|you|we|it|there)\b"
 )
 _REQUEST = re.compile(
     r"(?:please |kindly )?(?:tell me|explain|describe|list|name|give me|suggest|recommend|show|define|let me|check"
-    r"|provide|identify|find|help|share|say|i (?:'d like|would like|want|need|wonder)|i (?:'m|am|was) (?:wonder|look"
-    r"|curious|interest)\w*)\b|please\b"
+    r"|provide|identify|find|help|share|say|i (?:(?:'d|would) (?:like|love|appreciate)|want|need|wonder)"
+    r"|i (?:'m|am|was) (?:wonder|look|curious|interest)\w*)\b|please\b"
 )
 _ASKS_FOR_AN_ACT = re.compile(r"(?:please )?(?:(?:can|could|would|will) you|(?:can|could|may) i|is it possible)\b")
 _KINDS = {
