@@ -21,16 +21,8 @@ from traffic_log import write_log
 
 COMMAND = [sys.executable, "-m", "phrasemill.cli"]
 SIZES = (10, 100, 1000, 10_000)
-QUICK = [
-    "--model",
-    "lstm",
-    "--steps",
-    "200",
-    "--set",
-    "traffic.max_sampled=10000",
-    "--set",
-    "assessment.classifier_size=0",
-]
+MODEL = ["--model", "lstm", "--steps", "200"]
+QUICK = [*MODEL, "--set", "traffic.max_sampled=10000", "--set", "assessment.classifier_size=0"]
 """Which query has which frequency does not depend on the query model, so a quick one will do for hit rates."""
 PARTS = ["fidelity", "secrets", "writing", "scale"]
 
@@ -72,7 +64,8 @@ def fidelity(data, folder, seed):
         rows = rows.with_columns(pl.col("query").str.to_lowercase().str.strip_chars())
         streams = {"Real": rows["query"].to_list()}
         streams["Its head alone"] = rows.filter(pl.col("user").n_unique().over("query") >= 15)["query"].to_list()
-        modes = {"Default": [], **{f"ε = {each}": ["--epsilon", each] for each in epsilons}, "Zipf": ["--zipf", "0.9"]}
+        private = {f"ε = {each}": ["--epsilon", each, "--set", "privacy.batch_users=32"] for each in epsilons}
+        modes = {"Default": [], **private, "Zipf": ["--zipf", "0.9"]}
         for name, flags in modes.items():
             run(log, out := folder / "out", len(rows), *QUICK, *flags)
             streams[name] = (out / "traffic.txt").read_text("utf-8").lower().splitlines()
@@ -102,7 +95,7 @@ def secrets(data, folder, flags):
 
 def writing(data, folder):
     """`generate --traffic` from a model of `bestbuy`, and from Zipf's law, where the distinct queries do not grow."""
-    train = ["train", data / "logs/bestbuy.tsv.gz", *QUICK[:4], "--out", model := folder / "model"]
+    train = ["train", data / "logs/bestbuy.tsv.gz", *MODEL, "--out", model := folder / "model"]
     subprocess.run([*COMMAND, *train], check=True, stdout=subprocess.DEVNULL)
     print_header("Frequencies", "Requests", "First request after", "Then, a second", "CPU time", "Peak memory")
     for name, flags in (("bestbuy", ["--set", "traffic.max_sampled=10000"]), ("Zipf", ["--zipf", "0.9"])):

@@ -1,4 +1,4 @@
-# One image for the five services, Prefect and Ray: docker build --file deploy/Dockerfile --tag phrasemill:0.1.0 .
+# One image for the five services, Prefect and Ray: docker build --file deploy/Dockerfile --tag phrasemill:0.2.0 .
 FROM python:3.11-slim
 
 # curl is for Compose's health checks, and wget for KubeRay's. g++ is for torch.compile and Triton's kernels, and builds

@@ -2,7 +2,7 @@
 name: phrasemill
 
 x-app: &app
-  image: phrasemill:0.1.0
+  image: phrasemill:0.2.0
   pull_policy: never
   init: true
   restart: unless-stopped

@@ -3,6 +3,6 @@ apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 namespace: phrasemill
 images:
-  - {name: phrasemill, newName: phrasemill, newTag: 0.1.0}
+  - {name: phrasemill, newName: phrasemill, newTag: 0.2.0}
 patches:
   - {path: pod.yaml, target: {kind: Deployment|StatefulSet, labelSelector: role=server}}
