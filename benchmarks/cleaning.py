@@ -23,13 +23,13 @@ from phrasemill.cleaning import detokenize, queries
 from phrasemill.client import Client
 from phrasemill.client.wiring import serving
 from phrasemill.rpc.serving import Listening
-from phrasemill.text import personal_data, tidying
+from phrasemill.text import personal_data, words
 from phrasemill.text.personal.rule import EDGE
 
 PEERS = Path(__file__).with_name("cleaning_peers.py")
 RULES = [rule for kind in personal_data.KINDS for rule in kind.RULES]
 PATTERNS = {
-    "invisible": tidying.INVISIBLE,
+    "invisible": words.INVISIBLE,
     "hint": personal_data.HINT,
     "sign": "|".join(kind.SIGN for kind in personal_data.KINDS).replace(EDGE, r"\b"),
     # The peers are spared the checks of each match, so they drop a few more queries.

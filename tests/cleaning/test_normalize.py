@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasemill.cleaning import normalize
-from phrasemill.text.tidying import INVISIBLE
+from phrasemill.text.words import INVISIBLE
 
 TEXTS = st.lists(st.text("aB é\t\n\x00\x1f\x85\xa0\u0301\u200b\u2028\ufb01Ａ¨?", max_size=12), min_size=1)
 

@@ -83,6 +83,8 @@ def test_reordering_lets_the_words_stay_and_consensus_keeps_what_most_candidates
         ("caf\ufffd", "broken_text"),
         ("two\u2028lines", "broken_text"),
         ("red \x1b[2J shoes", "broken_text"),
+        ("\u200f dust mask", "broken_text"),
+        ("می\u200cخواهم", None),
         ("", "empty"),
         ("new york new york hotel", None),
         ("1000000 dollars", None),

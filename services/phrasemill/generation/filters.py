@@ -2,8 +2,10 @@
 
 import re
 
-_BROKEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffd]")
-"""A control character, a line break, or the mark of invalid UTF-8."""
+from phrasemill.text.words import INVISIBLE
+
+_BROKEN = re.compile(rf"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffd]|{INVISIBLE}")
+"""A control character, a line break, the mark of invalid UTF-8, or an invisible character."""
 _REPEATED_PHRASE = re.compile(r"(?:^| )(\S+(?: \S+){0,7})(?: \1){2}(?: |$)")
 _REPEATED_LETTERS = re.compile(r"([^\W\d]{1,8})\1{5}")
 

@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import polars as pl
 
-INVISIBLE = "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
-"""Characters that show nothing and change no word. The joiners that Persian and emoji need are not among them."""
+from phrasemill.text.words import INVISIBLE
+
 NOT_PLAIN = r"[^ -~]|^ | $|  "
 _COLOUR = "\x1b\\[[0-9;]*[mK]"  # A terminal's codes, as `grep --color` leaves them.
 _FRACTION, _RAISED = "[¼-¾⅐-⅟↉]", "⁰¹²³⁴-⁹"

@@ -2,6 +2,8 @@ import gzip
 import json
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from phrasemill.core.errors import InvalidInput
@@ -52,6 +54,12 @@ def test_parquet_of_any_types(read, tmp_path):
         assert rows.select("text", "user", "count").rows() == [("tea", "7", "2.0")]
     with pytest.raises(InvalidInput, match="not a whole Parquet file"):
         read("bad.parquet", "query\ntea\n")
+
+
+def test_parquet_with_two_columns_of_one_name_is_refused(read, tmp_path):
+    pq.write_table(pa.table([["tea"], ["a"], ["b"]], names=["query", "x", "x"]), tmp_path / "log.parquet")
+    with pytest.raises(InvalidInput, match="two columns have the same name"):
+        read("log.parquet", None)
 
 
 def test_a_column_of_lists_is_no_column_of_queries(read):

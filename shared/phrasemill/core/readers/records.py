@@ -29,6 +29,8 @@ def parquet_records(source: SourceFile) -> Iterator[pl.DataFrame]:
     try:
         with io.BytesIO(source.whole()) if source.is_packed else source.path.open("rb") as stream:
             file = pq.ParquetFile(stream, pre_buffer=False)
+            if len(set(names := file.schema_arrow.names)) < len(names):
+                raise source.error("two columns have the same name; rename one", "BAD_FILE")
             for batch in file.iter_batches(_BATCH_ROWS):
                 frame = pl.DataFrame(batch)
                 if wanted is None:
