@@ -33,6 +33,11 @@ def test_an_estimate_alone(synthesize, teacher, questions):
     assert not teacher.requests
 
 
+def test_an_estimate_with_a_count_says_what_later_rounds_may_take(synthesize, questions):
+    run = synthesize(questions(4), "--estimate", "--set", "count=2", "--set", "max_tries=10")
+    assert "roughly: 12 replies" in run.stdout and "up to 40 replies in all" in run.stdout
+
+
 def test_an_empty_account_is_one_line_and_no_file(synthesize, teacher, questions, tmp_path):
     teacher.script = lambda *_: teacher.error(429, "insufficient_quota")
     run = synthesize(questions(4), "--out", tmp_path / "out.tsv", check=False)

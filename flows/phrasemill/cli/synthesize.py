@@ -91,6 +91,8 @@ def describe_estimate(estimate: "EstimateSynthesisResponse") -> str:
     lines = [f"{estimate.sources:,} sources for {estimate.teacher}; {estimate.stored:,} replies are stored"]
     if expected.requests:
         lines.append(f"to buy, roughly: {_describe_spend(expected)}")
+        if estimate.most_replies > estimate.stored + expected.requests:
+            lines.append(f"sources that fall short are asked again, up to {estimate.most_replies:,} replies in all")
         for name, need in [("cap_tokens", expected.input_tokens + expected.output_tokens), ("cap_cost", expected.cost)]:
             if estimate.HasField(name):  # type: ignore[arg-type]
                 cap = getattr(estimate, name)

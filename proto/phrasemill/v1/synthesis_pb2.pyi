@@ -455,6 +455,7 @@ class EstimateSynthesisResponse(_message.Message):
     CAP_TOKENS_FIELD_NUMBER: _builtins.int
     CAP_COST_FIELD_NUMBER: _builtins.int
     READINGS_FIELD_NUMBER: _builtins.int
+    MOST_REPLIES_FIELD_NUMBER: _builtins.int
     teacher: _builtins.str
     """The model, and where it runs."""
     sources: _builtins.int
@@ -465,6 +466,8 @@ class EstimateSynthesisResponse(_message.Message):
     """The cap in tokens that would apply, given or by default."""
     cap_cost: _builtins.float
     """The cap in currency that would apply."""
+    most_replies: _builtins.int
+    """With `count`, `expected` covers the first round, and later rounds may bring the replies up to so many in all."""
     @_builtins.property
     def expected(self) -> _synthesis_result_pb2.Spend:
         """What the other replies should take, at four bytes a token and with no reasoning tokens."""
@@ -483,10 +486,11 @@ class EstimateSynthesisResponse(_message.Message):
         cap_tokens: _builtins.int | None = ...,
         cap_cost: _builtins.float | None = ...,
         readings: _abc.Iterable[_cleaning_result_pb2.Reading] | None = ...,
+        most_replies: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected", "readings", b"readings", "sources", b"sources", "stored", b"stored", "teacher", b"teacher"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost", "_cap_tokens", b"_cap_tokens", "cap_cost", b"cap_cost", "cap_tokens", b"cap_tokens", "expected", b"expected", "most_replies", b"most_replies", "readings", b"readings", "sources", b"sources", "stored", b"stored", "teacher", b"teacher"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cap_cost: _TypeAlias = _typing.Literal["cap_cost"]  # noqa: Y015
     _WhichOneofArgType__cap_cost: _TypeAlias = _typing.Literal["_cap_cost", b"_cap_cost"]  # noqa: Y015

@@ -79,6 +79,7 @@ class Synthesis:
                 cap_tokens=budget.cap_tokens,
                 cap_cost=budget.cap_cost,
                 readings=found.readings,
+                most_replies=(found.count + int(unwritten)) * rounds(options)[-1].stop if options.count else 0,
             )
 
     def run(self, job_id: str, progress: Progress) -> SynthesisResult:
