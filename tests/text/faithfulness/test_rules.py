@@ -69,6 +69,8 @@ answer | How far is Paris from Rome? | Is Paris far from Rome? It is very far.
 answer | how to boil an egg | Put the egg in hot water.
 answer | Wie weit ist es nach Rom? | Es ist weit nach Rom.
 question | A dog runs. | Does a dog run?
+question | turn the lights on | How do I turn the lights on?
+question | mute the speaker | Should I mute the speaker?
 question | when is the party | where is the party
 person | what do i owe on my loan | What do I owe on a loan?
 addition | i lost the key | I lost the key. I lost the key.
@@ -106,6 +108,8 @@ cheap flights paris | Where can I find cheap Paris flights?
 How far is Paris from Rome? | Tell me the distance from Paris to Rome.
 Can you block my card? | Block my card.
 Block my card. | Could you block my card?
+tell me how to boil an egg | How do I boil an egg?
+send the menu | Can I get the menu?
 the cheapest fare | the least expensive fare
 wake me at 18:30 | get me up at 6:30 pm
 Tom had no problems with it. | Tom didn't have any problems with it.

@@ -20,6 +20,11 @@ _REQUEST = re.compile(
     r"|i (?:'m|am|was) (?:wonder|look|curious|interest)\w*)\b|please\b"
 )
 _ASKS_FOR_AN_ACT = re.compile(r"(?:please )?(?:(?:can|could|would|will) you|(?:can|could|may) i|is it possible)\b")
+_ASKS_ADVICE = re.compile(
+    r"(?:how (?:to|(?:do|can|could|should|would) (?:i|you|we|one))|(?:what|why) (?:do|can|should) i|(?:do|should) i"
+    r"|can i(?! (?:get|have|see|know|ask|hear|please)\b)|what (?:is|'s|are) (?:\w+ ){1,3}ways? to)\b"
+)
+"""Opens a question about an act, which does not ask for it to be done."""
 _KINDS = {
     "when": r"when (?:is|'s|am|are|was|were|do|does|did|will|can|should|to)|what time",
     "where": r"where",
@@ -49,10 +54,15 @@ def answered(source: Wording, rewrite: Wording) -> str:
 
 
 def changed_question(source: Wording, rewrite: Wording) -> str:
-    """A statement that came back as a question, as a search query or an order may, or a question of another kind."""
+    """A statement that came back as a question, or a question of another kind.
+
+    A search query or an order may become a question, as in `could you`, but not one such as `how do I`.
+    """
     seeks = "?" in source.vocabulary or _asks(source) or _REQUEST.match(source.line)
     if source.raw.endswith((".", "!")) and "?" in rewrite.vocabulary and not seeks and not _is_order(rewrite):
         return "a statement became a question"
+    if not (seeks or _HOLDS_A_QUESTION.search(source.line)) and _ASKS_ADVICE.match(rewrite.line):
+        return "an order or a statement became a request for advice"
     ours, theirs = source.read(_kinds), rewrite.read(_kinds)
     is_changed = ours and theirs and ours.isdisjoint(theirs) and ours | theirs not in _COMPATIBLE
     return verbatim.difference(ours, theirs) if is_changed else ""
