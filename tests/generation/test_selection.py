@@ -98,3 +98,12 @@ def test_guidance_sharpens_what_the_context_adds_and_leaves_the_usual_frequencie
         chances = ((given.log() + sampling.bias) / sampling.temperature).softmax(0)
         torch.testing.assert_close(chances, expected / expected.sum())
     assert queries._sampling(SimpleNamespace(profile=None), QueryOptions(guidance=1), None) == Sampling(0.9, 0, 0.95)
+
+
+@pytest.mark.parametrize(
+    ("given", "guidance"), [({"count": 1000}, 0.6), ({"count": 10**5}, 0.25), ({"guidance": 2}, 2)]
+)
+def test_a_large_count_gets_weaker_guidance_by_default(given, guidance):
+    model = SimpleNamespace(profile=SimpleNamespace(token_frequencies=[0.5, 0.5]))
+    assert queries._sampling(model, QueryOptions(**given), "cpu").temperature == pytest.approx(1 / (1 + guidance))
+    assert queries._sampling(model, QueryOptions(guidance=0), "cpu").bias is None

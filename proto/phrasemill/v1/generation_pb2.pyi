@@ -54,6 +54,7 @@ class QueryOptions(_message.Message):
     guidance: _builtins.float
     """For a model with a profile: how much more a token's fit with its context counts, beside its overall frequency.
     It makes queries more coherent, and unlike a lower temperature, no shorter or more ordinary. 0 turns it off.
+    Default: 0.6, and 0.25 for over 20,000 queries, since stronger guidance needs more samples for each new query.
     """
     surplus: _builtins.float
     """For a model with a profile: samples for each query, among which those are selected that together match the log.

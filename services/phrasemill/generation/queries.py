@@ -27,6 +27,8 @@ _POOL = 10_000
 _DRAWS_FOR_A_SPARE = 4
 _SURPLUS_FOR_LENGTHS = 2
 """With less, selection cannot make up for the long samples that the rules hold back."""
+_GUIDANCE, _BULK_GUIDANCE, _BULK = 0.6, 0.25, 20_000
+"""The stronger guidance reads better, but more of its samples are dropped, so a large count gets the weaker."""
 _UNGUIDED = Sampling(temperature=0.9, top_p=0.95)
 Draw = Callable[[int], list[str | None]]
 """Gives the next samples, at most so many, with None for one that did not end. No filter has seen them."""
@@ -57,8 +59,9 @@ def _sampling(model: LoadedModel, options: QueryOptions, device: torch.device) -
     A token's chance goes as p(token | context)^(1 + g) / p(token)^g, which is a bias and a lower temperature.
     """
     guidance, usual, bias = 0.0, _UNGUIDED, None
-    if model.profile and options.guidance:
-        guidance, usual = options.guidance, Sampling()
+    default = _BULK_GUIDANCE if options.count > _BULK else _GUIDANCE
+    if model.profile and (wanted := options.guidance if options.HasField("guidance") else default):
+        guidance, usual = wanted, Sampling()
         bias = -guidance / (1 + guidance) * torch.tensor(model.profile.token_frequencies, device=device).log()
     temperature = options.temperature or usual.temperature
     return Sampling(temperature / (1 + guidance), options.top_k, options.top_p or usual.top_p, bias)
