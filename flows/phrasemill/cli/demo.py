@@ -18,7 +18,7 @@ TEACHER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 @seed_option
 @json_option
 def demo(out: Path, seed: int | None, as_json: bool) -> None:
-    """Run both pipelines and `augment` on a small, model-written sample. The first run downloads about 2 GB."""
+    """Run both pipelines and `augment` on a small, model-written sample. It first downloads about 2.5 GB."""
     from phrasemill.flows.recipes.loading import load
 
     note("Running both pipelines on a small, model-written sample. This takes a few minutes.")
