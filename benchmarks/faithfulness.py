@@ -108,9 +108,9 @@ def main():
         return ratings(given.data)
     with Client() as client:
         model, texts = client.load_paraphraser(given.model), utterances(given.data)
-        paraphraser(client, model, texts[:200], given.out)
+        paraphraser(client, model, texts[-200:], given.out)  # Errors on the first 200 shaped a rule.
         print()
-        return literals(client, model, texts[200:])
+        return literals(client, model, texts[200:-200])
 
 
 if __name__ == "__main__":
