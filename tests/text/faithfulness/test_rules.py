@@ -69,6 +69,7 @@ answer | How far is Paris from Rome? | Is Paris far from Rome? It is very far.
 answer | how to boil an egg | Put the egg in hot water.
 answer | Wie weit ist es nach Rom? | Es ist weit nach Rom.
 question | A dog runs. | Does a dog run?
+addition | book a table for maria | Book a table for maria maria?
 question | turn the lights on | How do I turn the lights on?
 question | mute the speaker | Should I mute the speaker?
 question | when is the party | where is the party
@@ -109,6 +110,7 @@ How far is Paris from Rome? | Tell me the distance from Paris to Rome.
 Can you block my card? | Block my card.
 Block my card. | Could you block my card?
 tell me how to boil an egg | How do I boil an egg?
+flights to bora bora | Where can I find Bora Bora flights?
 send the menu | Can I get the menu?
 the cheapest fare | the least expensive fare
 wake me at 18:30 | get me up at 6:30 pm

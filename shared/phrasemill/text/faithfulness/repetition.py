@@ -11,6 +11,9 @@ _LEAST_SHARE = 1 / 8
 
 def repeated_words(source: Wording, rewrite: Wording) -> str:
     ours, theirs = source.read(_bigrams), rewrite.read(_bigrams)
+    for first, second in itertools.pairwise(rewrite.tokens):
+        if first == second and first.isalpha() and (first, second) in theirs and (first, second) not in ours:
+            return f"repeated {first}"
     if _repeats(theirs) - _repeats(ours) < max(1, _LEAST_SHARE * (len(_words(rewrite)) - 1)):
         return ""
     ((bigram, _),) = theirs.most_common(1)
