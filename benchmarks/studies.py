@@ -1,4 +1,4 @@
-"""The small studies, and the best paraphrase recipe.
+"""The small studies, the test of staged pre-training, and the best paraphrase recipe.
 
 The parts share their jobs through PHRASEMILL_HOME, so a second call only prints the tables.
 """
@@ -20,9 +20,9 @@ METRICS = ["bleu", "ter", "meteor"]
 SCORING = {"metrics": METRICS, "meaning": False}
 
 
-def study(name, data, folder):
+def study(name, data, folder, *flags):
     command = [sys.executable, "-m", "phrasemill.cli", "run", name, "--data", data, "--out", folder / name, "--json"]
-    report = json.loads(subprocess.check_output(command))
+    report = json.loads(subprocess.check_output([*command, *flags]))
     print((folder / name / "tables.md").read_text(encoding="utf-8"))
     print(f"{sum(stage['seconds'] for stage in report['stages']):.0f} s in updates")
 
@@ -35,15 +35,21 @@ def paraphrases(data, folder):
     study("study-paraphrase-small", data, folder)
 
 
-def result(client, plan, action, name):
-    """Run one step of a study, and those that it needs."""
-    (wanted,) = (step for step in plan.graph if (step.action, step.name) == (action, name))
-    needed = {wanted}
+def stages(data, folder):
+    study("study-stages", data, folder, "--steps", "2000")
+
+
+def train_on_qqp(client, data, settings):
+    """The result of `paraphrase-best`'s training, and its recipe. Only the steps that the training needs are run."""
+    files = {"train": "train", "dev": "bimpm_dev", "test": "bimpm_test"}
+    plan = load("paraphrase-best", {key: [f"{data}/qqp/{name}.tsv.gz"] for key, name in files.items()} | settings)
+    (training,) = (step for step in plan.graph if step.action == "train")
+    needed = {training}
     for step in reversed(list(plan.graph)):
         needed.update(step.needs if step in needed else [])
     with closing(Runner(client)) as runner:
         runner.run(needed)
-        return runner.results[wanted]
+        return runner.results[training], plan.recipe
 
 
 def shown(ours, first):
@@ -52,15 +58,13 @@ def shown(ours, first):
 
 
 def best(data, folder):
-    """The study's BART for QQP is the model of `paraphrase-best`, so this only decodes it as that recipe does."""
-    plan = load("study-paraphrase-small", {"data": str(data)})
-    decoding = load("paraphrase-best", {"train": ["any"], "test": ["any"]}).recipe.generation
+    """`paraphrase-best` against copying, on QQP's test pairs and on those with neither question in training."""
     print_header("Test set", "System", "BLEU", "TER", "METEOR", "Self-BLEU", "Copies, %")
     with Client() as client:
-        tests = ["QQP", "QQP unseen"]
-        model = result(client, plan, "train", "BART base 3 for QQP").model
-        corpora = [result(client, plan, "clean", f"{test}, test").corpus for test in tests]
-        made = client.rows(client.paraphrase_corpus(model, corpora[0], decoding).corpus)
+        tests = ["bimpm_test", "test_unseen"]
+        trained, recipe = train_on_qqp(client, data, {})
+        corpora = [client.clean_pairs([data / f"qqp/{test}.tsv.gz"], {"test_set": True}).corpus for test in tests]
+        made = client.rows(client.paraphrase_corpus(trained.model, corpora[0], recipe.generation).corpus)
         found = {row[0]: (texts or [""])[0] for row, texts in zip(client.rows(corpora[0]), made, strict=True)}
         for test, corpus in zip(tests, corpora, strict=True):  # The unseen pairs are among the test pairs.
             sources, references = zip(*((row[0], row[1:]) for row in client.rows(corpus)), strict=True)
@@ -72,7 +76,7 @@ def best(data, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (queries, paraphrases, best)}
+    parts = {part.__name__: part for part in (queries, paraphrases, stages, best)}
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the studies' outputs")
