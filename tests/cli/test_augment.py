@@ -178,6 +178,8 @@ def test_a_paraphraser_resumes_and_passes_over_what_it_cannot_read(client, parap
     )
     with pytest.raises(Cancelled):
         run()
-    assert describe(run(), 1, out).endswith("3 got 1, 0 fewer and 1 none\ntexts with none: 1 too_long")
+    said = describe(result := run(), 1, out)
+    assert "3 got 1, 0 fewer and 1 none\ntexts with none: 1 too_long\nleft out: 'cheap cheap" in said
+    assert result.left_out == [("cheap " * 300).strip()]
     assert [line.split()[1] for line in out.read_text().splitlines()] == ["oslo", "rome", "lima"]
     assert [part[0] for part in parts] == [texts[0], texts[2], texts[2]]

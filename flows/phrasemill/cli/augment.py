@@ -1,6 +1,7 @@
 """`phrasemill augment`: write a table's rows again, each several times, with paraphrases of its text."""
 
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +11,8 @@ from phrasemill.cli.synthesize import describe_estimate
 
 if TYPE_CHECKING:
     from phrasemill.client.augmenting import Augmented
+
+_NAMED = 3
 
 
 @click.command()
@@ -66,4 +69,7 @@ def describe(result: "Augmented", count: int, out: Path) -> str:
     for title, counts in losses.items():
         reasons = [f"{counts[each]:,} {each}" for each in sorted(counts, key=lambda each: (-counts[each], each))]
         lines += [f"{title}: {', '.join(reasons)}"] if reasons else []
+    if left_out := result.left_out:
+        more = f" and {len(left_out) - _NAMED:,} more, which --json lists" if len(left_out) > _NAMED else ""
+        lines.append(f"left out: {', '.join(repr(shorten(text, 60)) for text in left_out[:_NAMED])}{more}")
     return "\n".join(lines)

@@ -38,6 +38,8 @@ class Augmented:
     written: int = 0
     rows_by_count: dict[int, int] = field(default_factory=dict)
     """How many rows got each number of paraphrases."""
+    left_out: list[str] = field(default_factory=list)
+    """The texts that got no paraphrase, whose rows are therefore not in the output."""
     synthesis: SynthesisResult | None = None
     """What a teacher was asked, and what was rejected."""
     generation: GenerationResult | None = None
@@ -90,6 +92,7 @@ class AugmentCalls(SynthesisCalls, GenerationCalls, DataCalls):
         else:
             rewrites, result.synthesis = self._ask_teacher(texts, teacher, on_estimate)
         table_writing.write_rewritten(table, rewrites, Path(out))
+        result.left_out = [text for text in texts if not rewrites.get(text)]
         counts = [len(rewrites.get(table.text_of(row), ())) for row in table.rows]
         result.written, result.rows_by_count = sum(counts), dict(sorted(Counter(counts).items(), reverse=True))
         return result

@@ -117,7 +117,7 @@ class ParaphraseFlow(FlowPlan[ParaphraseRecipe]):
             "pretrain": early,
             "domains": [{"name": _name(train or sources), "train": train, "dev": given.get("dev"), "tests": tests}],
             "chains": [label(tuple(range(1, len(early) + 2)))],
-            "models": [{"name": "model"}],
+            "models": [{"name": "the model of stage"}],
         }
         recipe = options.build(StudyRecipe, {"paraphrase": study, "teacher": given.get("teacher")})
         return ParaphraseGrid(recipe, sources)
