@@ -94,6 +94,7 @@ def test_a_load_test_file_on_a_schedule(up, tmp_path):
     reader.shell(f"phrasemill schedule create strict {strict}")
     failed = reader.shell("! phrasemill schedule trigger strict --wait 2>&1")
     assert re.search("error: the run ended as Failed.*copy_rate is", failed)
+    assert len(re.findall("^cleaned ", failed, re.MULTILINE)) == 1 and "Beginning flow run" not in failed
 
 
 def test_a_small_paraphraser(up, teacher, tmp_path):

@@ -116,7 +116,9 @@ def remove(name: str) -> None:
 
 @schedule.command()
 @click.argument("name")
-@click.option("--wait", is_flag=True, help="Return when it has ended, and fail if it did. Ctrl-C leaves it running.")
+@click.option(
+    "--wait", is_flag=True, help="Show its steps until it ends, and fail if it does. Ctrl-C leaves it running."
+)
 def trigger(name: str, wait: bool) -> None:
     """Ask for one more run now, and print its id in Prefect."""
     with _prefect() as api:
@@ -126,7 +128,7 @@ def trigger(name: str, wait: bool) -> None:
         click.echo(run := api.create_flow_run_from_deployment(deployment).id)
         if wait:
             note("waiting for the run, which needs `phrasemill up` or `phrasemill schedule work`")
-            deployments.wait_for(api, deployment, run)
+            deployments.wait_for(api, deployment, run, note)
 
 
 @schedule.command()

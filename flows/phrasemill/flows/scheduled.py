@@ -8,6 +8,7 @@ from prefect import flow, runtime
 from phrasemill.core.errors import check_version
 from phrasemill.flows.recipes.loading import complete
 from phrasemill.flows.recipes.plan import Plan
+from phrasemill.flows.running.orchestrator import flush_logs
 from phrasemill.flows.running.prefect_runner import in_flow
 from phrasemill.flows.running.runner import Runner
 from phrasemill.flows.schedules import folders
@@ -36,7 +37,10 @@ def scheduled_flow(
             runner.say(f"removed the run {old.name}")
         return str(folder)
 
-    return in_flow(work)
+    try:
+        return in_flow(work)
+    finally:
+        flush_logs()  # Logs go in batches, and `schedule trigger --wait` reads none after the final state.
 
 
 def stored_plan(recipe: dict[str, Any], format_version: int) -> Plan[Any]:

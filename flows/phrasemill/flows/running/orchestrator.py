@@ -40,7 +40,7 @@ def orchestrated() -> Iterator[None]:
             _check(url)
         else:
             _start_private_server(stack)
-        stack.callback(_flush)
+        stack.callback(flush_logs)
         yield
 
 
@@ -132,7 +132,8 @@ def _start_private_server(stack: ExitStack) -> None:
         import prefect.flow_engine  # noqa: F401  While the server starts.
 
 
-def _flush() -> None:
+def flush_logs() -> None:
+    """Send the logs and events that Prefect still has queued."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 

@@ -21,6 +21,8 @@ from phrasemill.flows.reports.report import Report
 from phrasemill.flows.running.runner import Runner
 
 R = TypeVar("R")
+NARRATION = "steps"
+"""The child of Prefect's run logger that gets a run's progress, which tells it from Prefect's own messages."""
 _RETRY_SECONDS = [2.0, 10.0, 30.0]
 _WATCH_SECONDS = 2
 
@@ -55,7 +57,7 @@ class PrefectRunner(Runner):
         return task(wait_for=list(after))
 
     def say(self, message: str) -> None:
-        get_run_logger().info(message)
+        get_run_logger().getChild(NARRATION).info(message)
         super().say(message)
 
     def summarise(self, report: Report) -> None:

@@ -7,7 +7,7 @@ The worker keeps its runs apart, since Prefect's own limit ends a healthy run wh
 import asyncio
 import hmac
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from prefect.exceptions import ObjectNotFound
 from phrasemill.core import options
 from phrasemill.core.errors import CannotProceed, InvalidInput, NotFound
 from phrasemill.flows.recipes.plan import Plan
+from phrasemill.flows.running.prefect_runner import NARRATION
 from phrasemill.flows.scheduled import FORMAT_VERSION, scheduled_flow
 from phrasemill.rpc import auth
 
@@ -106,14 +107,22 @@ def remove(api: SyncPrefectClient, name: str) -> None:
     api.delete_deployment(deployment.id)
 
 
-def wait_for(api: SyncPrefectClient, deployment: UUID, run: UUID) -> None:
-    """Until a run has ended, or no worker is there to end it. The worker continues one that has crashed.
+def wait_for(api: SyncPrefectClient, deployment: UUID, run: UUID, say: Callable[[str], None]) -> None:
+    """Relay a run's progress until it has ended, or no worker is there to end it. The worker continues a crashed one.
 
     Prefect notes each poll of a worker in the deployment's `last_polled`. Only its changes count, since clocks differ.
     """
     last_poll, heard = None, time.monotonic()
+    of_run, logs_read = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run])), 0
     try:
-        while not (state := api.read_flow_run(run).state) or not state.is_final() or state.is_crashed():
+        while True:
+            state = api.read_flow_run(run).state
+            for log in api.read_logs(of_run, offset=logs_read):
+                logs_read += 1
+                if log.name.endswith(f".{NARRATION}"):
+                    say(log.message)
+            if state and state.is_final() and not state.is_crashed():
+                break
             if (poll := api.read_deployment(deployment).last_polled) != last_poll:
                 last_poll, heard = poll, time.monotonic()
             if time.monotonic() - heard > WORKER_SECONDS:
