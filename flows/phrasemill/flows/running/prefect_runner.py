@@ -13,6 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
+from prefect.logging.loggers import PrefectLogAdapter
 
 from phrasemill.client import Client
 from phrasemill.core import errors
@@ -57,7 +58,7 @@ class PrefectRunner(Runner):
         return task(wait_for=list(after))
 
     def say(self, message: str) -> None:
-        get_run_logger().getChild(NARRATION).info(message)
+        cast(PrefectLogAdapter, get_run_logger()).getChild(NARRATION).info(message)
         super().say(message)
 
     def summarise(self, report: Report) -> None:
