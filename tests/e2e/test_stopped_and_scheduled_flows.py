@@ -158,28 +158,52 @@ runpy.run_module("phrasemill.cli")
 """The command, with a clock that moves on at each line of its input."""
 
 
-def test_waiting_for_a_run_ends_when_no_worker_asks_for_it(deployment, phrasemill, tmp_path):
+@pytest.fixture
+def triggered(deployment, phrasemill, tmp_path):
+    """Prefect's API, a schedule that has no worker, a run of it, and the stepped command that waits for the run."""
     api, log = deployment[0], write_rows(tmp_path / "log.txt", ["tea"])
     create = ["schedule", "create", "lonely", "queries", "--input", log, "--model", "lstm", "--out", tmp_path / "out"]
-    made = json.loads(phrasemill(*create, "--cron", "0 3 1 7 *", "--json").stdout)
-
-    def poll_as_a_worker():
-        before = api.get(f"/deployments/{made['id']}").json()["last_polled"]
-        api.post("/deployments/get_scheduled_flow_runs", json={"deployment_ids": [made["id"]]}).raise_for_status()
-        return lambda: api.get(f"/deployments/{made['id']}").json()["last_polled"] != before
-
+    schedule = json.loads(phrasemill(*create, "--cron", "0 3 1 7 *", "--json").stdout)["id"]
     command = [sys.executable, "-c", STEPPED, "schedule", "trigger", "lonely", "--wait"]
     with subprocess.Popen(
         command, text=True, **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     ) as waiting:
-        run = waiting.stdout.readline().strip()
-        for _ in range(3):
-            assert waiting.stdout.readline() == "asleep\n"
-            wait_until(poll_as_a_worker())
-            print(file=waiting.stdin, flush=True)
-        assert "no worker is running" in waiting.communicate(timeout=60)[1] and waiting.returncode == 1
+        yield api, schedule, waiting.stdout.readline().strip(), waiting
+    api.delete(f"/deployments/{schedule}").raise_for_status()
+
+
+def test_waiting_for_a_run_ends_when_no_worker_asks_for_it(triggered):
+    api, schedule, run, waiting = triggered
+
+    def poll_as_a_worker():
+        before = api.get(f"/deployments/{schedule}").json()["last_polled"]
+        api.post("/deployments/get_scheduled_flow_runs", json={"deployment_ids": [schedule]}).raise_for_status()
+        return lambda: api.get(f"/deployments/{schedule}").json()["last_polled"] != before
+
+    for _ in range(3):
+        assert waiting.stdout.readline() == "asleep\n"
+        wait_until(poll_as_a_worker())
+        print(file=waiting.stdin, flush=True)
+    assert "no worker is running" in waiting.communicate(timeout=60)[1] and waiting.returncode == 1
     assert api.get(f"/flow_runs/{run}").json()["state_type"] == "SCHEDULED"
-    api.delete(f"/deployments/{made['id']}").raise_for_status()
+
+
+def test_waiting_shows_each_line_once_though_one_is_late_and_the_last_fill_pages(triggered):
+    api, _, run, waiting = triggered
+
+    def log(*seconds):
+        common = {"name": "prefect.flow_runs.steps", "level": 20, "flow_run_id": run}
+        logs = [common | {"message": f"line {each}", "timestamp": 1_700_000_000 + each} for each in seconds]
+        api.post("/logs/", json=logs).raise_for_status()
+
+    assert waiting.stdout.readline() == "asleep\n"
+    log(0, 2)
+    print(file=waiting.stdin, flush=True)
+    assert waiting.stdout.readline() == "asleep\n"
+    log(1, *range(3, 500))
+    api.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "FAILED"}, "force": True}).raise_for_status()
+    shown = [line for line in waiting.communicate(timeout=60)[1].splitlines() if line.startswith("line ")]
+    assert shown == [f"line {each}" for each in (0, 2, 1, *range(3, 500))]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ The worker keeps its runs apart, since Prefect's own limit ends a healthy run wh
 import asyncio
 import hmac
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from prefect import states
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.objects import FlowRun, Log, StateType
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.client.schemas.sorting import DeploymentSort, FlowRunSort
@@ -33,6 +33,7 @@ from phrasemill.rpc import auth
 UNDER_WAY = (StateType.PENDING, StateType.RUNNING, StateType.CANCELLING)
 WORKER_SECONDS = 30
 """How long a worker may go unheard, as while it starts again. It polls every two."""
+_LOGS_READ_AGAIN = 100
 Timetable = CronSchedule | IntervalSchedule
 
 
@@ -112,13 +113,11 @@ def wait_for(api: SyncPrefectClient, deployment: UUID, run: UUID, say: Callable[
 
     Prefect notes each poll of a worker in the deployment's `last_polled`. Only its changes count, since clocks differ.
     """
-    last_poll, heard = None, time.monotonic()
-    of_run, logs_read = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run])), 0
+    last_poll, heard, seen = None, time.monotonic(), set[UUID]()
     try:
         while True:
             state = api.read_flow_run(run).state
-            for log in api.read_logs(of_run, offset=logs_read):
-                logs_read += 1
+            for log in _unseen_logs(api, run, seen):
                 if log.name.endswith(f".{NARRATION}"):
                     say(log.message)
             if state and state.is_final() and not state.is_crashed():
@@ -136,6 +135,16 @@ def wait_for(api: SyncPrefectClient, deployment: UUID, run: UUID, say: Callable[
         raise CannotProceed("the schedule or its run was removed before the run ended", "RUN_FAILED") from None
     if not state.is_completed():
         raise CannotProceed(f"the run ended as {state.name}: {state.message}", "RUN_FAILED")
+
+
+def _unseen_logs(api: SyncPrefectClient, run: UUID, seen: set[UUID]) -> Iterator[Log]:
+    """Adds them to `seen`. Logs come in pages, sorted by time, so one that arrives late is among those already read."""
+    of_run = filters.LogFilter(flow_run_id=filters.LogFilterFlowRunId(any_=[run]))
+    offset = max(len(seen) - _LOGS_READ_AGAIN, 0)
+    while page := api.read_logs(of_run, offset=offset):
+        offset += len(page)
+        yield from (log for log in page if log.id not in seen)
+        seen.update(log.id for log in page)
 
 
 def runs_of(api: SyncPrefectClient, deployments: Iterable[UUID], kinds: Iterable[StateType]) -> list[FlowRun]:
