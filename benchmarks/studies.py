@@ -36,7 +36,7 @@ def paraphrases(data, folder):
 
 
 def stages(data, folder):
-    study("study-stages", data, folder, "--steps", "2000")
+    study("study-stages", data, folder, "--steps", "1200")
 
 
 def train_on_qqp(client, data, settings):

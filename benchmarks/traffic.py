@@ -24,6 +24,8 @@ SIZES = (10, 100, 1000, 10_000)
 MODEL = ["--model", "lstm", "--steps", "200"]
 QUICK = [*MODEL, "--set", "traffic.max_sampled=10000", "--set", "assessment.classifier_size=0"]
 """Which query has which frequency does not depend on the query model, so a quick one will do for hit rates."""
+EPSILONS = {"bestbuy": ["8"], "excite_shape": [], "shop": ["8"]}
+"""For each log whose hit rates are measured. `shop` is made up."""
 PARTS = ["fidelity", "secrets", "writing", "scale"]
 
 
@@ -55,11 +57,12 @@ def hit_rates(queries):
         yield 100 * hits / len(queries)
 
 
-def fidelity(data, folder, seed):
-    write_log(made_up := folder / "shop.tsv", 1_000_000, seed=seed)
-    bestbuy, excite = data / "logs/bestbuy.tsv.gz", data / "logs/excite_shape.tsv.gz"
+def fidelity(data, folder, seed, names):
     print_header("Log", "Stream", *(f"{size:,} entries" for size in SIZES), "Worst gap", "Of the top 100", "Distinct")
-    for log, epsilons in ((bestbuy, ["8"]), (excite, []), (made_up, ["8"])):
+    for log_name in names:
+        log, epsilons = data / f"logs/{log_name}.tsv.gz", EPSILONS[log_name]
+        if log_name == "shop":
+            write_log(log := folder / "shop.tsv", 1_000_000, seed=seed)
         rows = pl.read_csv(log, separator="\t", quote_char=None, infer_schema=False).drop_nulls("query")
         rows = rows.with_columns(pl.col("query").str.to_lowercase().str.strip_chars())
         streams = {"Real": rows["query"].to_list()}
@@ -74,7 +77,7 @@ def fidelity(data, folder, seed):
             rates = list(hit_rates(queries))
             gap = max(abs(ours - theirs) for ours, theirs in zip(rates, real, strict=True))
             cells = (f"{each:.1f}" for each in (*rates, gap))
-            print_row(log.name.partition(".")[0], name, *cells, len(top(queries) & real_top), f"{len(set(queries)):,}")
+            print_row(log_name, name, *cells, len(top(queries) & real_top), f"{len(set(queries)):,}")
 
 
 def top(queries):
@@ -128,13 +131,14 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--out", type=Path, help="keep the logs and the runs' folders here")
+    parser.add_argument("--logs", nargs="+", choices=EPSILONS, default=EPSILONS, help="for `fidelity`")
     parser.add_argument("--seed", type=int, default=2027, help="of the made-up log of a million rows")
     parser.add_argument("--flags", default="", help="more flags for the runs of `secrets` and `scale`")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         (folder := given.out or Path(scratch)).mkdir(exist_ok=True)
         parts = {
-            "fidelity": lambda: fidelity(given.data, folder, given.seed),
+            "fidelity": lambda: fidelity(given.data, folder, given.seed, given.logs),
             "secrets": lambda: secrets(given.data, folder, given.flags.split()),
             "writing": lambda: writing(given.data, folder),
             "scale": lambda: scale(folder, given.flags.split()),
