@@ -121,7 +121,8 @@ def scale(folder, flags):
         write_log(log, 36_000_000, seed=1)
     peak = run(log, out := folder / "large", 1_000_000, *flags)
     report = json.loads((out / "report.json").read_bytes())
-    print(f"{report['cleaning'][0]['kept']:,} distinct queries; at most {peak:.1f} GB\n")
+    (cleaning,) = report["cleaning"]
+    print(f"{cleaning['kept'] + cleaning['rejected']['not_sampled']:,} distinct queries; at most {peak:.1f} GB\n")
     print_header("Step", "Seconds")
     for step in report["timings"]:
         print_row(step["jobs"][0].rpartition("-")[0], f"{step['first_seconds']:.0f}")

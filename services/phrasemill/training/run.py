@@ -1,5 +1,8 @@
 """One training job on one worker: prepare, run the loop, and publish the model."""
 
+import ctypes
+import gc
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -48,12 +51,13 @@ def train(workspace: Workspace, device: str) -> None:
             from phrasemill.training.privacy.dp_sgd import PrivateUpdater
 
             # Weights that were chosen on the dev corpus would depend on it outside the guarantee.
-            update = PrivateUpdater(model, result.options, result.privacy.guarantee)
+            update: Updater = PrivateUpdater(model, result.options, result.privacy.guarantee)
             result = (loop := Loop(model, examples, None, result, workspace, update)).run()
             if loss := loop.loss_on(dev):
                 result.dev_loss.CopyFrom(loss)
         else:
-            result = (loop := Loop(model, examples, dev, result, workspace, Updater(model, result.options))).run()
+            update = Updater(model, result.options)
+            result = (loop := Loop(model, examples, dev, result, workspace, update)).run()
     except RuntimeError as error:
         if not isinstance(error, torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
             raise
@@ -61,6 +65,7 @@ def train(workspace: Workspace, device: str) -> None:
         raise Exhausted(message, "OUT_OF_MEMORY") from None
     if not loop.is_leader:
         return
+    del loop, update, examples, dev
     workspace.report(note="saving the model")
     store = workspace.store
     with store.draft() as draft:
@@ -72,11 +77,19 @@ def train(workspace: Workspace, device: str) -> None:
 
                 workspace.report(note="measuring the log's profile")
                 profiling.write(start, result, workspace.folder, draft)
+            _release_memory()
             protection.fit_traffic(request, start, result, workspace, draft)
         inputs = filter(None, [request.corpus, request.dev, request.initial, request.searches, *request.catalog])
         counts = {"parameters": result.parameters, "steps": result.steps}
         result.model.CopyFrom(store.publish(draft, "model", inputs=inputs, options=result.options, counts=counts))
     workspace.write("outcome", Job(training=result))
+
+
+def _release_memory() -> None:
+    """Return the heap that training freed. `launcher.TUNING` keeps it, but polars has another allocator."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
